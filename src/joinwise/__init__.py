@@ -1,0 +1,1 @@
+"""A learned join-order optimizer for stock PostgreSQL and DuckDB."""

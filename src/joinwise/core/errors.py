@@ -1,0 +1,29 @@
+"""Every failure that joinwise reports as a message rather than a traceback."""
+
+
+class JoinwiseError(Exception):
+    """Something the user can act on. The message names the cause."""
+
+
+class UsageError(JoinwiseError):
+    """An argument is malformed."""
+
+
+class Unsupported(JoinwiseError):
+    """A statement, or a part of one, is left as written."""
+
+
+class Rejected(JoinwiseError):
+    """The engine refused a statement, or raised while running it."""
+
+
+class TimedOut(JoinwiseError):
+    """A statement was stopped at its time limit."""
+
+
+class Disconnected(JoinwiseError):
+    """The database cannot be reached."""
+
+
+class StoreError(JoinwiseError):
+    """The store, or a model in it, cannot be read or written."""

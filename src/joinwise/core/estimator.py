@@ -1,0 +1,51 @@
+"""What a planner may ask about the sizes of one graph's sub-joins."""
+
+from math import prod
+from typing import NamedTuple, Protocol
+
+from joinwise.core.bits import members
+from joinwise.core.graph import JoinGraph, Lookup
+
+
+class Matches(NamedTuple):
+    """The rows of one join, by which of its inputs are reduced first."""
+
+    neither: float
+    left: float
+    right: float
+    both: float
+
+
+class Estimator(Protocol):
+    """Subclass it and give `rows`. The other answers follow by assuming uniform keys, unless they are overridden."""
+
+    graph: JoinGraph
+
+    def rows(self, relations: int) -> float:
+        """The size of a sub-join, with every predicate inside it applied."""
+        ...
+
+    def groups(self, relations: int) -> float:
+        """The size of a sub-join once it is grouped by the variables still needed."""
+        return min(self.rows(relations), prod(self.values(v, relations) for v in members(self.graph.kept(relations))))
+
+    def values(self, variable: int, relations: int) -> float:
+        """An upper bound on a variable's distinct values in a sub-join."""
+        return min(
+            min(self.graph.relations[holder].distinct.get(variable, float("inf")), self.rows(1 << holder))
+            for holder in members(self.graph.holders[variable] & relations)
+        )
+
+    def matches(self, left: int, right: int) -> Matches:
+        rows = self.rows(left | right)
+        on_left, on_right = (self.groups(side) / max(self.rows(side), 1e-9) for side in (left, right))
+        if self.graph.must_reduce(left):
+            on_left = 1.0
+        if self.graph.must_reduce(right):
+            on_right = 1.0
+        floor = self.groups(left | right)
+        return Matches(rows, *(max(floor, rows * share) for share in (on_left, on_right, on_left * on_right)))
+
+    def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+        """The rows that a lookup reads for an average row of `left`, before the relation's filters."""
+        return lookup.rows

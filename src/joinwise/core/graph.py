@@ -1,0 +1,246 @@
+"""The join graph of one SELECT: what is joined to what, and in which orders that may happen."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cache, cached_property
+
+from joinwise.core.bits import bits_of, first, members, union, within
+
+
+class JoinKind(Enum):
+    INNER = "inner"
+    LEFT = "left"
+    FULL = "full"
+    SEMI = "semi"
+    ANTI = "anti"
+
+
+class Duplicates(Enum):
+    """What a query does with repeated rows, which decides whether a sub-join may be reduced."""
+
+    KEPT = "kept"
+    COUNTED = "counted"
+    IGNORED = "ignored"
+
+
+@dataclass(frozen=True, slots=True)
+class Lookup:
+    """A way to fetch a relation's rows by key, through a prefix of an index."""
+
+    variables: int
+    rows: float  # read for an average key, before the relation's filters
+    share: float = 1.0  # of a key's rows that constants in the prefix leave to be read
+    scatter: float = 1.0  # 0 when a key's rows lie together or the index covers the query, 1 when they lie anywhere
+    effort: float = 0.0  # for a subquery, the engine's cost of one lookup
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    alias: str
+    table: str  # the same in every query that reads it; empty for a subquery
+    rows: float = 1.0  # before filters
+    estimate: float = 1.0  # the engine's guess after filters
+    effort: float = 0.0  # the engine's cost of reading it once
+    filtered: bool = False
+    lookups: tuple[Lookup, ...] = ()
+    distinct: Mapping[int, float] = field(default_factory=dict)  # values of each variable, before filters
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A column, or several that inner equalities make interchangeable."""
+
+    columns: tuple[tuple[int, str], ...]  # relation and column name
+    output: bool = False  # read above the joins
+    groupable: bool = True  # equal values are identical, so grouping by it loses nothing
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    operator: str
+    left: int
+    right: int
+
+
+@dataclass(frozen=True, slots=True)
+class Predicate:
+    """A condition across relations, other than an equality that a `Variable` stands for."""
+
+    needs: int  # it runs at the first join that holds all of these
+    variables: int
+    comparison: Comparison | None = None
+    arms: tuple[int, ...] = ()  # for an OR: it holds if all the boolean variables of one arm do
+    matching: bool = False  # part of the ON of an outer, semi or anti join
+    late: bool = False  # it can raise, so it runs behind a fence
+
+
+@dataclass(frozen=True, slots=True)
+class Nest:
+    """Relations that are joined among themselves before they meet any other.
+
+    A nest that `requires` relations is the right side of a join of its `kind`, whose left side holds them. A SEMI nest
+    that requires none is tied by variables alone: rid of its duplicates, it joins like a table and may drive the query.
+    """
+
+    kind: JoinKind
+    inside: int
+    requires: int = 0
+    lateral: bool = False  # it cannot be evaluated without the row on its left
+
+
+class JoinGraph:
+    def __init__(
+        self,
+        relations: Sequence[Relation],
+        variables: Sequence[Variable] = (),
+        predicates: Sequence[Predicate] = (),
+        nests: Sequence[Nest] = (),
+        duplicates: Duplicates = Duplicates.KEPT,
+        aggregated: int = 0,
+    ) -> None:
+        self.relations = tuple(relations)
+        self.variables = tuple(variables)
+        self.predicates = tuple(predicates)
+        self.nests = tuple(nests)
+        self.duplicates = duplicates
+        self.aggregated = aggregated  # relations that hold the argument of an aggregate which reductions compute
+        self.everything = (1 << len(relations)) - 1
+        self.holders = tuple(bits_of(relation for relation, _ in variable.columns) for variable in variables)
+        self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
+        self._ungroupable = bits_of(v for v, variable in enumerate(variables) if not variable.groupable)
+        self._existential = [nest.inside for nest in nests if nest.kind in (JoinKind.SEMI, JoinKind.ANTI)]
+        self.neighbours = cache(self._neighbours)
+        self.variables_of = cache(self._variables_of)
+        self.kept = cache(self._kept)
+
+    @classmethod
+    def from_edges(cls, relations: Sequence[Relation], edges: Iterable[tuple[int, int]]) -> "JoinGraph":
+        """A graph of inner joins of which only the shape is known."""
+        return cls(relations, [Variable(((a, f"key{n}"), (b, f"key{n}"))) for n, (a, b) in enumerate(edges)])
+
+    @property
+    def indexes(self) -> range:
+        return range(len(self.relations))
+
+    def aliases(self, relations: int) -> list[str]:
+        return [self.relations[index].alias for index in members(relations)]
+
+    def join_kind(self, left: int, right: int) -> JoinKind | None:
+        """The join that combines two sub-joins, or None if none may. Every planner goes through here."""
+        if left & right or not self.neighbours(left) & right:
+            return None
+        kind, both = JoinKind.INNER, left | right
+        for nest in self.nests:
+            if not both & nest.inside or within(both, nest.inside):
+                continue
+            if right == nest.inside:
+                if not within(nest.requires, left):
+                    return None
+                if nest.requires and nest.kind is not JoinKind.INNER:
+                    kind = nest.kind
+            elif left == nest.inside:
+                if nest.requires:
+                    return None
+            elif not within(nest.inside, left) and not within(nest.inside, right):
+                return None
+        return kind
+
+    def predicates_at(self, left: int, right: int) -> list[int]:
+        """The predicates that this join is the first to be able to run."""
+        return [
+            index
+            for index, predicate in enumerate(self.predicates)
+            if predicate.needs & left and predicate.needs & right and within(predicate.needs, left | right)
+        ]
+
+    def keys(self, left: int, right: int) -> list[tuple[int, int]]:
+        """The pairs of a left and a right variable that this join equates."""
+        on_left, on_right = self.variables_of(left), self.variables_of(right)
+        keys = [(shared, shared) for shared in members(on_left & on_right)]
+        is_inner = self.join_kind(left, right) is JoinKind.INNER
+        for index in self.predicates_at(left, right):
+            predicate = self.predicates[index]
+            test = predicate.comparison
+            if test and test.operator == "=" and not predicate.late and (predicate.matching or is_inner):
+                for a, b in ((test.left, test.right), (test.right, test.left)):
+                    if on_left >> a & 1 and on_right >> b & 1:
+                        keys.append((a, b))
+                        break
+        return keys
+
+    def duplicates_in(self, relations: int) -> Duplicates:
+        return Duplicates.IGNORED if any(within(relations, inside) for inside in self._existential) else self.duplicates
+
+    def can_reduce(self, relations: int) -> bool:
+        return self.duplicates_in(relations) is not Duplicates.KEPT and not self.kept(relations) & self._ungroupable
+
+    def must_reduce(self, relations: int) -> bool:
+        return any(n.kind is JoinKind.SEMI and n.inside == relations and not n.requires for n in self.nests)
+
+    def is_lateral(self, relations: int) -> bool:
+        return any(nest.lateral and nest.inside == relations for nest in self.nests)
+
+    def only_filters(self, part: int, rest: int) -> bool:
+        """Whether all that `part` gives to its join with `rest` is which rows have a match."""
+        return (
+            self.duplicates_in(part) is Duplicates.IGNORED
+            and not part & self.aggregated
+            and within(self.kept(part | rest), self.variables_of(rest))
+        )
+
+    def components(self, relations: int, adjacent: Sequence[int] | None = None) -> list[int]:
+        adjacent = adjacent or self.adjacent
+        found = []
+        while relations:
+            component, frontier = 0, relations & -relations
+            while frontier:
+                component |= frontier
+                frontier = union(adjacent[index] for index in members(frontier)) & relations & ~component
+            found.append(component)
+            relations &= ~component
+        return found
+
+    @cached_property
+    def adjacent(self) -> tuple[int, ...]:
+        """Each relation's neighbours: along equalities, and across a product only where nothing else connects."""
+        adjacent = [0] * len(self.relations)
+
+        def connect(these: int, those: int) -> None:
+            for index in members(these):
+                adjacent[index] |= those & ~(1 << index)
+            for index in members(those):
+                adjacent[index] |= these & ~(1 << index)
+
+        for holders in self.holders:
+            connect(holders, holders)
+        for predicate in self.predicates:
+            if predicate.comparison and predicate.comparison.operator == "=" and not predicate.late:
+                connect(predicate.needs, predicate.needs)
+        for nest in self.nests:
+            connect(nest.inside, nest.requires)
+        for scope in sorted({nest.inside for nest in self.nests} | {self.everything}, key=int.bit_count):
+            inner = [nest for nest in self.nests if nest.inside != scope and within(nest.inside, scope)]
+            attached = union(nest.inside for nest in inner if nest.requires)
+            pieces = self.components(scope & ~attached, adjacent)
+            for predicate in self.predicates:
+                if sum(bool(predicate.needs & piece) for piece in pieces) > 1 and not predicate.late:
+                    connect(predicate.needs, predicate.needs)
+            anchors = bits_of(first(piece) for piece in self.components(scope & ~attached, adjacent))
+            connect(anchors, anchors)
+        return tuple(adjacent)
+
+    def _neighbours(self, relations: int) -> int:
+        return union(self.adjacent[index] for index in members(relations)) & ~relations
+
+    def _variables_of(self, relations: int) -> int:
+        return union(self._held[index] for index in members(relations))
+
+    def _kept(self, relations: int) -> int:
+        """The variables of a sub-join that something above it still reads."""
+        pending = union(p.variables for p in self.predicates if not within(p.needs, relations))
+        return bits_of(
+            index
+            for index in members(self.variables_of(relations))
+            if self.variables[index].output or pending >> index & 1 or not within(self.holders[index], relations)
+        )

@@ -1,0 +1,200 @@
+"""The plans of one graph, as the moves that build them. Classical planners and agents all search this space."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import permutations
+from typing import NamedTuple, Protocol
+
+from joinwise.core.bits import bits_of, first, is_single, members, within
+from joinwise.core.estimator import Estimator
+from joinwise.core.graph import JoinKind, Lookup
+from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, unreduced
+
+# A reduction that keeps more than this share of its rows is not offered.
+_WORTH_REDUCING = 0.9
+
+
+class Subplan(NamedTuple):
+    tree: JoinTree
+    relations: int
+    rows: float  # that it hands up, which is fewer than the sub-join's size if it holds a reduction
+    cost: float
+
+
+class Move(NamedTuple):
+    """A join of two subplans. Either may have been reduced for it."""
+
+    left: Subplan
+    right: Subplan
+    kind: JoinKind
+    method: Method
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """Which moves a space offers, beyond the order."""
+
+    methods: tuple[Method, ...] = (Method.ENGINE,)  # the first must suit any join
+    reductions: bool = False
+
+
+ORDER_ONLY = Rules()
+
+
+class CostModel(Protocol):
+    """Each cost is that of the whole subplan, inputs included."""
+
+    def scan(self, space: "PlanSpace", relation: int) -> float: ...
+
+    def reduce(self, space: "PlanSpace", child: Subplan, groups: float) -> float: ...
+
+    def join(self, space: "PlanSpace", move: Move, rows: float) -> float: ...
+
+    def deliver(self, space: "PlanSpace", plan: Subplan) -> float:
+        """With the work that its rows cause to whatever reads them next."""
+        ...
+
+
+class Planner(Protocol):
+    def plan(self, space: "PlanSpace", count: int = 1) -> list[Subplan]:
+        """Up to `count` complete plans, best first."""
+        ...
+
+
+class PlanSpace:
+    def __init__(self, estimator: Estimator, cost_model: CostModel, rules: Rules = ORDER_ONLY) -> None:
+        self.graph = estimator.graph
+        self.estimator = estimator
+        self.cost_model = cost_model
+        self.rules = rules
+        self.lookups = cache(self._lookups)
+        self._chain = cache(self._probe_chain)
+
+    def scan(self, relation: int) -> Subplan:
+        rows = self.estimator.rows(1 << relation)
+        return Subplan(Scan(relation), 1 << relation, rows, self.cost_model.scan(self, relation))
+
+    def leaves(self) -> list[Subplan]:
+        return [self.scan(relation) for relation in self.graph.indexes]
+
+    def reduce(self, plan: Subplan) -> Subplan:
+        groups = min(plan.rows, self.estimator.groups(plan.relations))
+        return Subplan(Reduce(plan.tree), plan.relations, groups, self.cost_model.reduce(self, plan, groups))
+
+    def moves(self, left: Subplan, right: Subplan) -> Iterator[Move]:
+        """Every legal way to join two subplans, with `left` on the left."""
+        kind = self.graph.join_kind(left.relations, right.relations)
+        if kind is None:
+            return
+        rights = self._forms(right) if kind not in (JoinKind.SEMI, JoinKind.ANTI) else [right]
+        for method in self._methods(left.relations, right.relations, kind):
+            for left_form in self._forms(left):
+                for right_form in rights:
+                    if method is Method.PROBE and not is_single(right.relations):
+                        right_form = self._as_probed(left.relations, right_form)
+                    yield Move(left_form, right_form, kind, method)
+
+    def all_moves(self, forest: Sequence[Subplan]) -> list[Move]:
+        return [move for left, right in permutations(forest, 2) for move in self.moves(left, right)]
+
+    def apply(self, move: Move) -> Subplan:
+        left, right, kind, method = move
+        relations = left.relations | right.relations
+        rows = self._rows_of(left, right)
+        tree = Join(left.tree, right.tree, relations, kind, method)
+        return Subplan(tree, relations, rows, self.cost_model.join(self, move, rows))
+
+    def cheapest_join(self, left: Subplan, right: Subplan) -> Subplan | None:
+        return min(map(self.apply, self.moves(left, right)), key=self.total, default=None)
+
+    def total(self, plan: Subplan) -> float:
+        return self.cost_model.deliver(self, plan)
+
+    def price(self, tree: JoinTree) -> Subplan:
+        """Cost a tree that was found in another space, or in none."""
+        if isinstance(tree, Scan):
+            return self.scan(tree.relation)
+        if isinstance(tree, Reduce):
+            return self.reduce(self.price(tree.child))
+        return self.apply(Move(self.price(tree.left), self.price(tree.right), tree.kind, tree.method))
+
+    def _forms(self, plan: Subplan) -> list[Subplan]:
+        if self.graph.must_reduce(plan.relations):
+            return [self.reduce(plan)]
+        if (
+            self.rules.reductions
+            and self.graph.can_reduce(plan.relations)
+            and self.estimator.groups(plan.relations) < _WORTH_REDUCING * plan.rows
+        ):
+            return [plan, self.reduce(plan)]
+        return [plan]
+
+    def _methods(self, left: int, right: int, kind: JoinKind) -> list[Method]:
+        if self.graph.is_lateral(right):
+            return [Method.ENGINE]
+        general, *special = self.rules.methods
+        methods = [general]
+        if Method.PROBE in special and kind is not JoinKind.FULL and self._chain(left, right):
+            methods.append(Method.PROBE)
+        if Method.KEYS in special and kind is not JoinKind.FULL and is_single(right) and self.graph.keys(left, right):
+            methods.append(Method.KEYS)
+        return methods
+
+    def _lookups(self, left: int, right: int) -> list[tuple[int, Lookup]]:
+        """The relations of `right` that can be looked up by the keys of `left`, and how."""
+        bound = bits_of(key for _, key in self.graph.keys(left, right))
+        return [
+            (relation, lookup)
+            for relation in members(right)
+            for lookup in self.graph.relations[relation].lookups
+            if within(lookup.variables, bound)
+        ]
+
+    def _probe_chain(self, left: int, right: int) -> JoinTree | None:
+        """`right` as lookups that start from a row of `left`. Only a relation or a whole nest is probed."""
+        if not is_single(right) and all(nest.inside != right for nest in self.graph.nests):
+            return None
+        entries = self.lookups(left, right)
+        if not entries:
+            return None
+        chain: JoinTree = Scan(min(entries, key=lambda entry: entry[1].rows)[0])
+        while chain.relations != right:
+            done = chain.relations
+            steps = [
+                1 << relation
+                for relation in members(right & ~done)
+                if self.graph.join_kind(done, 1 << relation) is JoinKind.INNER
+                and not self.graph.must_reduce(done)
+                and not self.graph.must_reduce(1 << relation)
+                and self.lookups(done, 1 << relation)
+            ]
+            if not steps:
+                return None
+            step = min(steps, key=lambda step: self.estimator.rows(done | step))
+            chain = Join(chain, Scan(first(step)), done | step, JoinKind.INNER, Method.PROBE)
+        return chain
+
+    def _as_probed(self, left: int, right: Subplan) -> Subplan:
+        chain = self._chain(left, right.relations)
+        assert chain is not None
+        if right.tree is unreduced(right.tree):
+            return right._replace(tree=chain, rows=self.estimator.rows(right.relations))
+        return right._replace(tree=Reduce(chain))
+
+    def _rows_of(self, left: Subplan, right: Subplan) -> float:
+        """The rows of a join whose inputs lie anywhere between their full and their reduced size."""
+        if not self.rules.reductions and not self.graph.nests:
+            return self.estimator.rows(left.relations | right.relations)
+        matches = self.estimator.matches(left.relations, right.relations)
+        a, b = self._unreduced_share(left), self._unreduced_share(right)
+        return (
+            a * b * matches.neither
+            + (1 - a) * b * matches.left
+            + a * (1 - b) * matches.right
+            + (1 - a) * (1 - b) * matches.both
+        )
+
+    def _unreduced_share(self, plan: Subplan) -> float:
+        rows, groups = self.estimator.rows(plan.relations), self.estimator.groups(plan.relations)
+        return min(1.0, max(0.0, (plan.rows - groups) / (rows - groups))) if rows > groups else 1.0

@@ -1,0 +1,74 @@
+"""A plan for one SELECT: a tree of joins and reductions."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import TypeAlias
+
+from joinwise.core.graph import JoinGraph, JoinKind
+
+
+class Method(Enum):
+    ENGINE = "engine"  # the engine picks the operator
+    HASH = "hash"  # build on the right, stream the left
+    PROBE = "probe"  # look the right side up once for each left row
+    KEYS = "keys"  # read only the right rows whose key is among the left side's, then join
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    relation: int
+
+    @property
+    def relations(self) -> int:
+        return 1 << self.relation
+
+
+@dataclass(frozen=True, slots=True)
+class Join:
+    left: "JoinTree"
+    right: "JoinTree"
+    relations: int
+    kind: JoinKind = JoinKind.INNER
+    method: Method = Method.ENGINE
+
+
+@dataclass(frozen=True, slots=True)
+class Reduce:
+    """Group a sub-join by the variables still needed."""
+
+    child: "JoinTree"
+
+    @property
+    def relations(self) -> int:
+        return self.child.relations
+
+
+JoinTree: TypeAlias = Scan | Join | Reduce
+Outline: TypeAlias = "str | list[Outline]"
+
+
+def nodes(tree: JoinTree) -> Iterator[JoinTree]:
+    """Every node, children first."""
+    if isinstance(tree, Join):
+        yield from nodes(tree.left)
+        yield from nodes(tree.right)
+    elif isinstance(tree, Reduce):
+        yield from nodes(tree.child)
+    yield tree
+
+
+def joins(tree: JoinTree) -> list[Join]:
+    return [node for node in nodes(tree) if isinstance(node, Join)]
+
+
+def unreduced(tree: JoinTree) -> Scan | Join:
+    return unreduced(tree.child) if isinstance(tree, Reduce) else tree
+
+
+def outline(tree: JoinTree, graph: JoinGraph) -> Outline:
+    """The order alone, as nested pairs of aliases."""
+    node = unreduced(tree)
+    if isinstance(node, Scan):
+        return graph.relations[node.relation].alias
+    return [outline(node.left, graph), outline(node.right, graph)]

@@ -1,0 +1,115 @@
+"""A cost model in seconds, which knows indexes, build sides and operators."""
+
+from typing import NamedTuple
+
+from joinwise.core.bits import first
+from joinwise.core.graph import JoinKind, Lookup
+from joinwise.core.space import Move, PlanSpace, Subplan
+from joinwise.core.tree import Method, Reduce, Scan, joins
+
+
+class Prices(NamedTuple):
+    """Seconds for one unit of each kind of work. A plan's cost is linear in them, so they can be fitted to runs."""
+
+    step: float  # planning and starting one operator
+    effort: float  # one unit of the engine's own cost of a scan
+    descent: float  # finding a key in an index
+    fetch: float  # reading a row that lies next to the last one
+    scatter: float  # the extra for one that does not
+    build: float  # putting a row in a hash table
+    stream: float  # looking a row up in one
+    emit: float  # handing up a joined row
+    fold: float  # adding a row to its group
+    group: float  # making a group
+    regroup: float  # starting to group afresh, inside a probe
+    deliver: float  # aggregating, sorting or sending a final row
+
+
+class PhysicalCost:
+    def __init__(self, prices: Prices) -> None:
+        self.prices = prices
+
+    def scan(self, space: PlanSpace, relation: int) -> float:
+        return self.prices.step + self.prices.effort * space.graph.relations[relation].effort
+
+    def reduce(self, space: PlanSpace, child: Subplan, groups: float) -> float:
+        return child.cost + self._grouping(child.rows, groups)
+
+    def deliver(self, space: PlanSpace, plan: Subplan) -> float:
+        return plan.cost + self.prices.deliver * plan.rows
+
+    def join(self, space: PlanSpace, move: Move, rows: float) -> float:
+        left, right = move.left, move.right
+        if move.method is Method.PROBE:
+            work = self._probe(space, move, rows)
+        elif move.method is Method.KEYS:
+            work = self._keys(space, move, rows)
+        elif space.graph.is_lateral(right.relations):
+            work = right.cost * left.rows
+        else:
+            work = right.cost + self._hash(space, move, right.rows)
+            # Left to itself, the engine probes where that is cheaper.
+            can_probe = isinstance(right.tree, Scan) and space.lookups(left.relations, right.relations)
+            if move.method is Method.ENGINE and can_probe:
+                work = min(work, self._probe(space, move, rows))
+        return left.cost + work + self.prices.emit * rows
+
+    def _hash(self, space: PlanSpace, move: Move, right_rows: float) -> float:
+        left_rows = move.left.rows
+        if not space.graph.keys(move.left.relations, move.right.relations):
+            return self.prices.stream * left_rows * right_rows
+        if move.kind is not JoinKind.INNER and left_rows < right_rows:
+            left_rows, right_rows = right_rows, left_rows  # engines mirror these joins to build on the smaller side
+        return self.prices.build * right_rows + self.prices.stream * left_rows
+
+    def _probe(self, space: PlanSpace, move: Move, rows: float) -> float:
+        left, right = move.left, move.right
+        lookup, fetched = self._best_lookup(space, left.relations, right.relations)
+        found = self._found(space, move) / max(space.estimator.groups(left.relations), 1e-9)
+        each = 0.0
+        if move.kind in (JoinKind.SEMI, JoinKind.ANTI) or (
+            isinstance(right.tree, Reduce) and space.graph.only_filters(right.relations, left.relations)
+        ):
+            # The probe stops at its first match.
+            hits = min(1.0, rows / max(left.rows, 1e-9)) if move.kind is not JoinKind.ANTI else 0.0
+            fetched = max(hits, fetched * (1 - hits) + fetched * hits * hits / max(found, hits, 1e-9))
+        elif isinstance(right.tree, Reduce):
+            each = self.prices.regroup + self.prices.fold * found + self.prices.emit * rows / max(left.rows, 1e-9)
+        further = len(joins(right.tree))
+        each += self._lookup(lookup, fetched) + fetched * further * (self.prices.descent + self.prices.scatter)
+        return self.prices.step * (1 + further) + left.rows * each
+
+    def _keys(self, space: PlanSpace, move: Move, rows: float) -> float:
+        left, right = move.left, move.right
+        keys = space.estimator.groups(left.relations)
+        found = min(self._found(space, move), space.estimator.rows(right.relations))
+        work = 2 * self.prices.step + self.prices.fold * left.rows
+        if space.lookups(left.relations, right.relations):
+            lookup, fetched = self._best_lookup(space, left.relations, right.relations)
+            # Sorted keys visit the index and the table in order.
+            work += keys * (self._lookup(lookup, fetched) - 0.5 * self.prices.descent)
+        else:
+            work += self.scan(space, first(right.relations)) + self.prices.build * keys
+            work += self.prices.stream * space.estimator.rows(right.relations)
+        if isinstance(right.tree, Reduce):
+            work += self._grouping(found, min(found, right.rows, rows))
+        if isinstance(left.tree, Reduce) and space.graph.only_filters(left.relations, right.relations):
+            return work
+        return work + self.prices.build * left.rows + self._hash(space, move, min(found, right.rows))
+
+    def _found(self, space: PlanSpace, move: Move) -> float:
+        """The right rows that match the left side's groups."""
+        return space.estimator.matches(move.left.relations, move.right.relations).left
+
+    def _best_lookup(self, space: PlanSpace, left: int, right: int) -> tuple[Lookup, float]:
+        relation, lookup = min(space.lookups(left, right), key=lambda entry: entry[1].rows)
+        return lookup, space.estimator.fetched(left, relation, lookup)
+
+    def _lookup(self, lookup: Lookup, fetched: float) -> float:
+        prices = self.prices
+        return (
+            prices.descent + prices.effort * lookup.effort + fetched * (prices.fetch + prices.scatter * lookup.scatter)
+        )
+
+    def _grouping(self, rows: float, groups: float) -> float:
+        return self.prices.step + self.prices.fold * rows + self.prices.group * groups

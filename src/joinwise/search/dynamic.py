@@ -1,0 +1,103 @@
+"""Dynamic programming over sub-joins, smallest first, in any space and under any cost model.
+
+With no `width` it is exhaustive for its shape of tree. With one, only that many sub-joins of each size are extended, so
+sizes are asked for only where the cheap plans are, and the time grows with the square of the number of relations.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from heapq import nsmallest
+from math import inf
+from time import monotonic
+
+from joinwise.core.bits import is_single, members, within
+from joinwise.core.graph import JoinGraph
+from joinwise.core.space import PlanSpace, Subplan
+from joinwise.search.greedy import Greedy
+
+# A dearer plan for a sub-join is kept only if it hands up at most this share of the cheaper one's rows.
+_FEWER_ROWS = 0.7
+
+
+class Shape(Enum):
+    BUSHY = "bushy"
+    ZIG_ZAG = "zig-zag"
+    LEFT_DEEP = "left-deep"
+
+
+@dataclass(frozen=True)
+class Dynamic:
+    shape: Shape = Shape.BUSHY
+    width: int | None = None
+    bound: float = inf  # plans that cost more are of no interest
+    deadline: float = inf  # on the monotonic clock; past it the width drops to one
+    start: int = 0  # if set, the only relations that a plan may begin with
+
+    def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
+        graph = space.graph
+        table = {leaf.relations: [leaf] for leaf in space.leaves()}
+        by_size: dict[int, list[int]] = {1: list(table)}
+        for size in range(2, len(graph.relations) + 1):
+            found: dict[int, list[Subplan]] = defaultdict(list)
+            for left, right in self._pairs(graph, table, by_size, size):
+                for left_plan in table[left]:
+                    # The right side's cost is no floor, because a probe does not pay it.
+                    if left_plan.cost <= self.bound:
+                        for right_plan in table[right]:
+                            found[left | right] += map(space.apply, space.moves(left_plan, right_plan))
+            if size == len(graph.relations):
+                return self._finish(space, found[graph.everything], count)
+            survivors = self._survivors(space, found)
+            table |= survivors
+            by_size[size] = list(survivors)
+        return table[graph.everything]
+
+    def _pairs(
+        self, graph: JoinGraph, table: dict[int, list[Subplan]], by_size: dict[int, list[int]], size: int
+    ) -> Iterator[tuple[int, int]]:
+        nests = {nest.inside for nest in graph.nests}
+        for left in by_size[size - 1]:
+            if size == 2 and self.start and not left & self.start and not any(within(left, nest) for nest in nests):
+                continue
+            for relation in members(graph.neighbours(left)):
+                yield left, 1 << relation
+                if self.shape is not Shape.LEFT_DEEP and size > 2:
+                    yield 1 << relation, left
+        for right_size in range(2, size):
+            rights = [right for right in by_size[right_size] if self.shape is Shape.BUSHY or right in nests]
+            for left in by_size[size - right_size] if rights else ():
+                if not is_single(left) or self.shape is Shape.LEFT_DEEP:
+                    reach = graph.neighbours(left)
+                    yield from ((left, right) for right in rights if right & reach and not right & left)
+
+    def _survivors(self, space: PlanSpace, found: dict[int, list[Subplan]]) -> dict[int, list[Subplan]]:
+        nests = [nest.inside for nest in space.graph.nests]
+        fronts = {relations: _front(plans) for relations, plans in found.items() if plans}
+        # The inside of a nest has to be planned whatever it costs, since nothing else can join those relations.
+        needed = {relations for relations in fronts if any(within(relations, nest) for nest in nests)}
+        affordable = [relations for relations in fronts.keys() - needed if fronts[relations][0].cost <= self.bound]
+        width = 1 if monotonic() > self.deadline else self.width or len(fronts)
+
+        def promise(relations: int) -> tuple[float, int]:
+            return min(map(space.total, fronts[relations])), relations
+
+        chosen = nsmallest(width, affordable, key=promise)
+        for nest in nests:
+            chosen += nsmallest(width, (relations for relations in needed if within(relations, nest)), key=promise)
+        return {relations: fronts[relations] for relations in chosen}
+
+    def _finish(self, space: PlanSpace, plans: list[Subplan], count: int) -> list[Subplan]:
+        if not plans and self.bound == inf and not self.start:
+            return Greedy().plan(space)  # a narrow search can leave out every piece that a nest fits on
+        return nsmallest(count, plans, key=space.total)
+
+
+def _front(plans: list[Subplan]) -> list[Subplan]:
+    """The cheapest plan, and those that trade cost for fewer rows."""
+    front: list[Subplan] = []
+    for plan in sorted(plans, key=lambda plan: plan.cost):
+        if not front or plan.rows < _FEWER_ROWS * front[-1].rows:
+            front.append(plan)
+    return front if len(front) < 3 else [front[0], front[-1]]

@@ -1,0 +1,57 @@
+"""Just enough of SQL's lexical rules to tell code from comments, strings and names.
+
+It runs on every statement that a hook sees and on every line of a log, where importing a parser would cost too much.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_TOKEN = re.compile(
+    r"""\s*(?:
+      (?P<comment>--[^\r\n]*|/\*)
+    | (?P<string>[eE]'(?:[^'\\]|\\.|'')*+'|(?:[bBxXnN]|[uU]&)?'(?:[^']++|'')*+'
+               |\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?\$(?P=tag)\$)
+    | (?P<quoted>(?:[uU]&)?"(?:[^"]++|"")*+"|`[^`]*`)
+    | (?P<word>[^\W\d][\w$]*)
+    | (?P<number>0[xXoObB]\w+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:[eE][+-]?\d+)?)
+    | (?P<parameter>\$\w+)
+    | (?P<unclosed>['"].*|\$\w*\$.*)
+    | (?P<symbol>::|\S)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_COMMENT_EDGE = re.compile(r"/\*|\*/")
+
+
+class Token(NamedTuple):
+    kind: str  # comment, string, quoted, word, number, parameter, symbol, or unclosed for the rest of a broken text
+    text: str
+    start: int
+    end: int
+
+
+def tokens(text: str, position: int = 0) -> Iterator[Token]:
+    while match := _TOKEN.match(text, position):
+        kind = match.lastgroup or ""
+        start, position = match.span(kind)
+        if kind == "comment" and text[start] == "/":
+            kind, position = _block_comment(text, start)
+        yield Token(kind, text[start:position], start, position)
+
+
+def code(text: str) -> list[Token]:
+    return [token for token in tokens(text) if token.kind != "comment"]
+
+
+def _block_comment(text: str, start: int) -> tuple[str, int]:
+    depth = 0
+    for edge in _COMMENT_EDGE.finditer(text, start):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return "comment", edge.end()
+    return "unclosed", len(text)
+
+
+def string_literal(value: str) -> str:
+    return "'" + value.replace("'", "''") + "'"

@@ -1,0 +1,1 @@
+"""Propose plans, race them, verify the winner and pin it."""
