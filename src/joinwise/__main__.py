@@ -1,0 +1,3 @@
+from joinwise.cli import main
+
+main()
