@@ -1,0 +1,32 @@
+"""What reading a workload gives: its statements, and what could not be read."""
+
+from dataclasses import dataclass
+
+from joinwise.core.statement import Statement
+
+MAX_STATEMENT = 1_000_000  # characters
+TOO_LONG = "the statement is longer than the limit of 1 MB"
+MAX_PROBLEMS = 20
+
+
+@dataclass(frozen=True)
+class Workload:
+    statements: list[Statement]
+    problems: list[str]
+
+
+class Problems:
+    """Names the first few problems, and counts them all."""
+
+    def __init__(self) -> None:
+        self._named: list[str] = []
+        self._count = 0
+
+    def add(self, place: str, cause: object) -> None:
+        self._count += 1
+        if self._count <= MAX_PROBLEMS:
+            self._named.append(f"{place}: {cause}")
+
+    def summary(self) -> list[str]:
+        unnamed = self._count - len(self._named)
+        return [*self._named, f"and {unnamed} more: {self._count} problems in all"] if unnamed else self._named

@@ -1,0 +1,73 @@
+"""The statements of a .sql file, with their sample values."""
+
+import json
+import re
+from bisect import bisect
+from collections.abc import Mapping
+from decimal import Decimal
+
+from joinwise.core.errors import Unsupported
+from joinwise.core.statement import Statement
+from joinwise.sql.lexer import tokens
+from joinwise.sql.literals import literal_of
+from joinwise.sql.template import template_of
+from joinwise.workload.prepared import Prepared
+from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
+from joinwise.workload.splitter import split
+
+_PARAMS = re.compile(r"--\s*params\s*:", re.IGNORECASE)
+_EXPLAIN_FLAGS = ("analyze", "analyse", "verbose")
+QUERY_STARTS = ("select", "with", "values", "table", "from", "(")
+
+
+def read_script(script: str, name: str, source: str, problems: Problems) -> list[Statement]:
+    pieces = list(split(script))
+    line_ends = [match.start() for match in re.finditer(r"\r\n?|\n", script)]
+    prepared = Prepared()
+    statements = []
+    for number, piece in enumerate(pieces, 1):
+        label = name if len(pieces) == 1 else f"{name}:{number}"
+        if len(piece.text) > MAX_STATEMENT:
+            problems.add(label, TOO_LONG)
+            continue
+        text, samples = prepared.resolve(_without_explain(piece.text))
+        lines = [(comment.start, match) for comment in piece.comments if (match := _PARAMS.match(comment.text))]
+        names = list(dict.fromkeys(template_of(text).parameters)) if lines else []
+        for start, match in lines:
+            try:
+                samples.append(_sample(match.string[match.end() :], names))
+            except Unsupported as error:
+                problems.add(f"{source}, line {bisect(line_ends, start) + 1}", error)
+        statements.append(Statement(label, text, tuple(samples)))
+    return statements
+
+
+def _without_explain(text: str) -> str:
+    stream = (token for token in tokens(text) if token.kind != "comment")
+    if next(stream).text.lower() != "explain":
+        return text
+    for token in stream:
+        if token.text == "(":
+            inside = next(stream, token)
+            if inside.text.lower() in QUERY_STARTS:
+                return text[token.start :]
+            next((each for each in stream if each.text == ")"), None)
+        elif token.text.lower() not in _EXPLAIN_FLAGS:
+            return text[token.start :]
+    return text
+
+
+def _sample(source: str, names: list[str]) -> Mapping[str, str]:
+    try:
+        values = json.loads(source, parse_float=Decimal)
+        if isinstance(values, list):
+            values = {str(position): value for position, value in enumerate(values, 1)}
+        if not isinstance(values, dict):
+            raise Unsupported("params must be a JSON list or object")
+        if missing := [name for name in names if name not in values]:
+            raise Unsupported(f"params gives no value for parameter {missing[0]}")
+        if len(values) > len(names):
+            raise Unsupported(f"params gives {len(values)} values for {len(names)} parameters")
+        return {name: literal_of(value) for name, value in values.items()}
+    except (ValueError, ArithmeticError, RecursionError) as error:
+        raise Unsupported(f"params is not valid JSON: {getattr(error, 'msg', error)}") from error
