@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _TOKEN = re.compile(
-    r"""\s*(?:
+    r"""\s*+(?:
       (?P<comment>--[^\r\n]*|/\*)
     | (?P<string>[eE]'(?:[^'\\]|\\.|'')*+'|(?:[bBxXnN]|[uU]&)?'(?:[^']++|'')*+'
                |\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?\$(?P=tag)\$)
     | (?P<quoted>(?:[uU]&)?"(?:[^"]++|"")*+"|`[^`]*`)
+    | (?P<unclosed>(?:[eE]?'|"|\$(?:[^\W\d]\w*)?\$).*)
     | (?P<word>[^\W\d][\w$]*)
     | (?P<number>0[xXoObB]\w+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:[eE][+-]?\d+)?)
     | (?P<parameter>\$\w+)
-    | (?P<unclosed>['"].*|\$\w*\$.*)
     | (?P<symbol>::|\S)
     )""",
     re.VERBOSE | re.DOTALL,

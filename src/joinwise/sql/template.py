@@ -9,7 +9,7 @@ from typing import NamedTuple
 from joinwise.core.errors import Unsupported
 from joinwise.sql.lexer import Token, code
 
-_PLACEHOLDER = re.compile(r"%(?:\((?P<percent>[^)]+)\))?[sbt]\b|:(?P<colon>\w+)|\?")
+_PLACEHOLDER = re.compile(r"%(?:\((?P<percent>[^()]+)\))?[sbt]\b|:(?P<colon>\w+)|\?")
 _BEFORE_OPERAND = frozenset(
     "all and any between by case distinct else escape for from having ilike in interval like limit not offset on or "
     "select then to when where zone".split()
