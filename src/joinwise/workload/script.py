@@ -13,11 +13,10 @@ from joinwise.sql.literals import literal_of
 from joinwise.sql.template import template_of
 from joinwise.workload.prepared import Prepared
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
-from joinwise.workload.splitter import split
+from joinwise.workload.splitter import QUERY_STARTS, split
 
 _PARAMS = re.compile(r"--\s*params\s*:", re.IGNORECASE)
 _EXPLAIN_FLAGS = ("analyze", "analyse", "verbose")
-QUERY_STARTS = ("select", "with", "values", "table", "from", "(")
 
 
 def read_script(script: str, name: str, source: str, problems: Problems) -> list[Statement]:

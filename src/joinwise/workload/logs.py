@@ -1,0 +1,103 @@
+"""Finds the runs of statements among a log's messages, with their times and parameters."""
+
+import re
+import zlib
+from collections.abc import Iterator, Mapping
+from gzip import BadGzipFile
+from typing import TextIO
+
+from joinwise.core.errors import Unsupported
+from joinwise.sql.literals import literal_of
+from joinwise.workload.logformats import LogFormat, Message
+from joinwise.workload.ranking import Ranking
+from joinwise.workload.records import records
+from joinwise.workload.result import Problems
+
+# Binding is where a statement is planned, so its time counts too. `parse` comes without parameters and takes little.
+_RUN = re.compile(r"(?:duration: ([0-9]{1,15}\.[0-9]+) ms(?:  |\Z))?(statement: |(?:execute|bind) .*?: )?")
+_VALUE = r"\$(\d+) = (?:NULL|('(?:[^']++|'')*+'))"
+_PARAMETER = re.compile(_VALUE)
+_PARAMETERS = re.compile(rf"[Pp]arameters: {_VALUE}(?:, {_VALUE})*+")
+_MAX_WAITING = 200
+
+
+class LogReader:
+    def __init__(self, source: str, ranking: Ranking, problems: Problems) -> None:
+        self._source = source
+        self._ranking = ranking
+        self._problems = problems
+        # Under log_statement, a statement is logged as it starts, and its time, if at all, as it ends.
+        self._waiting: dict[str, tuple[int, str, Message]] = {}
+
+    def read(self, log: TextIO, log_format: LogFormat) -> None:
+        for line, message in self._messages(log, log_format):
+            run = _RUN.match(message.text)
+            if not run or not run[0]:
+                continue
+            seconds, sql = float(run[1] or 0) / 1000, message.text[run.end() :]
+            if not run[2]:
+                if not sql:
+                    self._finish(message.session, seconds)
+            elif run[1]:
+                self._add(line, sql, message, seconds)
+            else:
+                self._finish(message.session)
+                self._waiting[message.session] = line, sql, message
+                if len(self._waiting) > _MAX_WAITING:
+                    self._finish(next(iter(self._waiting)))
+        for session in list(self._waiting):
+            self._finish(session)
+
+    def _messages(self, log: TextIO, log_format: LogFormat) -> Iterator[tuple[int, Message]]:
+        """The LOG messages. In stderr's format, each one's detail is the record after it."""
+        line, held = 0, None
+        try:
+            for line, record in records(log, log_format.record):
+                message = self._message(line, record, log_format)
+                if held and message and message.severity == "DETAIL":
+                    yield held[0], held[1]._replace(detail=message.text)
+                elif held:
+                    yield held
+                held = (line, message) if message and message.severity == "LOG" else None
+        except (EOFError, zlib.error, BadGzipFile) as error:
+            self._report(line + 1, f"the rest cannot be unzipped: {error}")
+        if held:
+            yield held
+
+    def _message(self, line: int, record: str | None, log_format: LogFormat) -> Message | None:
+        try:
+            if record is None:
+                raise Unsupported("the entry is longer than the limit of 4 MB")
+            return None if record.isspace() else log_format.message(record.rstrip("\r\n"))
+        except Unsupported as error:
+            self._report(line, error)
+            return None
+
+    def _finish(self, session: str, seconds: float = 0.0) -> None:
+        if started := self._waiting.pop(session, None):
+            self._add(*started, seconds)
+
+    def _add(self, line: int, sql: str, message: Message, seconds: float) -> None:
+        try:
+            sample = message.literals or _sample(message.detail)
+        except Unsupported as error:
+            self._report(line, error)
+            sample = {}
+        try:
+            self._ranking.add(sql, sample, seconds)
+        except Unsupported as error:
+            self._report(line, error)
+
+    def _report(self, line: int, cause: object) -> None:
+        self._problems.add(f"{self._source}, line {line}", cause)
+
+
+def _sample(detail: str) -> Mapping[str, str]:
+    if not detail.startswith(("Parameters: ", "parameters: ")):
+        return {}
+    if not _PARAMETERS.fullmatch(detail):
+        raise Unsupported("the statement's parameters cannot be read")
+    values = _PARAMETER.findall(detail)
+    if any(quoted.endswith("...'") for _, quoted in values):  # cut short by log_parameter_max_length
+        return {}
+    return {name: literal_of(quoted[1:-1].replace("''", "'") if quoted else None) for name, quoted in values}

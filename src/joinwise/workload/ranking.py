@@ -1,0 +1,143 @@
+"""Adds up runs by template, in bounded memory, and keeps a few of each template's values."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from joinwise.core.errors import Unsupported
+from joinwise.core.statement import Statement
+from joinwise.sql.lexer import tokens
+from joinwise.sql.literals import is_sendable
+from joinwise.sql.template import Slot, template_of
+from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
+from joinwise.workload.splitter import QUERY_STARTS, split
+
+MAX_SAMPLES = 5
+MAX_KEPT = 100_000_000  # roughly bytes, over all templates
+_OVERHEAD = 500  # what Python's objects add to a run's text
+_MAX_OUTLINES = 100_000
+
+# The code between constants and comments. Texts with the same outline have the same template, and an outline takes
+# a small part of the time. From anything unusual on, such as a dollar quote or a nested comment, all counts as code.
+_OUTLINE = re.compile(
+    r"""( (?: [^'"`$0-9/-]++ | "[^"]*+" | (?<=\w)[0-9]++ | \$[0-9]++ | /(?!\*) | -(?!-) )*+
+          (?: --|/\*(?=[^*/]*+(?:(?:\*(?!/)|/(?!\*))[^*/]*+)*+\*/) | (?='[^'\\]*+'|[0-9]) | .* ) )
+        (?: (?<=--)[^\r\n]*+ | (?<=/\*).*?\*/ | (?:'[^'\\]*+')++ | [0-9]++ )?""",
+    re.VERBOSE | re.DOTALL,
+)
+
+
+class _Run(NamedTuple):
+    seconds: float
+    text: str
+    sample: Mapping[str, str]
+
+    @property
+    def size(self) -> int:
+        return _OVERHEAD + len(self.text) + sum(100 + len(value) for value in self.sample.values())
+
+
+@dataclass(slots=True)
+class _Group:
+    seconds: float = 0.0
+    calls: int = 0
+    # The slowest first, and last the fastest: a plan that fixes a huge tenant must be tried on a small one too.
+    runs: list[_Run] = field(default_factory=list)
+
+    @property
+    def size(self) -> int:
+        return sum(run.size for run in self.runs)
+
+    def wants(self, seconds: float) -> bool:
+        return len(self.runs) < MAX_SAMPLES or not self.runs[-1].seconds <= seconds <= self.runs[-2].seconds
+
+    def keep(self, new: _Run) -> int:
+        """Returns by how much the group's size grew."""
+        twin = next((run for run in self.runs if run.text == new.text and run.sample == new.sample), None)
+        if twin and twin.seconds >= new.seconds:
+            return 0
+        self.runs = sorted([*(run for run in self.runs if run is not twin), new], key=lambda run: -run.seconds)
+        dropped = self.runs.pop(-2) if len(self.runs) > MAX_SAMPLES else twin
+        return new.size - (dropped.size if dropped else 0)
+
+
+class Ranking:
+    """Only queries are kept: nothing else can be tuned, and other statements can hold passwords."""
+
+    def __init__(self, name: str, problems: Problems) -> None:
+        self._name = name
+        self._problems = problems
+        self._groups: dict[str, _Group] = {}
+        self._keys: dict[int, list[str | None]] = {}  # by the hash of an outline: a key for each statement in the text
+        self._size = 0
+
+    def add(self, text: str, sample: Mapping[str, str], seconds: float) -> None:
+        """Count one run. A text of several queries shares its time among them."""
+        if len(text) > MAX_STATEMENT:
+            raise Unsupported(TOO_LONG)
+        if not is_sendable(text):
+            raise Unsupported("the statement is not valid UTF-8 text")
+        keys = self._keys_of(text)
+        queries = len(keys) - keys.count(None)
+        texts = [text] if len(keys) == 1 or not queries else [piece.text for piece in split(text)]
+        for key, query in zip(keys, texts, strict=False):
+            if key:
+                self._count(key, query, sample, seconds / queries)
+        if self._size > MAX_KEPT:
+            self._forget_the_cheapest()
+
+    def statements(self) -> list[Statement]:
+        return [
+            statement
+            for rank, key in enumerate(self._ranked(), 1)
+            for statement in _statements(f"{self._name}:{rank}", self._groups[key])
+        ]
+
+    def _keys_of(self, text: str) -> list[str | None]:
+        outline = hash(tuple(_OUTLINE.findall(text)))
+        if outline not in self._keys:
+            if len(self._keys) >= _MAX_OUTLINES:
+                self._keys.clear()
+            self._keys[outline] = [_key(piece.text) for piece in split(text)]
+        return self._keys[outline]
+
+    def _count(self, key: str, text: str, sample: Mapping[str, str], seconds: float) -> None:
+        group = self._groups.get(key) or self._groups.setdefault(key, _Group())
+        group.seconds += seconds
+        group.calls += 1
+        if group.wants(seconds):
+            self._size += group.keep(_Run(seconds, text, sample))
+
+    def _ranked(self) -> list[str]:
+        return sorted(self._groups, key=lambda key: (-self._groups[key].seconds, -self._groups[key].calls))
+
+    def _forget_the_cheapest(self) -> None:
+        ranked, before = self._ranked(), len(self._groups)
+        while self._size > MAX_KEPT // 2:
+            self._size -= self._groups.pop(ranked.pop()).size
+        self._problems.add(
+            self._name, f"too many templates: the {before - len(ranked)} with the least time are left out"
+        )
+
+
+def _key(text: str) -> str | None:
+    return template_of(text).key if next(tokens(text)).text.lower() in QUERY_STARTS else None
+
+
+def _statements(name: str, group: _Group) -> list[Statement]:
+    """One statement for each set of inline constants. Placeholders cannot stand for all of them: `date '…'`, lists."""
+    variants: dict[tuple[Slot, ...], tuple[str, list[Mapping[str, str]]]] = {}
+    for run in group.runs:
+        for piece in split(run.text):
+            template = template_of(piece.text)
+            _, samples = variants.setdefault(template.slots, (piece.text, []))
+            sample = {name: run.sample[name] for name in template.parameters if name in run.sample}
+            if sample and sample.keys() == set(template.parameters) and sample not in samples:
+                samples.append(sample)
+    return [
+        Statement(
+            name if len(variants) == 1 else f"{name}.{number}", text, tuple(samples), group.seconds / len(variants)
+        )
+        for number, (text, samples) in enumerate(variants.values(), 1)
+    ]
