@@ -1,0 +1,1 @@
+"""Encodings and networks, as a `Planner` and an `Estimator`. Nothing here imports JAX."""

@@ -1,0 +1,46 @@
+"""Beam search over forests, led by a value for each move."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from joinwise.model.forest import Forest
+from joinwise.model.network import Array
+from joinwise.model.view import View
+
+Values = Callable[[Array], Array]
+
+
+class Path(NamedTuple):
+    forest: Forest
+    earned: float  # the rewards so far
+    expected: float  # the return that was predicted at its last move
+
+
+def beam_search(view: View, values: Values, width: int) -> list[Path]:
+    """Up to `width` complete plans, by predicted return. At a width of 1 this is the greedy policy."""
+    beam = [Path(view.start, 0.0, 0.0)]
+    for _ in range(view.start.joins_left):
+        options = [(path, offer) for path in beam for offer in path.forest.offers]
+        scores = values(np.concatenate([view.rows(path.forest) for path in beam])) + [p.earned for p, _ in options]
+        last = beam[0].forest.joins_left == 1
+        # Paths that reach the same sub-joins have the same future, so only the cheapest goes on.
+        chosen: dict[object, tuple[float, int, float]] = {}
+        for index in np.argsort(-scores, kind="stable").tolist():
+            path, offer = options[index]
+            others = [tree for tree in path.forest.trees if not tree.relations & offer.result.relations]
+            key = index if last else frozenset((tree.relations, tree.rows) for tree in (*others, offer.result))
+            option = (path.forest.spent + offer.added, index, float(scores[index]))
+            if key in chosen:
+                chosen[key] = min(chosen[key], option)
+            elif len(chosen) < width:
+                chosen[key] = option
+            else:
+                break
+        beam = []
+        for _, index, score in chosen.values():
+            path, offer = options[index]
+            forest = path.forest.after(offer)
+            beam.append(Path(forest, path.earned + view.reward(path.forest, forest), score))
+    return beam

@@ -1,0 +1,92 @@
+"""Ortiz et al.'s state representation: `NN_init`, the recursive `NN_ST`, and `NN_observed`.
+
+The weights hold several independently initialized copies, stacked on their first axis. A size is their geometric mean.
+"""
+
+from dataclasses import dataclass
+from math import exp
+
+import numpy as np
+
+from joinwise.core.estimator import Estimator
+from joinwise.core.graph import Lookup
+from joinwise.model.features import LOG_UNIT, Actions, Features, canonical_order, removable
+from joinwise.model.network import Array, Tensor, Weights, dense, new_layer, relu
+
+_LARGEST_LOG = 100.0
+
+
+def nn_init(weights: Weights, action: Tensor) -> Tensor:
+    """h_1, from a table's x_0 and a selection on it."""
+    return relu(dense(weights, "init", action))
+
+
+def nn_st(weights: Weights, state: Tensor, action: Tensor) -> Tensor:
+    """h_t+1, as a change to h_t, so that what an early selection did survives a long chain of joins."""
+    return state + dense(weights, "change", relu(dense(weights, "state", state) + dense(weights, "action", action)))
+
+
+def nn_observed(weights: Weights, state: Tensor) -> Tensor:
+    """The logarithm of a state's rows, or of their ratio to the prior's."""
+    return LOG_UNIT * dense(weights, "observed", state)[..., 0]
+
+
+def new_representation(random: np.random.Generator, inputs: int, hidden: int, copies: int) -> dict[str, Array]:
+    return (
+        new_layer(random, "init", inputs, hidden, copies=(copies,))
+        | new_layer(random, "state", hidden, hidden, copies=(copies,))
+        | new_layer(random, "action", inputs, hidden, copies=(copies,))
+        | new_layer(random, "change", hidden, hidden, 0.3, (copies,))
+        | new_layer(random, "observed", hidden, 1, 0.1, (copies,))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Representation:
+    weights: Weights
+    guided: bool  # it reads the prior's size of each sub-join and corrects it, instead of predicting from nothing
+
+
+class LearnedSizes(Estimator):
+    """One query's sizes. Relations are folded in a canonical order, so a size belongs to a set and not to a tree."""
+
+    def __init__(self, representation: Representation, features: Features) -> None:
+        self.graph = features.prior.graph
+        self.features = features
+        self._weights = representation.weights
+        self._actions = Actions(features, representation.guided)
+        self._order = canonical_order(features.prior)
+        self._states: dict[int, Array] = {}
+        self._rows: dict[int, float] = {}
+        given, expected = len(self._actions.encode(0, 0)), self._weights["init.w"].shape[1]
+        if given != expected:
+            raise ValueError(f"these features make {given} inputs, and the representation was trained on {expected}")
+
+    def rows(self, relations: int) -> float:
+        if relations not in self._rows:
+            logs = self.log_rows(relations)
+            self._rows[relations] = exp(min(max(sum(logs) / len(logs), 0.0), _LARGEST_LOG))
+        return self._rows[relations]
+
+    def log_rows(self, relations: int) -> list[float]:
+        """Each copy's answer. They disagree where the training queries said little."""
+        prior = self._actions.log_prior(relations) if self._actions.guided else 0.0
+        return [prior + each for each in nn_observed(self._weights, self.state(relations))[:, 0].tolist()]
+
+    def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+        return self.features.prior.fetched(left, relation, lookup)
+
+    def state(self, relations: int) -> Array:
+        if relations not in self._states:
+            last = removable(self.graph, relations, self._order)
+            before = relations & ~(1 << last)
+            self._states[relations] = self.advance(self.state(before) if before else None, before, last)
+        return self._states[relations]
+
+    def advance(self, state: Array | None, before: int, relation: int) -> Array:
+        """The state once `relation` joins the sub-join `before`."""
+        action = self._actions.encode(before, relation)
+        after: Array = (
+            nn_init(self._weights, action[None]) if state is None else nn_st(self._weights, state, action[None])
+        )
+        return after

@@ -1,0 +1,1 @@
+"""Environment, replay, targets, exploration and the loop. The only importer of JAX."""

@@ -1,0 +1,50 @@
+"""How an agent picks its moves while it trains."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from joinwise.model.model import Tally
+from joinwise.model.network import Array
+
+U = (1.2, 0.1, 0.1)
+
+
+class Policy(NamedTuple):
+    """DDOS Eq. 7: a random move with probability epsilon, else the best. At an epsilon of 0, a softmax."""
+
+    epsilon: float
+    v: float
+
+    def choose(self, rows: Array, values: Callable[[Array], Array], random: np.random.Generator) -> int:
+        if self.epsilon == 0:
+            return int(np.cumsum(softmax(values(rows), self.v))[:-1].searchsorted(random.random(), "right"))
+        if random.random() < self.epsilon:
+            return int(random.integers(len(rows)))
+        return int(values(rows).argmax())
+
+
+def softmax(values: Array, v: float) -> Array:
+    """DDOS Eq. 9."""
+    weights = np.exp(v * (values - values.max()))
+    shares: Array = weights / weights.sum()
+    return shares
+
+
+def progressive(used: float, tally: Tally) -> float:
+    """DDOS Eq. 8: epsilon falls with the budget used, and faster while episodes beat the greedy plan."""
+    episodes = max(1, tally.episodes)
+    return min(1.0, max(0.0, 1 - U[0] * used - U[1] * tally.above / episodes + U[2] * tally.below / episodes))
+
+
+def linear(used: float, tally: Tally) -> float:
+    """The usual epsilon-greedy schedule: down to 0.05 over half of the budget."""
+    return max(0.05, 1 - 1.9 * used)
+
+
+EXPLORATIONS: dict[str, Callable[[float, Tally], float]] = {
+    "progressive": progressive,
+    "epsilon": linear,
+    "softmax": lambda used, tally: 0.0,
+}

@@ -1,0 +1,123 @@
+"""The one training loop: DDOS's Algorithm 1, with each part named by a recipe."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from math import inf, nan
+from typing import NamedTuple
+
+import numpy as np
+
+from joinwise.core.errors import Unsupported
+from joinwise.core.space import PlanSpace
+from joinwise.core.tree import JoinTree
+from joinwise.model.model import Model, Tally
+from joinwise.model.network import Array, new_q_network
+from joinwise.model.recipe import Recipe
+from joinwise.model.representation import Representation
+from joinwise.model.table import table_weights
+from joinwise.model.vocabulary import Vocabulary
+from joinwise.search import Dynamic, Exhaustive, Shape
+from joinwise.training.budget import Budget
+from joinwise.training.environment import JoinEnv, Problem
+from joinwise.training.exploration import EXPLORATIONS, Policy
+from joinwise.training.learners import LEARNERS
+from joinwise.training.replay import Replay
+
+REPORT_EVERY = 100  # episodes
+
+
+@dataclass
+class Curves:
+    """One entry for each episode of this call."""
+
+    returns: list[float] = field(default_factory=list)
+    costs: list[float] = field(default_factory=list)  # over the greedy plan's
+    epsilons: list[float] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)  # NaN where no update was due
+
+
+class Training(NamedTuple):
+    model: Model
+    curves: Curves
+    used: float  # the share of the budget
+
+
+def train(
+    agent: Recipe | Model,
+    problems: Sequence[Problem],
+    episodes: int,
+    *,
+    vocabulary: Vocabulary | None = None,
+    representation: Representation | None = None,
+    seed: int = 0,
+    deadline: float = inf,
+    progress: Callable[[Training], None] = lambda training: None,
+) -> Training:
+    """Train until the agent has played `episodes` in all, or until `deadline` on the monotonic clock.
+
+    Given a model instead of a recipe, go on from its weights and its place in the schedule, with an empty buffer.
+    `progress` receives models that are fit to save.
+    """
+    budget = Budget(episodes, deadline)
+    random = np.random.default_rng([seed, agent.tally.episodes if isinstance(agent, Model) else 0])
+    if isinstance(agent, Model):
+        model = replace(agent, representation=representation or agent.representation)
+        env = JoinEnv(problems, model.recipe, model.vocabulary, model.representation)
+    else:
+        env = JoinEnv(problems, agent, vocabulary, representation)
+        inputs = env.reset()[0].shape[1]
+        weights = table_weights({}) if agent.learner == "q-table" else new_q_network(random, inputs, agent.hidden)
+        model = Model(agent, env.vocabulary, weights, representation)
+    model = replace(model, measured=model.measured or any(problem.measure for problem in env.problems))
+    recipe, tally = model.recipe, model.tally
+    learner, replay, curves = LEARNERS[recipe.learner](recipe, model.weights, random), Replay(), Curves()
+    demonstration = cache(lambda problem: _search(env.views[problem].space, recipe))
+
+    def explore(rows: Array) -> int:
+        return policy.choose(rows, learner.values, random)
+
+    def imitate(rows: Array) -> int:
+        try:
+            return int(random.choice(env.forest.towards(demonstration(env.problem))))
+        except Unsupported:  # search is free to mirror a join that a left-deep agent cannot
+            return explore(rows)
+
+    while (used := budget.used(tally.episodes)) < 1:
+        policy = Policy(EXPLORATIONS[recipe.exploration](used, tally), recipe.v)
+        choose = imitate if random.random() < recipe.demonstrations else explore
+        episode = _play(env, int(random.integers(len(env.problems))), choose)
+        replay.add(env.problem, episode)
+        losses = learner.learn(replay, len(episode), used)
+
+        earned = sum(reward for _, _, reward in episode)
+        lead = round(earned - env.greedy_return(env.problem), 9)
+        tally = Tally(tally.episodes + 1, tally.above + (lead > 0), tally.below + (lead < 0))
+        curves.returns.append(earned)
+        curves.costs.append(env.forest.spent / env.view.unit)
+        curves.epsilons.append(policy.epsilon)
+        curves.losses.append(sum(losses) / len(losses) if losses else nan)
+        if tally.episodes % REPORT_EVERY == 0:
+            progress(Training(replace(model, weights=learner.weights(), tally=tally), curves, used))
+    return Training(replace(model, weights=learner.weights(), tally=tally), curves, used)
+
+
+def _play(env: JoinEnv, problem: int, choose: Callable[[Array], int]) -> list[tuple[Array, int, float]]:
+    observation, info = env.reset(options={"problem": problem})
+    episode, done = [], False
+    while not done:
+        rows = observation[: info["moves"]].copy()
+        action = choose(rows)
+        observation, reward, done, _, info = env.step(action)
+        episode.append((rows, action, reward))
+    return episode
+
+
+def _search(space: PlanSpace, recipe: Recipe) -> JoinTree:
+    """Exhaustive search is exact only under C_out and up to a size, so a narrow search under the real cost competes."""
+    plans = Dynamic(Shape.LEFT_DEEP if recipe.left_deep else Shape.BUSHY, width=8).plan(space)
+    if not recipe.left_deep:
+        with suppress(Unsupported):
+            plans += Exhaustive().plan(space)
+    return min(plans, key=space.total).tree
