@@ -198,7 +198,12 @@ def test_log_lines_are_read_back(tmp_path: Path) -> None:
 def test_a_line_with_more_than_literals_is_refused(tmp_path: Path, literals: object) -> None:
     line = json.dumps(json.loads(log_line("SELECT $1", [1], 1)) | {"literals": literals})
     workload = read(tmp_path, "slow.jsonl", line)
-    assert (workload.statements, len(workload.problems)) == ([], 1)
+    assert not workload.statements
+    assert "line 1: not an entry" in workload.problems[0]
+
+
+def test_a_log_without_statements_says_what_to_set(tmp_path: Path) -> None:
+    assert "set log_min_duration_statement" in read(tmp_path, "pg.log", "").problems[0]
 
 
 def test_the_slowest_values_and_the_fastest_are_kept(tmp_path: Path) -> None:

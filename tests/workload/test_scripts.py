@@ -65,7 +65,7 @@ def test_the_splitter_agrees_with_the_lexer_on_any_text(script: str) -> None:
         ("-- nothing\n;\n\\timing\n", []),
         ("SELECT 1\n\\echo x\n+ 2", ["SELECT 1\n\n+ 2"]),
         ("COPY t FROM stdin;\r\nit's;\r\n\\N\r\n\\.\r\nSELECT 1", ["COPY t FROM stdin", "SELECT 1"]),
-        ("\\copy t from stdin\nit's;\n\\.\nSELECT 1", ["SELECT 1"]),
+        ("\\copy t from stdin\nit's;\n\\. \nSELECT 1", ["SELECT 1"]),
         ("explain analyze verbose SELECT 1; EXPLAIN (ANALYZE, FORMAT JSON)\nSELECT 2", ["SELECT 1", "SELECT 2"]),
         ("EXPLAIN (SELECT 1) UNION SELECT 2; EXPLAIN", ["(SELECT 1) UNION SELECT 2", "EXPLAIN"]),
         ("SELECT 1; SELECT 'a; SELECT 2", ["SELECT 1", "SELECT 'a; SELECT 2"]),
@@ -143,6 +143,8 @@ def test_unusable_sources_are_named(tmp_path: Path) -> None:
     (tmp_path / "old.sql").write_text("SELECT\n'é'", encoding="cp1252")
     with pytest.raises(UsageError, match=r"old\.sql is not UTF-8 .* line 2"):
         read_workload([tmp_path])
+    with pytest.raises(UsageError, match=r"q\.sql holds a NUL"):
+        read(tmp_path, "SELECT 1\0 WHERE false")
 
 
 def test_a_huge_statement_is_a_problem(tmp_path: Path) -> None:

@@ -28,6 +28,7 @@ class LogReader:
         self._problems = problems
         # Under log_statement, a statement is logged as it starts, and its time, if at all, as it ends.
         self._waiting: dict[str, tuple[int, str, Message]] = {}
+        self._found_any = False
 
     def read(self, log: TextIO, log_format: LogFormat) -> None:
         for line, message in self._messages(log, log_format):
@@ -47,6 +48,8 @@ class LogReader:
                     self._finish(next(iter(self._waiting)))
         for session in list(self._waiting):
             self._finish(session)
+        if not self._found_any:
+            self._problems.add(self._source, "no statement is logged here: set log_min_duration_statement")
 
     def _messages(self, log: TextIO, log_format: LogFormat) -> Iterator[tuple[int, Message]]:
         """The LOG messages. In stderr's format, each one's detail is the record after it."""
@@ -68,7 +71,7 @@ class LogReader:
         try:
             if record is None:
                 raise Unsupported("the entry is longer than the limit of 4 MB")
-            return None if record.isspace() else log_format.message(record.rstrip("\r\n"))
+            return None if record.isspace() else log_format.message(record.rstrip())
         except Unsupported as error:
             self._report(line, error)
             return None
@@ -78,6 +81,7 @@ class LogReader:
             self._add(*started, seconds)
 
     def _add(self, line: int, sql: str, message: Message, seconds: float) -> None:
+        self._found_any = True
         try:
             sample = message.literals or _sample(message.detail)
         except Unsupported as error:

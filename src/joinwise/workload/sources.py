@@ -65,10 +65,13 @@ def _open_log(file: Path) -> TextIO:
 
 def _text(file: Path, source: str) -> str:
     try:
-        return (sys.stdin.buffer.read() if file == _STDIN else file.read_bytes()).decode("utf-8-sig")
+        text = (sys.stdin.buffer.read() if file == _STDIN else file.read_bytes()).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{source} is not UTF-8 ({error.reason} on line {line}): save it as UTF-8") from error
+    if "\0" in text:  # libpq would run the statement only up to there
+        raise UsageError(f"{source} holds a NUL character: save it as UTF-8 text")
+    return text
 
 
 def _names(files: list[Path]) -> list[str]:

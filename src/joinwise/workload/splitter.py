@@ -13,7 +13,7 @@ _PLAIN = re.compile(r"""(?:[^\w'"`$;\\/-]++|[^\W\d][\w$]*+(?!')|\d++|'[^']*+'|"[
 _META_COMMANDS = re.compile(r"\\;|[^\r\n]*")
 _SENDS = re.compile(r"\\(?:;|(?:g|gx|gset|gexec|gdesc|crosstabview|watch)\b)")
 _COPIES_IN = re.compile(r"\\?copy\b.*\bfrom\s+stdin\b", re.IGNORECASE | re.DOTALL)
-_END_OF_DATA = re.compile(r"(?<=[\r\n])\\\.(?![^\r\n])|\Z")
+_END_OF_DATA = re.compile(r"(?<=[\r\n])\\\.(?!\S)|\Z")
 _REST_OF_LINE = re.compile(r"[ \t]*(--[^\r\n]*)")
 
 
