@@ -14,7 +14,7 @@ from psycopg import sql
 
 READER = "reader"
 SERVER_SETTINGS = {"shared_buffers": "4GB", "effective_cache_size": "12GB", "max_wal_size": "8GB"}
-_POSTGRES_TYPES = {"VARCHAR": "text", "DOUBLE": "double precision", "FLOAT": "real", "TINYINT": "smallint"}
+_POSTGRES_TYPES = {"VARCHAR": "text", "DOUBLE": "float8", "FLOAT": "real", "TIMESTAMP_NS": "timestamp"}
 
 
 def tables_in(folder: Path) -> list[Path]:

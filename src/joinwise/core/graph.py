@@ -189,6 +189,16 @@ class JoinGraph:
             and within(self.kept(part | rest), self.variables_of(rest))
         )
 
+    def gives_only_keys(self, left: int, right: int) -> bool:
+        """Whether the join is no more than a filter on `right` by one variable's values in `left`."""
+        return (
+            self.only_filters(left, right)
+            and (self.variables_of(left) & self.variables_of(right)).bit_count() == 1
+            and not self.predicates_at(left, right)
+            and self.join_kind(left, right) is JoinKind.INNER
+            and not self.must_reduce(right)
+        )
+
     def components(self, relations: int, adjacent: Sequence[int] | None = None) -> list[int]:
         adjacent = adjacent or self.adjacent
         found = []

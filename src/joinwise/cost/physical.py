@@ -93,7 +93,7 @@ class PhysicalCost:
             work += self.prices.stream * space.estimator.rows(right.relations)
         if isinstance(right.tree, Reduce):
             work += self._grouping(found, min(found, right.rows, rows))
-        if isinstance(left.tree, Reduce) and space.graph.only_filters(left.relations, right.relations):
+        if space.graph.gives_only_keys(left.relations, right.relations):
             return work
         return work + self.prices.build * left.rows + self._hash(space, move, min(found, right.rows))
 

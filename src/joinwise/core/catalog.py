@@ -1,0 +1,88 @@
+"""What joinwise needs to know about a database without reading its rows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Protocol
+
+
+class Family(Enum):
+    """Built-in types whose comparisons are known to be strict and never to raise, and all the rest."""
+
+    INTEGER = "integer"
+    DECIMAL = "decimal"
+    DOUBLE = "double"
+    TEXT = "text"
+    TIME = "time"
+    TOKEN = "token"  # booleans, UUIDs and enums
+    OTHER = "other"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str
+    family: Family = Family.OTHER
+    exact: bool = False  # equal values are identical, unlike 1.0 and 1.00
+    collation: str = ""
+    distinct: float = 0.0  # 0 if unknown
+    correlation: float = 0.0  # between the values' order and the rows' places
+
+    def interchangeable_with(self, other: "Column") -> bool:
+        return self.exact and other.exact and (self.type, self.collation) == (other.type, other.collation)
+
+
+class Index(NamedTuple):
+    columns: tuple[str, ...]
+    unique: bool = False
+    primary: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    name: str  # with its schema
+    columns: tuple[Column, ...]
+    rows: float = 0.0
+    indexes: tuple[Index, ...] = ()
+    definition: str = ""  # of a view
+    transparent: bool = False  # a view whose definition gives this role the same rows as the view does
+    changed_rows: float = 0.0  # since its statistics were gathered
+    policies: tuple[str, ...] = ()  # the conditions of its row security
+
+    @property
+    def is_view(self) -> bool:
+        return bool(self.definition)
+
+
+class Function(NamedTuple):
+    """What any overload of a name may be."""
+
+    volatile: bool = False
+    aggregate: bool = False
+    returns_set: bool = False
+
+
+class Estimate(NamedTuple):
+    rows: float
+    effort: float  # in the engine's own unit
+
+
+class Catalog(Protocol):
+    @property
+    def dialect(self) -> str: ...
+
+    def quote(self, name: str) -> str:
+        """A name as SQL, quoted only if it has to be."""
+        ...
+
+    def tables(self, names: Collection[str]) -> Mapping[str, Table]:
+        """The tables and views that these names, each as SQL, stand for. Names of nothing are left out."""
+        ...
+
+    def functions(self, names: Collection[str]) -> Mapping[str, Function]: ...
+
+    def describe(self, sql: str) -> tuple[Column, ...]:
+        """A query's output columns, without running it. Raises `Rejected`."""
+        ...
+
+    def estimate(self, sql: str) -> Estimate: ...

@@ -1,0 +1,96 @@
+"""What joinwise asks of a database engine."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from joinwise.core.catalog import Catalog, Family
+from joinwise.core.plan import Dependencies, Plan
+from joinwise.core.space import Rules
+from joinwise.core.tree import Method
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Row = tuple[Any, ...]
+Settings = Mapping[str, str]
+
+NULL_CODE = -(2**63) + 1
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A node of the engine's own plan."""
+
+    name: str
+    detail: str  # what tells it from another of the same name: its conditions, its index
+    estimate: float
+    children: tuple["Operator", ...] = ()
+    table: str = ""
+    alias: str = ""
+    is_join: bool = False
+    rows: float | None = None  # like `estimate`, for one execution of it; None unless the plan was run
+    seconds: float | None = None  # its own, without its children's
+
+    def walk(self) -> Iterator["Operator"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def scans(self) -> list["Operator"]:
+        return [node for node in self.walk() if node.table]
+
+    @property
+    def signature(self) -> str:
+        return f"{self.name}[{self.alias or self.table} {self.detail}]({','.join(c.signature for c in self.children)})"
+
+
+class Traits(NamedTuple):
+    rules: Rules  # every move that is worth making on this engine
+    prices: Mapping[str, float]  # the physical cost model's, until runs on this server correct them
+    alternatives: tuple[Settings, ...]  # the few settings that matter, for a query as written
+    settings_are_global: bool = False  # they reach other connections, so a plan that needs none is worth having too
+
+
+class Engine(Catalog, Protocol):
+    """Whatever runs is read-only, and raises `TimedOut`, `Rejected` or `Disconnected` when it fails."""
+
+    traits: Traits
+    name: str  # of the database, with no secret in it
+
+    def forcing(self, methods: Collection[Method]) -> Settings:
+        """The settings under which joins run in their written order, and by these methods."""
+        ...
+
+    def explain(self, plan: Plan) -> Operator: ...
+
+    def profile(self, plan: Plan, timeout: float) -> Operator: ...
+
+    def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
+        """Run a query to its last row, handing the rows over in batches. Gives the seconds that it took."""
+        ...
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Runs inside it all see the same data."""
+        ...
+
+    def code(self, family: Family) -> str:
+        """A format for an expression as a bigint, such that equal values have equal codes. Integers keep theirs."""
+        ...
+
+    def sampling(self, share: float) -> str:
+        """What follows a table's alias to read only about that share of it."""
+        ...
+
+    def codes(self, plan: Plan, width: int, timeout: float) -> "list[NDArray[np.int64]]":
+        """The columns c0, c1... of a query, which are all bigints and never NULL."""
+        ...
+
+    def fingerprint(self, dependencies: Dependencies) -> str:
+        """Changes whenever a name comes to mean something else."""
+        ...
+
+    def close(self) -> None: ...

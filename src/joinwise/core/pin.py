@@ -1,0 +1,66 @@
+"""A plan that has beaten the native one, and the statements that it may stand in for."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from joinwise.core.plan import Dependencies, Plan, Script, digest
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    UNVERIFIED = "unverified"  # its rows could not be compared, so it waits for approval
+    DISABLED = "disabled"
+    RETIRED = "retired"  # it no longer wins
+
+
+@dataclass(frozen=True)
+class Pin:
+    name: str
+    dialect: str
+    template: str
+    original: Script
+    values: tuple[str, ...]  # of the template's slots, as it was tuned
+    fixed: tuple[int, ...]  # slots whose text has to be the same for the rewrite to be right
+    free: tuple[int, ...]  # slots whose values may differ, because it won or tied on all that were tried
+    script: Script
+    settings: Mapping[str, str]
+    dependencies: Dependencies
+    fingerprint: str
+    native_seconds: float
+    native_finished: bool  # if not, the native plan takes longer than `native_seconds`
+    seconds: float
+    status: Status = Status.ACTIVE
+
+    @property
+    def id(self) -> str:
+        held = [(slot, value) for slot, value in enumerate(self.values) if slot not in self.free]
+        return digest(self.dialect, self.template, held, bool(self.settings))
+
+    def serves(self, values: Sequence[str]) -> bool:
+        # A log quotes every parameter, so 3 and '3' are one value wherever only speed depends on it.
+        return all(
+            slot in self.free or own == given or (slot not in self.fixed and _bare(own) == _bare(given))
+            for slot, (own, given) in enumerate(zip(self.values, values, strict=True))
+        )
+
+    def plan(self, values: Sequence[str] | None = None) -> Plan:
+        return Plan(self.script.fill(self.values if values is None else values), self.settings)
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"original": self.original.parts, "script": self.script.parts}
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Pin":
+        converted = {
+            **{name: tuple(fields[name]) for name in ("values", "fixed", "free")},
+            **{name: Script(tuple(fields[name])) for name in ("original", "script")},
+            "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
+            "status": Status(fields["status"]),
+        }
+        return cls(**{**fields, **converted})
+
+
+def _bare(value: str) -> str:
+    return value.replace("'", "").strip("()")

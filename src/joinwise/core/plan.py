@@ -1,0 +1,41 @@
+"""A whole statement, ready to run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+
+class Script(NamedTuple):
+    """SQL in which each integer stands for one of its template's slots."""
+
+    parts: tuple[str | int, ...]
+
+    def fill(self, values: Sequence[str]) -> str:
+        return "".join(part if isinstance(part, str) else values[part] for part in self.parts)
+
+    @property
+    def slots(self) -> set[int]:
+        return {part for part in self.parts if isinstance(part, int)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    sql: str
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+class Run(NamedTuple):
+    seconds: float
+    finished: bool  # if not, it was stopped, and `seconds` is a lower bound
+
+
+class Dependencies(NamedTuple):
+    """The names whose meaning a rewrite relies on."""
+
+    tables: tuple[str, ...] = ()  # as SQL
+    functions: tuple[str, ...] = ()
+
+
+def digest(*parts: object) -> str:
+    return blake2b(repr(parts).encode(errors="surrogatepass"), digest_size=8).hexdigest()

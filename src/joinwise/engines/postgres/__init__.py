@@ -1,0 +1,131 @@
+"""PostgreSQL."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, closing
+from itertools import islice
+from time import perf_counter
+from typing import TYPE_CHECKING, Any
+
+import psycopg
+
+from joinwise.core.catalog import Family
+from joinwise.core.engine import Operator, Row, Settings, Traits
+from joinwise.core.plan import Dependencies, Plan
+from joinwise.core.space import Rules
+from joinwise.core.tree import Method
+from joinwise.engines.postgres.catalog import FINGERPRINT, PostgresCatalog
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_BATCH = 2000
+_ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in the binary format
+_DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
+_WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
+
+TRAITS = Traits(
+    Rules((Method.HASH, Method.PROBE, Method.KEYS), reductions=True),
+    {
+        "step": 60e-6,
+        "effort": 3.5e-6,
+        "descent": 0.6e-6,
+        "fetch": 0.06e-6,
+        "scatter": 0.15e-6,
+        "build": 0.07e-6,
+        "stream": 0.04e-6,
+        "emit": 0.03e-6,
+        "fold": 0.06e-6,
+        "group": 0.1e-6,
+        "regroup": 0.5e-6,
+        "deliver": 0.1e-6,
+    },
+    (
+        {"enable_nestloop": "off"},
+        {"enable_hashjoin": "off", "enable_mergejoin": "off"},
+        _WIDE_SEARCH,
+        {"enable_mergejoin": "off"},
+        {"enable_seqscan": "off"},
+        {"enable_indexscan": "off", "enable_nestloop": "off"},
+        {"enable_indexscan": "off"},
+    ),
+)
+
+
+class Postgres(PostgresCatalog):
+    dialect = "postgresql"
+    traits = TRAITS
+
+    def __init__(self, url: str) -> None:
+        super().__init__(url)
+        info = self.session.connection.info
+        self.name = f"postgresql://{info.host}:{info.port}/{info.dbname}"
+
+    def forcing(self, methods: Collection[Method]) -> Settings:
+        # A LATERAL probe is a nested loop whatever the settings say, so ruling them out decides only the other joins.
+        hashes = (
+            {"enable_nestloop": "off", "enable_mergejoin": "off"} if {Method.HASH, Method.KEYS} & {*methods} else {}
+        )
+        return {"join_collapse_limit": "1", **hashes}
+
+    def explain(self, plan: Plan) -> Operator:
+        return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", settings=plan.settings)[0]["Plan"])
+
+    def profile(self, plan: Plan, timeout: float) -> Operator:
+        explained = self.session.json(f"EXPLAIN (ANALYZE, FORMAT JSON) {plan.sql}", (), timeout, plan.settings)
+        return _operator(explained[0]["Plan"])
+
+    def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
+        size = _BATCH if psycopg.capabilities.has_stream_chunked() else 1
+        with self.session.transaction(timeout, plan.settings) as cursor:
+            start, aside = perf_counter(), 0.0
+            with closing(cursor.stream(plan.sql, size=size)) as rows:
+                while batch := list(islice(rows, _BATCH)):
+                    if sink:
+                        aside -= perf_counter()
+                        sink(batch)
+                        aside += perf_counter()
+            return perf_counter() - start - aside
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        return self.session.snapshot()
+
+    def code(self, family: Family) -> str:
+        return "CAST({0} AS bigint)" if family is Family.INTEGER else "hashtextextended(CAST({0} AS text), 0)"
+
+    def sampling(self, share: float) -> str:
+        return f" TABLESAMPLE SYSTEM ({100 * share:.6g}) REPEATABLE (0)"
+
+    def codes(self, plan: Plan, width: int, timeout: float) -> "list[NDArray[np.int64]]":
+        import numpy as np
+
+        arrays = ", ".join(f"array_agg(c{position})" for position in range(width))
+        with self.session.transaction(timeout, {**plan.settings, "jit": "off"}) as cursor:
+            result = cursor.execute(f"SELECT {arrays} FROM ({plan.sql}) AS codes", binary=True).pgresult
+            element = np.dtype([("length", ">i4"), ("code", ">i8")])
+            buffers = ((result.get_value(0, position) or b"")[_ARRAY_HEADER:] for position in range(width))
+            return [np.frombuffer(buffer, element)["code"].astype(np.int64) for buffer in buffers]
+
+    def fingerprint(self, dependencies: Dependencies) -> str:
+        return str(self.session.json(FINGERPRINT, dependencies, settings={"jit": "off"}))
+
+    def close(self) -> None:
+        self.session.connection.close()
+
+
+def _operator(node: Any) -> Operator:
+    def seconds(of: Any) -> float:
+        return float(of["Actual Total Time"] * of["Actual Loops"]) / 1000
+
+    children, was_run = node.get("Plans", ()), "Actual Rows" in node
+    return Operator(
+        node["Node Type"],
+        " ".join(node[key] for key in _DETAILS if key in node),
+        node["Plan Rows"],
+        tuple(map(_operator, children)),
+        table=node.get("Relation Name") or node.get("CTE Name", ""),
+        alias=node.get("Alias", ""),
+        is_join="Join Type" in node,
+        rows=node["Actual Rows"] if was_run else None,
+        seconds=max(0.0, seconds(node) - sum(map(seconds, children))) if was_run else None,
+    )

@@ -1,0 +1,152 @@
+"""Counts sub-joins from tallies of their keys, with no join run in the engine.
+
+A sub-join's tally is grouped by the variables that are still needed, so it is usually far smaller than the sub-join.
+While it stays under `SAMPLE_ROWS` every answer is exact, cycles and comparisons included. Past that it is a sample.
+"""
+
+from functools import cache, lru_cache
+from itertools import permutations
+
+import numpy as np
+
+from joinwise.core.bits import first, is_single, members
+from joinwise.core.estimator import Estimator, Matches
+from joinwise.core.graph import JoinGraph, JoinKind, Lookup, Predicate
+from joinwise.estimators.pairing import SAMPLE_ROWS, Joined, Side, join
+from joinwise.estimators.reading import MAX_ROWS, KeyReader
+from joinwise.estimators.tally import Keys, Tally
+from joinwise.sql.scans import Scans
+
+_TALLIES_KEPT = 200
+
+
+class Counter(Estimator):
+    def __init__(self, reader: KeyReader, scans: Scans, graph: JoinGraph) -> None:
+        self.reader, self.scans, self.graph = reader, scans, graph
+        self.sizes: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was tallied
+        self._splits: dict[int, tuple[float, int, int]] = {}  # the least sampled way to make each
+        self._side = lru_cache(_TALLIES_KEPT)(self._tally)
+        self._matches = cache(self._count_matches)
+        self._fetched = cache(self._count_fetched)
+
+    def release(self) -> None:
+        """Free the arrays, and keep the answers."""
+        self._side.cache_clear()
+
+    def rows(self, relations: int) -> float:
+        return self._size(relations)[0]
+
+    def groups(self, relations: int) -> float:
+        return self._size(relations)[1]
+
+    def matches(self, left: int, right: int) -> Matches:
+        if right < left and self.graph.join_kind(left, right) is JoinKind.INNER is self.graph.join_kind(right, left):
+            mirrored = self._matches(right, left)
+            return Matches(mirrored.neither, mirrored.right, mirrored.left, mirrored.both)
+        return self._matches(left, right)
+
+    def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+        facts = self.graph.relations[relation]
+        if lookup.rows <= 1 or lookup.effort or facts.rows > MAX_ROWS:
+            return lookup.rows
+        return self._fetched(left, relation, lookup)
+
+    def _size(self, relations: int) -> tuple[float, float]:
+        if relations not in self.sizes:
+            self._side(relations)
+        return self.sizes[relations]
+
+    def _tally(self, relations: int) -> Side:
+        variables = list(members(self.graph.kept(relations)))
+        if is_single(relations):
+            side = Side(*self.reader.read(self.scans, self.graph, first(relations), variables))
+        else:
+            left, right = self._split(relations)
+            joined, (a, b) = self._join(left, right), (self._side(each).tally for each in (left, right))
+            weights = joined.left_weights * joined.right_weights * joined.stride
+            tally = Tally.of(
+                [joined.columns[variable] for variable in variables], weights, joined.stride * a.scale * b.scale
+            )
+            tally.is_exact &= a.is_exact and b.is_exact
+            side = Side(tally, variables)
+        # A sample that misses every match has not shown that there is none.
+        floor = 0.0 if side.tally.is_exact else 1.0
+        self.sizes.setdefault(relations, (max(floor, side.tally.rows), max(floor, side.tally.groups)))
+        return side
+
+    def _split(self, relations: int) -> tuple[int, int]:
+        if relations in self._splits:
+            return self._splits[relations][1:]
+        for index in members(relations):
+            rest = relations & ~(1 << index)
+            if rest in self.sizes and self.graph.join_kind(rest, 1 << index):
+                return rest, 1 << index
+        # Build it from its smallest piece outwards.
+        forest = [1 << index for index in members(relations)]
+        while True:
+            pairs = (pair for pair in permutations(forest, 2) if self.graph.join_kind(*pair))
+            left, right = min(
+                pairs, key=lambda pair: (-pair[0].bit_count(), self.groups(pair[0]) * self.groups(pair[1]))
+            )
+            if len(forest) == 2:
+                return left, right
+            self._splits.setdefault(left | right, (np.inf, left, right))
+            forest = [left | right, *(each for each in forest if each not in (left, right))]
+
+    def _input(self, relations: int) -> Side:
+        side = self._side(relations)
+        if not self.graph.must_reduce(relations):
+            return side
+        tally = side.tally
+        return Side(Tally(tally.columns, np.full(len(tally.weights), tally.scale), tally.scale), side.variables)
+
+    def _keys(self, left: int, right: int) -> tuple[Keys, Keys]:
+        pairs = self.graph.keys(left, right)
+        return self._input(left).keys([a for a, _ in pairs]), self._input(right).keys([b for _, b in pairs])
+
+    def _residuals(self, left: int, right: int) -> list[Predicate]:
+        keys = {frozenset(pair) for pair in self.graph.keys(left, right)}
+        found = (self.graph.predicates[index] for index in self.graph.predicates_at(left, right))
+        return [
+            each
+            for each in found
+            if not (test := each.comparison) or test.operator != "=" or frozenset((test.left, test.right)) not in keys
+        ]
+
+    def _count_matches(self, left: int, right: int) -> Matches:
+        a, b = self._side(left).tally, self._side(right).tally
+        if self.graph.join_kind(left, right) is JoinKind.INNER and not self._residuals(left, right):
+            ours, theirs = self._keys(left, right)
+            i, j = ours.overlap(theirs)
+            weights = (ours.weights[i], theirs.weights[j])
+            counts = (ours.counts[i] * a.scale, theirs.counts[j] * b.scale)
+            stride = 1.0
+        else:
+            joined = self._join(left, right)
+            weights, stride = (joined.left_weights, joined.right_weights), joined.stride
+            right_scale = 1.0 if self.graph.join_kind(left, right) in (JoinKind.SEMI, JoinKind.ANTI) else b.scale
+            counts = (np.full(len(weights[0]), a.scale), np.full(len(weights[0]), right_scale))
+        products = ((weights[0], weights[1]), (counts[0], weights[1]), (weights[0], counts[1]), (counts[0], counts[1]))
+        floor = 0.0 if a.is_exact and b.is_exact and stride == 1 else 0.5 * stride * a.scale * b.scale
+        matches = Matches(*(max(floor, stride * float(x @ y)) for x, y in products))
+        # One tally at the limit of sampling is made much like another, so cheap and whole inputs are preferred.
+        split = (a.scale * b.scale * max(1.0, matches.both / SAMPLE_ROWS), left, right)
+        self._splits[left | right] = min(self._splits.get(left | right, split), split)
+        return matches
+
+    def _count_fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+        source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
+        variables = list(members(lookup.variables))
+        if not source.keys() >= {*variables}:  # the relation lies inside a nest
+            return lookup.rows
+        table = self._side(1 << relation)
+        if self.graph.relations[relation].filtered:
+            table = Side(*self.reader.read(self.scans, self.graph, relation, variables, filtered=False))
+        ours, theirs = self._side(left).keys([source[each] for each in variables]), table.keys(variables)
+        i, j = ours.overlap(theirs)
+        return lookup.share * float(ours.counts[i] @ theirs.weights[j]) / max(1, len(self._side(left).tally.weights))
+
+    def _join(self, left: int, right: int) -> Joined:
+        kind = self.graph.join_kind(left, right)
+        assert kind
+        return join(self._input(left), self._input(right), self._keys(left, right), kind, self._residuals(left, right))

@@ -1,0 +1,91 @@
+"""Sizes as the engine sees them, with nothing run."""
+
+from functools import cache
+from math import prod
+
+from joinwise.core.bits import members, union, within
+from joinwise.core.catalog import Catalog
+from joinwise.core.estimator import Estimator
+from joinwise.core.graph import JoinGraph, JoinKind, Nest, Predicate
+from joinwise.sql.scans import Scans
+
+# The share of rows that passes a condition about which nothing is known.
+GUESSED_SHARE = 1 / 3
+
+
+class TextbookEstimates(Estimator):
+    """The engine's estimate for each relation, combined as if keys were uniform and independent. It asks nothing."""
+
+    def __init__(self, graph: JoinGraph) -> None:
+        self.graph = graph
+        self._rows = cache(self._estimate)
+        self._groups = cache(super().groups)
+
+    def rows(self, relations: int) -> float:
+        return self._rows(relations)
+
+    def groups(self, relations: int) -> float:
+        return self._groups(relations)
+
+    def filtered_rows(self, relation: int) -> float:
+        return self.graph.relations[relation].estimate
+
+    def _estimate(self, relations: int) -> float:
+        nests = [
+            nest
+            for nest in self.graph.nests
+            if nest.kind is not JoinKind.INNER and nest.inside != relations and within(nest.inside, relations)
+        ]
+        required = union(nest.requires for nest in nests if nest.kind is not JoinKind.FULL)
+        outermost = [n for n in nests if not any(n.inside != m.inside and within(n.inside, m.inside) for m in nests)]
+        if not outermost:
+            return self._as_inner(relations)
+        last = next((nest for nest in reversed(outermost) if not nest.inside & required), outermost[-1])
+        return self._attach(relations & ~last.inside, last)
+
+    def _attach(self, left: int, nest: Nest) -> float:
+        if not left or any(nest.inside == left for nest in self.graph.nests if nest.kind is JoinKind.SEMI):
+            return self._as_inner(left | nest.inside)
+        rows = self.rows(left)
+        each = self._as_inner(left | nest.inside, floor=0.0) / max(self._as_inner(left, floor=0.0), 1e-300)
+        if nest.kind is JoinKind.SEMI:
+            return max(1.0, rows * min(1.0, each))
+        return max(1.0, rows * max(GUESSED_SHARE, 1 - each) if nest.kind is JoinKind.ANTI else rows * max(1.0, each))
+
+    def _as_inner(self, relations: int, floor: float = 1.0) -> float:
+        graph = self.graph
+        rows = 1.0
+        done = 0
+        # One relation at a time, so that a hundred of them do not overflow a float.
+        for relation in members(relations):
+            shared = graph.variables_of(done) & graph.variables_of(1 << relation)
+            counts = (max(self._domain(v, done), self._domain(v, 1 << relation)) for v in members(shared))
+            rows *= self.filtered_rows(relation) / _combined(list(counts), graph.relations[relation].rows)
+            done |= 1 << relation
+        shares = (self._share(each) for each in graph.predicates if within(each.needs, relations))
+        return max(floor, rows * prod(shares))
+
+    def _domain(self, variable: int, relations: int) -> float:
+        holders = (self.graph.relations[each] for each in members(self.graph.holders[variable] & relations))
+        return min(relation.distinct.get(variable, relation.rows) for relation in holders)
+
+    def _share(self, predicate: Predicate) -> float:
+        test = predicate.comparison
+        if test and test.operator == "=":
+            return 1 / max(self._domain(side, self.graph.everything) for side in (test.left, test.right))
+        return 1.0 if test and test.operator == "<>" else GUESSED_SHARE
+
+
+def _combined(counts: list[float], rows: float) -> float:
+    """The values of a key of several columns, of which there are no more than rows."""
+    return min(prod(counts), max([rows, *counts]))
+
+
+class EngineEstimates(Estimator):
+    """The engine's own figure for each sub-join, at one round trip each."""
+
+    def __init__(self, catalog: Catalog, scans: Scans, graph: JoinGraph) -> None:
+        self.catalog, self.scans, self.graph = catalog, scans, graph
+
+    def rows(self, relations: int) -> float:
+        return self.catalog.estimate(self.scans.subjoin(relations)).rows

@@ -1,0 +1,83 @@
+"""The way in to this package: one statement, bound to a database and ready to be rewritten."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from joinwise.core.catalog import Catalog, Column, Table
+from joinwise.core.errors import Unsupported
+from joinwise.core.plan import Dependencies, Script
+from joinwise.core.tree import Method
+from joinwise.sql.binder import Binder, Findings
+from joinwise.sql.block import Block
+from joinwise.sql.model import Cte, Text, Uses
+from joinwise.sql.rendering import Choice, Renderer
+from joinwise.sql.safety import check_harmless
+from joinwise.sql.source import Source
+from joinwise.sql.template import Template
+from joinwise.sql.workshop import Workshop
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    script: Script
+    fixed_slots: frozenset[int]  # the constants that it is right for only as they are
+    methods: frozenset[Method]
+
+
+class Analysis:
+    """Raises `Unsupported` for a statement that must not be run or cannot be rewritten, and `Rejected` for a bad one."""
+
+    def __init__(self, catalog: Catalog, template: Template, values: tuple[str, ...]) -> None:
+        self.template, self.values = template, values
+        self.source = Source(template.pieces, values)
+        check_harmless(self.source.tokens, catalog)
+        self.columns: tuple[Column, ...] = catalog.describe(self.source.text)
+        self.workshop = Workshop(catalog, values)
+        self._findings = Findings(self.workshop)
+        try:
+            binder = Binder(self.source, self._findings)
+            self.query = binder.statement()
+        except RecursionError as error:
+            raise Unsupported("its subqueries and views are nested too deeply") from error
+        binder.name_outputs(self.query, self.columns)
+        self.blocks: list[Block] = []  # inner ones first
+        self._gather(self.query, set())
+
+    @property
+    def joins(self) -> list[Block]:
+        return [block for block in self.blocks if len(block.items) > 1]
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        """Those that it reads, by the names that it or its views use."""
+        return self._findings.tables
+
+    @property
+    def dependencies(self) -> Dependencies:
+        found = self._findings
+        return Dependencies(tuple(sorted({*found.tables, *found.files})), tuple(sorted(found.functions)))
+
+    @property
+    def left_alone(self) -> list[str]:
+        return self._findings.left_alone
+
+    @property
+    def can_raise_early(self) -> bool:
+        return any(block.can_raise_early for block in self.blocks)
+
+    def rewrite(self, choices: Mapping[Block, Choice]) -> Rewrite:
+        renderer = Renderer(self.workshop, {block.select: choice for block, choice in choices.items()})
+        script = renderer.script(self.query)
+        free = (self._findings.free_slots - self._findings.fixed_slots - renderer.shared.fixed_slots) & script.slots
+        return Rewrite(script, frozenset(range(len(self.values))) - free, frozenset(renderer.methods))
+
+    def _gather(self, text: Text, seen: set[Cte]) -> None:
+        for part in text.parts:
+            if isinstance(part, Uses) and part.cte not in seen:
+                seen.add(part.cte)
+                self._gather(part.cte.query, seen)
+        for block in map(self.workshop.block, text.selects):
+            if block not in self.blocks:
+                for inner in (*block.source.texts(), *block.select.upper_texts):
+                    self._gather(inner, seen)
+                self.blocks.append(block)

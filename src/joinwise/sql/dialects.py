@@ -1,0 +1,35 @@
+"""Everything that the rewrites spell differently from one engine to the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from joinwise.core.graph import JoinKind
+
+
+@dataclass(frozen=True)
+class Dialect:
+    parser: str  # sqlglot's name for it
+    wide_integer: str  # holds any sum or product of counts
+    decimal_weight: str = "{}"  # a wide integer, as something that a decimal can be multiplied by exactly
+    fence: str = "OFFSET 0"  # keeps filters out of the subquery that it ends
+    folds_quoted_names: bool = False
+    has_lateral_aliases: bool = False  # a select list's aliases are visible in the other clauses
+    merges_keys_in_place: bool = False  # USING leaves its columns where they were, not first
+    reads_files: bool = False  # a function in FROM may get its columns from files, which can change
+    has_probes: bool = False  # a LATERAL subquery and `= ANY (ARRAY(...))` can drive an index
+    join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
+
+
+DIALECTS = {
+    "postgresql": Dialect("postgres", "numeric", has_probes=True),
+    "duckdb": Dialect(
+        "duckdb",
+        "HUGEINT",
+        decimal_weight="CAST({} AS DECIMAL(38, 0))",
+        folds_quoted_names=True,
+        has_lateral_aliases=True,
+        merges_keys_in_place=True,
+        reads_files=True,
+        join_words={JoinKind.SEMI: "SEMI JOIN", JoinKind.ANTI: "ANTI JOIN"},
+    ),
+}

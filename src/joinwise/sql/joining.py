@@ -1,0 +1,186 @@
+"""Writes one block as SQL, from the leaves of its join tree up."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+from joinwise.core.bits import members, union
+from joinwise.core.graph import JoinGraph, JoinKind
+from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
+from joinwise.sql.block import Block
+from joinwise.sql.flow import Flow, parenthesized
+from joinwise.sql.model import Ref, Text
+from joinwise.sql.rewrites.passing_keys import pass_keys
+from joinwise.sql.rewrites.probing import probe
+from joinwise.sql.rewrites.reducing import Subqueries
+
+if TYPE_CHECKING:
+    from joinwise.sql.rendering import Choice, Renderer
+
+_JOIN_WORDS = {JoinKind.INNER: "JOIN", JoinKind.LEFT: "LEFT JOIN", JoinKind.FULL: "FULL JOIN"}
+
+
+class Joiner:
+    def __init__(self, renderer: "Renderer", block: Block, outer: Callable[[Ref], str]) -> None:
+        self.renderer = renderer
+        self.block = block
+        self.graph = block.graph
+        self.dialect = renderer.workshop.dialect
+        self.outer = outer
+        self.subqueries = Subqueries(self)
+        self.names_subjoins = False
+        self.is_probing = False
+
+    def select(self, choice: "Choice | None") -> str:
+        select = self.block.select
+        if not self.block.items:
+            flow = Flow(0, "", {})
+            flow = flow.filtered([self.sql(condition.text, flow) for condition in select.source.conditions])
+        else:
+            self.renderer.methods.update(join.method for join in (joins(choice.tree) if choice else ()))
+            self.names_subjoins = bool(choice and choice.names_subjoins)
+            flow = self.flow(choice.tree if choice else written_order(self.graph, self.graph.everything))
+            if choice and choice.sorts_last:
+                flow = self.subqueries.fenced(flow)
+
+        def upper(text: Text) -> str:
+            return self.renderer.text(
+                text,
+                self._resolver(flow),
+                lambda each: self.block.aggregation.final(each, flow, lambda part: self.sql(part, flow), self.dialect),
+            )
+
+        outputs = [self.named(upper(output.text), output.name, output.text.ref) for output in select.outputs]
+        quantifier = upper(select.quantifier) if select.quantifier else ""
+        return flow.query(outputs, *map(upper, select.clauses.values()), quantifier=quantifier)
+
+    def named(self, sql: str, name: str | None, ref: Ref | None = None) -> str:
+        quoted = self.renderer.quote(name) if name else ""
+        return sql if not name or (ref and sql.endswith(f".{quoted}")) else f"{sql} AS {quoted}"
+
+    def sql(self, text: Text, flow: Flow) -> str:
+        return self.renderer.text(text, self._resolver(flow))
+
+    def flow(self, tree: JoinTree) -> Flow:
+        if isinstance(tree, Scan):
+            return self.scan(tree.relation)
+        if isinstance(tree, Reduce):
+            return self.subqueries.reduced(self.flow(tree.child))
+        left = self.flow(tree.left)
+        if self.graph.is_lateral(tree.right.relations):
+            joined = self.join(tree, left, self._lateral(tree, left))
+        elif tree.method is Method.PROBE:
+            joined = probe(self, tree, left)
+        elif tree.method is Method.KEYS:
+            joined = pass_keys(self, tree, left)
+        else:
+            joined = self.join(tree, left, self.flow(unreduced(tree.right)))
+        return self._after(tree, joined)
+
+    def scan(self, relation: int, beside: Flow | None = None) -> Flow:
+        item, quote = self.block.items[relation], self.renderer.quote
+        alias = quote(item.alias)
+        texts = ((v, self.block.expressions[v][relation]) for v in members(self.graph.variables_of(1 << relation)))
+        values = {variable: f"{alias}.{quote(text.ref.name)}" for variable, text in texts if text.ref}
+        flow = Flow(1 << relation, "", values, bare=1 << relation)
+        source = self.sql(item.source, beside or flow)
+        if source != alias or item.column_list:
+            source = f"{source} AS {alias}{item.column_list}"
+        filters = [self.sql(condition.text, flow) for condition in self.block.filters[item]]
+        return replace(flow, source=source, where=tuple(filters))
+
+    def conditions(self, tree: Join, left: Flow, right: Flow) -> list[str]:
+        """What decides whether two rows match."""
+        shared = self.graph.variables_of(left.relations) & self.graph.variables_of(right.relations)
+        both = left.beside(right)
+        equalities = [f"{right.values[variable]} = {left.values[variable]}" for variable in members(shared)]
+        return equalities + [self.sql(text, both) for text in self._texts(self._predicates(tree, "on"))]
+
+    def read_after(self, tree: Join) -> int:
+        """The variables that are still read once the rows have been matched."""
+        pending = self._predicates(tree, "where") + self._predicates(tree, "late")
+        return self.graph.kept(tree.relations) | union(self.graph.predicates[index].variables for index in pending)
+
+    def join(self, tree: Join, left: Flow, right: Flow) -> Flow:
+        """An ordinary join. `right` comes unreduced, since a semi-join has no need of its reduction."""
+        kind, words = tree.kind, _JOIN_WORDS | dict(self.dialect.join_words)
+        if isinstance(tree.right, Reduce):
+            if kind is JoinKind.INNER and JoinKind.SEMI in words and self.only_filters(tree, left, right):
+                kind = JoinKind.SEMI
+            else:
+                right = self.subqueries.reduced(right)
+        elif self.names_subjoins and right.is_join:
+            right = self.subqueries.wrapped(right)
+        if kind is JoinKind.FULL:
+            left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))
+            left = left.null_extended()
+        on = self.conditions(tree, left, right)
+        if kind not in words:
+            test = "EXISTS" if kind is JoinKind.SEMI else "NOT EXISTS"
+            tested = left.filtered([f"{test} {parenthesized(right.filtered(on).query(['1']))}"])
+            tested = replace(tested, relations=tree.relations)
+            # A WHERE is applied after every JOIN beside it, so only a subquery can give the test its place.
+            return (
+                tested
+                if tree.relations == self.graph.everything
+                else self.subqueries.wrapped(tested, self.read_after(tree))
+            )
+        if kind is not JoinKind.INNER:
+            on, right = [*on, *right.where], replace(right.null_extended(), where=())
+        clause = f"{words[kind]} {right.operand} ON {' AND '.join(on) or 'true'}"
+        if kind is JoinKind.INNER and not on:
+            clause = f"CROSS JOIN {right.operand}"
+        if kind in (JoinKind.SEMI, JoinKind.ANTI):
+            right = Flow(right.relations, "", {})
+        return replace(left.beside(right), source=f"{left.source}\n{clause}", where=left.where + right.where)
+
+    def only_filters(self, tree: Join, left: Flow, right: Flow) -> bool:
+        return self.graph.only_filters(right.relations, left.relations) and not self._predicates(tree, "late")
+
+    def _lateral(self, tree: Join, left: Flow) -> Flow:
+        flow = self.scan(tree.right.relations.bit_length() - 1, left)
+        return replace(flow, source=f"LATERAL {flow.source}")
+
+    def _after(self, tree: Join, flow: Flow) -> Flow:
+        flow = flow.filtered([self.sql(text, flow) for text in self._texts(self._predicates(tree, "where"))])
+        if late := self._texts(self._predicates(tree, "late")):
+            flow = self.subqueries.fenced(flow, self.read_after(tree))
+            flow = flow.filtered([self.sql(text, flow) for text in late])
+        return flow
+
+    def _predicates(self, tree: Join, place: str) -> list[int]:
+        def place_of(index: int) -> str:
+            predicate = self.graph.predicates[index]
+            return "late" if predicate.late else "on" if predicate.matching or tree.kind is JoinKind.INNER else "where"
+
+        return [n for n in self.graph.predicates_at(tree.left.relations, tree.right.relations) if place_of(n) == place]
+
+    def _texts(self, predicates: list[int]) -> list[Text]:
+        return [condition.text for index in predicates if (condition := self.block.conditions[index])]
+
+    def _resolver(self, flow: Flow) -> Callable[[Ref], str]:
+        def resolve(ref: Ref) -> str:
+            relation = self.block.position.get(ref.item)
+            if relation is None:
+                return self.outer(ref)
+            if flow.bare >> relation & 1:
+                return f"{self.renderer.quote(ref.item.alias)}.{self.renderer.quote(ref.name)}"
+            return flow.values[self.block.variable_of[ref]]
+
+        return resolve
+
+
+def written_order(graph: JoinGraph, relations: int) -> JoinTree:
+    """The legal tree that is nearest to the order of the text."""
+    forest: list[JoinTree] = [Scan(index) for index in members(relations)]
+    while len(forest) > 1:
+        left, right, kind = next(
+            (left, right, kind)
+            for left, right in permutations(forest, 2)
+            if (kind := graph.join_kind(left.relations, right.relations))
+        )
+        sides = [Reduce(side) if graph.must_reduce(side.relations) else side for side in (left, right)]
+        forest[forest.index(left)] = Join(sides[0], sides[1], left.relations | right.relations, kind)
+        forest.remove(right)
+    return forest[0]

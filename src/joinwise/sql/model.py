@@ -1,0 +1,230 @@
+"""A statement with its names resolved: the user's own text, with holes where a rewrite has to put something else."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from joinwise.core.catalog import Column, Table
+from joinwise.core.graph import JoinKind
+
+
+class Ref(NamedTuple):
+    item: "Item"
+    name: str
+
+    @property
+    def column(self) -> Column:
+        return self.item.columns[self.name]
+
+
+class Uses(NamedTuple):
+    """Marks text that reads a CTE."""
+
+    cte: "Cte"
+
+
+Part: TypeAlias = "str | Ref | Select | Aggregate | Uses"
+
+
+@dataclass(frozen=True)
+class Text:
+    parts: tuple[Part, ...]
+    can_raise: bool = False
+
+    @staticmethod
+    def of(*pieces: "Part | Text") -> "Text":
+        texts = [piece if isinstance(piece, Text) else Text((piece,)) for piece in pieces]
+        return Text(tuple(part for text in texts for part in text.parts), any(text.can_raise for text in texts))
+
+    @staticmethod
+    def join(separator: str, texts: Iterable["Text"]) -> "Text":
+        return Text.of(*[piece for text in texts for piece in (separator, text)][1:])
+
+    @property
+    def ref(self) -> Ref | None:
+        """The column, if the text is nothing else."""
+        return self.parts[0] if len(self.parts) == 1 and isinstance(self.parts[0], Ref) else None
+
+    @cached_property
+    def refs(self) -> tuple[Ref, ...]:
+        """Every column that it reads from outside itself."""
+        found: list[Ref] = []
+        for part in self.parts:
+            if isinstance(part, Ref):
+                found.append(part)
+            elif isinstance(part, Select):
+                found += part.outer_refs
+            elif isinstance(part, Aggregate):
+                found += part.text.refs
+        return tuple(dict.fromkeys(found))
+
+    @property
+    def selects(self) -> list["Select"]:
+        direct = [part for part in self.parts if isinstance(part, Select)]
+        return direct + [each for part in self.parts if isinstance(part, Aggregate) for each in part.text.selects]
+
+    def replacing(self, old: Ref, new: Ref) -> "Text":
+        return Text(tuple(new if part == old else part for part in self.parts), self.can_raise)
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    function: str  # empty if the call has a form that no rewrite understands
+    text: Text
+    argument: Text | None = None  # None for count(*)
+    distinct: bool = False
+    filter: Text | None = None
+    ordered: bool = False
+
+
+@dataclass(eq=False)
+class Cte:
+    name: str
+    query: Text
+    columns: tuple[Column, ...] = ()
+    header: str = " AS "  # what stands between the name and the query
+    recursive: bool = False
+
+
+@dataclass(eq=False)
+class Item:
+    """One relation of a FROM clause."""
+
+    alias: str  # unique in the statement
+    source: Text
+    columns: dict[str, Column]
+    table: Table | None = None
+    column_list: str = ""
+
+
+class Test(NamedTuple):
+    operator: str
+    left: Text
+    right: Text
+
+
+class Existence(NamedTuple):
+    """[NOT] EXISTS, or IN with the operands that the subquery's outputs must equal."""
+
+    kind: JoinKind
+    select: "Select"
+    operands: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One conjunct of a WHERE or an ON. Its text is safe to put beside an AND."""
+
+    text: Text
+    strict: frozenset[Item] = frozenset()  # it is never true of a row in which one of these is null-extended
+    test: Test | None = None
+    arms: tuple[tuple["Condition", ...], ...] = ()  # of an OR, each a conjunction
+    existence: Existence | None = None
+    pins: Ref | None = None  # the column that it holds to one constant, or to a few
+
+
+@dataclass(eq=False)
+class Attached:
+    """The right side of a join that cannot be reordered freely. For FULL, `partner` is the left side."""
+
+    kind: JoinKind
+    group: "Group"
+    on: list[Condition]
+    partner: "Group | None" = None
+
+
+@dataclass(eq=False)
+class Group:
+    """Relations that inner joins combine, and what hangs from them."""
+
+    items: list[Item] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+    attached: list[Attached] = field(default_factory=list)
+
+    def absorb(self, other: "Group") -> None:
+        self.items += other.items
+        self.conditions += other.conditions
+        self.attached += other.attached
+
+    def copy(self) -> "Group":
+        attached = [
+            Attached(each.kind, each.group.copy(), list(each.on), each.partner and each.partner.copy())
+            for each in self.attached
+        ]
+        return Group(list(self.items), list(self.conditions), attached)
+
+    def groups(self) -> Iterator["Group"]:
+        yield self
+        for each in self.attached:
+            if each.partner:
+                yield from each.partner.groups()
+            yield from each.group.groups()
+
+    def all_items(self) -> list[Item]:
+        return [item for group in self.groups() for item in group.items]
+
+    def all_conditions(self) -> list[Condition]:
+        own = [condition for group in self.groups() for condition in group.conditions]
+        return own + [condition for group in self.groups() for each in group.attached for condition in each.on]
+
+    def texts(self) -> list[Text]:
+        return [item.source for item in self.all_items()] + [condition.text for condition in self.all_conditions()]
+
+
+@dataclass
+class Output:
+    text: Text
+    name: str | None
+
+
+@dataclass(eq=False)
+class Select:
+    source: Group
+    outputs: list[Output]
+    quantifier: Text | None = None  # DISTINCT, or DISTINCT ON (...)
+    clauses: dict[str, Text] = field(default_factory=dict)  # those after WHERE, in order, with their keywords
+    is_distinct: bool = False
+    has_grouping_sets: bool = False
+    counts_rows: bool = False  # it has a window function
+    makes_rows: bool = False  # it has a set-returning function in its select list
+    only_tested: bool = False  # what reads it ignores duplicates
+    sort_key: Ref | None = None
+
+    @property
+    def upper_texts(self) -> list[Text]:
+        """All that is evaluated above the joins."""
+        return [*filter(None, [self.quantifier]), *(output.text for output in self.outputs), *self.clauses.values()]
+
+    @property
+    def aggregates(self) -> list[Aggregate]:
+        return list({part: None for text in self.upper_texts for part in text.parts if isinstance(part, Aggregate)})
+
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.aggregates) or "group" in self.clauses or "having" in self.clauses
+
+    @property
+    def is_limited(self) -> bool:
+        return "limit" in self.clauses or "offset" in self.clauses
+
+    @property
+    def only_joins(self) -> bool:
+        """Whether each joined row gives one output row, DISTINCT aside."""
+        return bool(self.source.all_items()) and not (
+            self.is_grouped
+            or self.is_limited
+            or self.counts_rows
+            or self.makes_rows
+            or (self.quantifier and not self.is_distinct)
+        )
+
+    @property
+    def can_raise(self) -> bool:
+        return any(text.can_raise for text in (*self.upper_texts, *self.source.texts()))
+
+    @cached_property
+    def outer_refs(self) -> tuple[Ref, ...]:
+        own = set(self.source.all_items())
+        texts = (*self.upper_texts, *self.source.texts())
+        return tuple({ref: None for text in texts for ref in text.refs if ref.item not in own})

@@ -1,0 +1,36 @@
+"""Forces one join to be an index lookup for each left row, by making its right side a fenced LATERAL subquery.
+
+Reduced, the lookup groups what it finds at once, so duplicates never multiply; if it only filters, it stops at a match.
+"""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from joinwise.core.graph import JoinKind
+from joinwise.core.tree import Join, Reduce, unreduced
+from joinwise.sql.flow import Flow, parenthesized
+
+if TYPE_CHECKING:
+    from joinwise.sql.joining import Joiner
+
+
+def probe(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
+    was_probing, joiner.is_probing = joiner.is_probing, True
+    right = joiner.flow(unreduced(tree.right))
+    joiner.is_probing = was_probing
+
+    right = right.filtered(joiner.conditions(tree, left, right))
+    wanted = joiner.read_after(tree) & ~joiner.graph.variables_of(left.relations)
+    if tree.kind in (JoinKind.SEMI, JoinKind.ANTI):
+        closed = joiner.subqueries.group(right, 0)
+    elif isinstance(tree.right, Reduce):
+        closed = joiner.subqueries.group(right, wanted, joiner.dialect.fence)
+    else:
+        closed = joiner.subqueries.close(right, wanted, joiner.dialect.fence)
+
+    alias = joiner.subqueries.alias_for(right.relations)
+    found = closed.under(alias, f"LATERAL {parenthesized(closed.query)} AS {alias}")
+    if tree.kind in (JoinKind.INNER, JoinKind.SEMI):
+        return replace(left.beside(found), source=f"{left.source}\nCROSS JOIN {found.source}")
+    joined = replace(left.beside(found.null_extended()), source=f"{left.source}\nLEFT JOIN {found.source} ON true")
+    return joined.filtered([f"{alias}.found IS NULL"]) if tree.kind is JoinKind.ANTI else joined

@@ -1,0 +1,137 @@
+"""Closes a sub-join into a subquery: as it is, behind a fence, or reduced to the values that are still needed."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from joinwise.core.bits import bits_of, members
+from joinwise.core.graph import Duplicates
+from joinwise.sql.flow import Flow, Measure, Partial, Weight, parenthesized
+
+if TYPE_CHECKING:
+    from joinwise.sql.joining import Joiner
+
+
+class Closed(NamedTuple):
+    """A subquery, and a flow over its columns' bare names."""
+
+    query: str
+    columns: list[str]
+    flow: Flow
+
+    def under(self, alias: str, source: str, columns: "list[str] | None" = None) -> Flow:
+        sql = {own: f"{alias}.{new}" for own, new in zip(self.columns, columns or self.columns, strict=True)}
+        return replace(
+            self.flow,
+            source=source,
+            values={variable: sql[name] for variable, name in self.flow.values.items()},
+            weights={key: weight._replace(sql=sql[weight.sql]) for key, weight in self.flow.weights.items()},
+            partials={key: partial._replace(sql=sql[partial.sql]) for key, partial in self.flow.partials.items()},
+        )
+
+
+class Subqueries:
+    def __init__(self, joiner: "Joiner") -> None:
+        self.joiner = joiner
+        self.block = joiner.block
+        self.graph = joiner.graph
+        self.renderer = joiner.renderer
+
+    def wrapped(self, flow: Flow, variables: int | None = None) -> Flow:
+        return self._placed(self.close(flow, variables))
+
+    def fenced(self, flow: Flow, variables: int | None = None) -> Flow:
+        return self._placed(self.close(flow, variables, ending=self.joiner.dialect.fence))
+
+    def reduced(self, flow: Flow) -> Flow:
+        return self._placed(self.group(flow))
+
+    def alias_for(self, relations: int) -> str:
+        """A lone relation keeps its alias. A sub-join is named after its relations."""
+        aliases = self.graph.aliases(relations)
+        return self.renderer.quote(aliases[0]) if len(aliases) == 1 else self._name_for(relations)
+
+    def close(self, flow: Flow, variables: int | None = None, ending: str = "") -> Closed:
+        columns = _Columns(self)
+        waiting = (self.block.variable_of[measure.column] for measure in self._measures(flow, computed=False))
+        values = columns.values(flow, self._or_kept(flow, variables) | bits_of(waiting))
+        weights = {key: weight._replace(sql=columns.add(weight.sql, "n")) for key, weight in flow.weights.items()}
+        partials = {key: each._replace(sql=columns.measure(each.sql, key)) for key, each in flow.partials.items()}
+        query = flow.query(columns.outputs or ["1 AS found"], ending)
+        return Closed(query, columns.names, Flow(flow.relations, "", values, weights=weights, partials=partials))
+
+    def group(self, flow: Flow, variables: int | None = None, ending: str = "") -> Closed:
+        columns, aggregation = _Columns(self), self.block.aggregation
+        values = columns.values(flow, self._or_kept(flow, variables))
+        keys = [flow.values[variable] for variable in values]
+
+        def stage(measure: Measure) -> str:
+            return aggregation.stage(measure, flow, lambda text: self.joiner.sql(text, flow), self.joiner.dialect)
+
+        weights = {}
+        if self.graph.duplicates_in(flow.relations) is Duplicates.COUNTED:
+            weights[flow.relations] = Weight(columns.add(stage(Measure("count")), "n"), is_wide=bool(flow.weights))
+        measures = self._measures(flow, computed=True) + self._measures(flow, computed=False)
+        partials = {each: Partial(columns.measure(stage(each), each), flow.relations) for each in measures}
+        if not columns.outputs:
+            query = flow.query(["1 AS found"], "LIMIT 1")
+        elif not weights and not partials:
+            query = flow.query(columns.outputs, ending, quantifier="DISTINCT")
+        else:
+            # With no key, an aggregate makes a row out of none.
+            query = flow.query(
+                columns.outputs, f"GROUP BY {', '.join(keys)}" if keys else "HAVING count(*) > 0", ending
+            )
+        return Closed(query, columns.names, Flow(flow.relations, "", values, weights=weights, partials=partials))
+
+    def _placed(self, closed: Closed) -> Flow:
+        """A CTE reads better than a nested subquery, but one at the top cannot see an outer query."""
+        relations = closed.flow.relations
+        if self.block.select.outer_refs or self.joiner.is_probing:
+            alias = self.alias_for(relations)
+            return closed.under(alias, f"{parenthesized(closed.query)} AS {alias}")
+        name = self._name_for(relations)
+        shared, columns = self.renderer.define(name, closed.query, closed.columns)
+        return closed.under(name, name if shared == name else f"{shared} AS {name}", list(columns))
+
+    def _name_for(self, relations: int) -> str:
+        aliases = self.graph.aliases(relations)
+        shown = [*aliases, "rows"] if len(aliases) == 1 else aliases if len(aliases) < 5 else [*aliases[:3], "etc"]
+        return self.renderer.new_name("_".join(shown))
+
+    def _or_kept(self, flow: Flow, variables: int | None) -> int:
+        return self.graph.kept(flow.relations) if variables is None else variables
+
+    def _measures(self, flow: Flow, computed: bool) -> list[Measure]:
+        pushed = self.block.aggregation.pushed
+        held = (each for each in pushed if flow.relations >> self.block.position[each.column.item] & 1)
+        return [measure for measure in held if (measure in flow.partials) == computed]
+
+
+class _Columns:
+    """The select list of a new subquery."""
+
+    def __init__(self, subqueries: Subqueries) -> None:
+        self.graph, self.renderer = subqueries.graph, subqueries.renderer
+        self.outputs: list[str] = []
+        self.names: list[str] = []
+        self._taken: set[str] = set()
+
+    def add(self, sql: str, wanted: str) -> str:
+        name = self.renderer.quote(self.renderer.workshop.unused(wanted, self._taken))
+        self.outputs.append(sql if sql.endswith(f".{name}") else f"{sql} AS {name}")
+        self.names.append(name)
+        return name
+
+    def measure(self, sql: str, measure: Measure) -> str:
+        return self.add(sql, f"{measure.function}_{measure.column.name.lstrip('_')}")
+
+    def values(self, flow: Flow, variables: int) -> dict[int, str]:
+        found = {}
+        for variable in members(variables):
+            if variable in flow.values:
+                holders = self.graph.variables[variable].columns
+                relation, name = next(each for each in holders if flow.relations >> each[0] & 1)
+                if name.lower() in self._taken:
+                    name = f"{self.graph.relations[relation].alias}_{name.lstrip('_')}"
+                found[variable] = self.add(flow.values[variable], name)
+        return found
