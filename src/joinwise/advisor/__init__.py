@@ -1,0 +1,60 @@
+"""Answers for a statement without running it: with its pin, else the model's plan, else the statement itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from joinwise.core.engine import Engine
+from joinwise.core.errors import Unsupported
+from joinwise.core.pin import Pin, Status
+from joinwise.core.plan import Plan
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.template import Template
+from joinwise.store import Store
+
+
+class Source(StrEnum):
+    PINNED = "pinned"
+    MODEL = "model"
+    NATIVE = "native"
+
+
+@dataclass(frozen=True)
+class Advice:
+    source: Source
+    reason: str
+    plan: Plan | None = None  # None stands for the statement as it is
+
+
+Model = Callable[[Analysis], Advice]
+
+
+class Advisor:
+    def __init__(self, engine: Engine, store: Store, model: Model | None = None) -> None:
+        self.engine, self.model = engine, model
+        self._pins: dict[str, list[Pin]] = {}
+        # A pin for the very values comes before one for the whole template.
+        for pin in sorted(store.pins(engine.dialect), key=lambda pin: (len(pin.free), pin.seconds)):
+            self._pins.setdefault(pin.template, []).append(pin)
+
+    def advise(self, template: Template, values: tuple[str, ...]) -> Advice:
+        """Raises `Rejected` for a statement that the engine refuses."""
+        pins = self._pins.get(template.key, [])
+        reason = "its template is pinned for other values only" if pins else "it has no pin"
+        for pin in (pin for pin in pins if pin.serves(values)):
+            if pin.status is not Status.ACTIVE:
+                reason = f"its pin is {pin.status}"
+                if pin.status is Status.DISABLED:
+                    return Advice(Source.NATIVE, reason)
+            elif pin.fingerprint != self.engine.fingerprint(pin.dependencies):
+                reason = "its pin is stale: a table, view, function, policy, role or search path has changed"
+            else:
+                gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
+                return Advice(Source.PINNED, f"pin {pin.id} was {gain} as fast when tuned", pin.plan(values))
+        try:
+            analysis = Analysis(self.engine, template, values)
+            if not analysis.joins:
+                return Advice(Source.NATIVE, "it has no join")
+            return self.model(analysis) if self.model else Advice(Source.NATIVE, f"{reason}, and no model is trained")
+        except Unsupported as error:
+            return Advice(Source.NATIVE, f"skipped: {error}")

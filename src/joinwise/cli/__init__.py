@@ -4,6 +4,9 @@ import sys
 
 import typer
 
+from joinwise.cli.plan import plan
+from joinwise.cli.reproduce import reproduce
+from joinwise.cli.tune import tune
 from joinwise.core.errors import JoinwiseError, UsageError
 
 app = typer.Typer(
@@ -13,6 +16,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(tune)
+app.command()(plan)
+app.command()(reproduce)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cache, cached_property
+from itertools import permutations
 
 from joinwise.core.bits import bits_of, first, members, union, within
 
@@ -145,6 +146,13 @@ class JoinGraph:
             elif not within(nest.inside, left) and not within(nest.inside, right):
                 return None
         return kind
+
+    def can_build(self, relations: int) -> bool:
+        """Whether some legal tree joins just these relations."""
+        forest = [1 << index for index in members(relations)]
+        while pair := next((pair for pair in permutations(forest, 2) if self.join_kind(*pair)), None):
+            forest = [pair[0] | pair[1], *(each for each in forest if each not in pair)]
+        return len(forest) == 1
 
     def predicates_at(self, left: int, right: int) -> list[int]:
         """The predicates that this join is the first to be able to run."""

@@ -88,7 +88,7 @@ class PlanSpace:
         if kind is None:
             return
         rights = self._forms(right) if kind not in (JoinKind.SEMI, JoinKind.ANTI) else [right]
-        for method in self._methods(left.relations, right.relations, kind):
+        for method in self.methods(left.relations, right.relations, kind):
             for left_form in self._forms(left):
                 for right_form in rights:
                     if method is Method.PROBE and not is_single(right.relations):
@@ -130,7 +130,7 @@ class PlanSpace:
             return [plan, self.reduce(plan)]
         return [plan]
 
-    def _methods(self, left: int, right: int, kind: JoinKind) -> list[Method]:
+    def methods(self, left: int, right: int, kind: JoinKind) -> list[Method]:
         if self.graph.is_lateral(right):
             return [Method.ENGINE]
         general, *special = self.rules.methods

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from joinwise.core.graph import JoinGraph, JoinKind
 
@@ -72,3 +72,20 @@ def outline(tree: JoinTree, graph: JoinGraph) -> Outline:
     if isinstance(node, Scan):
         return graph.relations[node.relation].alias
     return [outline(node.left, graph), outline(node.right, graph)]
+
+
+def tree_as_json(tree: JoinTree) -> Any:
+    if isinstance(tree, Scan):
+        return tree.relation
+    if isinstance(tree, Reduce):
+        return [tree_as_json(tree.child)]
+    return [tree_as_json(tree.left), tree_as_json(tree.right), tree.kind.value, tree.method.value]
+
+
+def tree_from_json(value: Any) -> JoinTree:
+    if isinstance(value, int):
+        return Scan(value)
+    if len(value) == 1:
+        return Reduce(tree_from_json(value[0]))
+    left, right = map(tree_from_json, value[:2])
+    return Join(left, right, left.relations | right.relations, JoinKind(value[2]), Method(value[3]))

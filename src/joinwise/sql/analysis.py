@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from joinwise.core.catalog import Catalog, Column, Table
-from joinwise.core.errors import Unsupported
+from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.plan import Dependencies, Script
 from joinwise.core.tree import Method
 from joinwise.sql.binder import Binder, Findings
@@ -64,6 +64,14 @@ class Analysis:
     @property
     def can_raise_early(self) -> bool:
         return any(block.can_raise_early for block in self.blocks)
+
+    def has_same_columns(self, sql: str) -> bool:
+        """The engine's word that it accepts a rewrite, with the original's names and types."""
+        try:
+            columns = self.workshop.catalog.describe(sql)
+        except Rejected:
+            return False
+        return [(each.name, each.type) for each in columns] == [(each.name, each.type) for each in self.columns]
 
     def rewrite(self, choices: Mapping[Block, Choice]) -> Rewrite:
         renderer = Renderer(self.workshop, {block.select: choice for block, choice in choices.items()})

@@ -189,7 +189,8 @@ class Select:
     counts_rows: bool = False  # it has a window function
     makes_rows: bool = False  # it has a set-returning function in its select list
     only_tested: bool = False  # what reads it ignores duplicates
-    sort_key: Ref | None = None
+    sort_key: Ref | None = None  # the first
+    sorted_outputs: tuple[int, ...] = ()  # the sort keys, as far as they are outputs
 
     @property
     def upper_texts(self) -> list[Text]:

@@ -7,10 +7,16 @@ transaction that everything runs in is the second guard.
 from itertools import pairwise
 
 from joinwise.core.catalog import Catalog
-from joinwise.core.errors import Unsupported
+from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.lexer import Token, code
 
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
+_COMMANDS = frozenset(
+    "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create deallocate "
+    "declare delete desc describe detach discard do drop end execute explain export fetch force grant import insert "
+    "install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release reset revoke "
+    "rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
+)
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
 _LOCKS = frozenset({"update", "share", "no", "key"})
 
@@ -23,8 +29,10 @@ def check_shape(stream: list[Token]) -> None:
     """The checks that need no catalogue."""
     words = [token.text.lower() if token.kind in ("word", "symbol") else "" for token in stream]
     first = next((word for word in words if word != "("), "")
+    if first in _COMMANDS:
+        raise Unsupported(f"it is not a query ({first.upper()})")
     if first not in _QUERY_STARTS:
-        raise Unsupported(f"it is not a query ({first.upper()})" if first.isalpha() else "it is not a query")
+        raise Rejected(f"syntax error: no statement starts with {stream[0].text[:20] if stream else 'nothing'}")
     if ";" in words[:-1]:
         raise Unsupported("it is more than one statement")
     for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):

@@ -1,6 +1,7 @@
 """Binds the clauses of one SELECT."""
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
@@ -57,7 +58,13 @@ class _Clauses:
                 select.clauses[name] = Text.of("WINDOW ", Text.join(", ", map(self.expressions.text, clause)))
             elif name == "order":
                 keys = [ordered.this for ordered in clause.expressions]
-                select.clauses[name], select.sort_key = self._sorting(keys, span_of(clause)), self._sort_key(keys[0])
+                select.clauses[name] = self._sorting(keys, span_of(clause))
+                columns = list(takewhile(bool, map(self._sorted_by, keys)))
+                texts = [output.text for output in self.outputs]
+                select.sort_key = columns[0].ref if columns and columns[0] else None
+                select.sorted_outputs = tuple(
+                    texts.index(each) for each in takewhile(texts.__contains__, columns) if each
+                )
             else:
                 select.clauses[name] = self._late().text(clause)
                 self.binder.findings.free_slots |= source.slots_within(span_of(clause))
@@ -124,11 +131,11 @@ class _Clauses:
         can_raise = [late.collect(key, holes) for key in keys if self._position(_bare(key)) is None]
         return self.binder.source.cut(span, holes, any(can_raise))
 
-    def _sort_key(self, key: exp.Expr) -> Ref | None:
-        position = self._position(key)
+    def _sorted_by(self, key: exp.Expr) -> Text | None:
+        position = int(key.name) - 1 if key.is_int else self._position(key)
         if position is not None:
-            return self.outputs[position].text.ref
-        return self.expressions.column(key).ref if isinstance(key, exp.Column) else None
+            return self.outputs[position].text
+        return self.expressions.column(key) if isinstance(key, exp.Column) else None
 
     def _grouping(self, clause: exp.Group, select: Select) -> Text:
         holes: list[Hole] = []

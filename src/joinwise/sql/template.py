@@ -7,6 +7,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from joinwise.core.errors import Unsupported
+from joinwise.core.plan import Script
 from joinwise.sql.lexer import Token, code
 
 _PLACEHOLDER = re.compile(r"%(?:\((?P<percent>[^()]+)\))?[sbt]\b|:(?P<colon>\w+)|\?")
@@ -47,7 +48,11 @@ class Template:
         )
 
     def fill(self, values: tuple[str, ...]) -> str:
-        return "".join(piece + value for piece, value in zip(self.pieces, (*values, ""), strict=True))
+        return self.script.fill(values)
+
+    @property
+    def script(self) -> Script:
+        return Script(tuple(part for slot, piece in enumerate(self.pieces) for part in (piece, slot))[:-1])
 
 
 def template_of(text: str) -> Template:

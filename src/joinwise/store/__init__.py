@@ -1,0 +1,133 @@
+"""The store: a private folder with one SQLite file of pins and experience, and any trained model beside it."""
+
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from joinwise.core.errors import StoreError
+from joinwise.core.outcome import Outcome
+from joinwise.core.pin import Pin
+from joinwise.core.plan import Run
+
+DEFAULT_STORE = ".joinwise"
+FORMAT_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS pins (id TEXT PRIMARY KEY, dialect TEXT, template TEXT, body TEXT);
+CREATE INDEX IF NOT EXISTS pins_by_template ON pins (template);
+CREATE TABLE IF NOT EXISTS outcomes (database TEXT, statement TEXT, body TEXT, PRIMARY KEY (database, statement));
+CREATE TABLE IF NOT EXISTS runs (
+  database TEXT, statement TEXT, plan TEXT, seconds REAL, finished INTEGER, trees TEXT, work TEXT);
+CREATE INDEX IF NOT EXISTS runs_by_statement ON runs (database, statement);
+CREATE TABLE IF NOT EXISTS counts (
+  database TEXT, statement TEXT, block INTEGER, relations TEXT, rows REAL, groups REAL,
+  PRIMARY KEY (database, statement, block, relations)) WITHOUT ROWID;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class Experience(NamedTuple):
+    """One timed run of one plan."""
+
+    statement: str  # a digest of its text
+    plan: str  # a digest of its text and settings
+    run: Run
+    trees: Any = None  # each block's, as `tree_as_json` gives them
+    work: Sequence[float] | None = None  # how much of each kind the cost model expected
+
+
+class Store:
+    """Each call is one transaction on its own connection, so threads, forks and a `kill -9` find nothing half done."""
+
+    def __init__(self, folder: str | Path = DEFAULT_STORE) -> None:
+        self.folder = Path(folder)
+        self.path = self.folder / "store.sqlite"
+
+    def prepare(self) -> None:
+        """Make the store now, so that one which cannot be written is found before the work and not after it."""
+        with self._transaction(writing=True):
+            pass
+
+    def pins(self, dialect: str | None = None, template: str | None = None) -> list[Pin]:
+        where = {name: value for name, value in (("dialect", dialect), ("template", template)) if value}
+        conditions = "".join(f" AND {name} = ?" for name in where)
+        with self._transaction() as db:
+            rows = db.execute(f"SELECT body FROM pins WHERE true{conditions} ORDER BY rowid", [*where.values()])
+            return [Pin.from_json(json.loads(body)) for (body,) in rows]
+
+    def put_pins(self, *pins: Pin) -> None:
+        with self._transaction(writing=True) as db:
+            rows = ((pin.id, pin.dialect, pin.template, json.dumps(pin.as_json())) for pin in pins)
+            db.executemany("INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?)", rows)
+
+    def remove_pins(self, *pins: Pin) -> None:
+        with self._transaction(writing=True) as db:
+            db.executemany("DELETE FROM pins WHERE id = ?", ([pin.id] for pin in pins))
+
+    def outcomes(self, database: str | None = None) -> list[Outcome]:
+        with self._transaction() as db:
+            rows = db.execute("SELECT body FROM outcomes WHERE coalesce(database = ?, true) ORDER BY rowid", [database])
+            return [Outcome.from_json(json.loads(body)) for (body,) in rows]
+
+    def put_outcome(self, database: str, statement: str, outcome: Outcome) -> None:
+        with self._transaction(writing=True) as db:
+            db.execute(
+                "INSERT INTO outcomes VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
+                [database, statement, json.dumps(outcome.as_json())],
+            )
+
+    def runs(self, database: str, statement: str | None = None, latest: int = -1) -> list[Experience]:
+        """Oldest first."""
+        only = " AND statement = :statement" if statement else ""
+        with self._transaction() as db:
+            rows = db.execute(
+                "SELECT statement, plan, seconds, finished, trees, work FROM runs "
+                f"WHERE database = :database{only} ORDER BY rowid DESC LIMIT :latest",
+                {"database": database, "statement": statement, "latest": latest},
+            ).fetchall()
+            return [
+                Experience(of, plan, Run(seconds, bool(finished)), json.loads(trees), json.loads(work))
+                for of, plan, seconds, finished, trees, work in reversed(rows)
+            ]
+
+    def add_runs(self, database: str, runs: Sequence[Experience]) -> None:
+        with self._transaction(writing=True) as db:
+            rows = ((database, e.statement, e.plan, *e.run, json.dumps(e.trees), json.dumps(e.work)) for e in runs)
+            db.executemany("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def counts(self, database: str, statement: str, block: int) -> dict[int, tuple[float, float]]:
+        """The rows and groups of each sub-join that was counted."""
+        with self._transaction() as db:
+            sql = "SELECT relations, rows, groups FROM counts WHERE (database, statement, block) = (?, ?, ?)"
+            return {
+                int(bits, 16): (rows, groups) for bits, rows, groups in db.execute(sql, [database, statement, block])
+            }
+
+    def put_counts(self, database: str, statement: str, block: int, sizes: Mapping[int, tuple[float, float]]) -> None:
+        with self._transaction(writing=True) as db:
+            rows = ((database, statement, block, f"{bits:x}", *size) for bits, size in sizes.items())
+            db.executemany("INSERT OR REPLACE INTO counts VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    @contextmanager
+    def _transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
+        try:
+            if writing:
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if not self.path.exists():
+                    self.path.touch(mode=0o600)
+            is_absent = not self.path.exists() or not (writing or self.path.stat().st_size)
+            with closing(sqlite3.connect(":memory:" if is_absent else self.path, timeout=10)) as db:
+                (version,) = db.execute("PRAGMA user_version").fetchone()
+                if version > FORMAT_VERSION:
+                    raise StoreError(f"the store {self.folder} has format {version}, and needs a newer joinwise")
+                if not version:
+                    db.executescript(_SCHEMA)
+                with db:
+                    yield db
+        except (sqlite3.Error, OSError, ValueError, KeyError) as error:
+            raise StoreError(f"cannot {'write' if writing else 'read'} the store {self.folder}: {error}") from error

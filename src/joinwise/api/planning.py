@@ -1,0 +1,83 @@
+"""`plan`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from time import perf_counter
+
+from joinwise.advisor import Advice, Advisor, Source
+from joinwise.api.inputs import Queries, statements_in
+from joinwise.core.engine import Engine, Settings
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.plan import Plan
+from joinwise.core.statement import Statement
+from joinwise.engines import open_engine
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_shape
+from joinwise.sql.template import Template, template_of
+from joinwise.store import DEFAULT_STORE, Store
+
+log = logging.getLogger("joinwise")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Running `sql` under `settings` is all that it takes."""
+
+    query: str
+    sql: str
+    settings: Settings
+    source: Source
+    reason: str
+    planning_ms: float
+    is_rejected: bool = False
+    candidates: list[Plan] = field(default_factory=list)
+
+
+def plan(
+    database: str | Path, queries: Queries, store: str | Path = DEFAULT_STORE, candidates: int = 0
+) -> list[Answer]:
+    """The best known plan for each statement, in input order. Nothing is run."""
+    return list(answers(database, queries, store, candidates))
+
+
+def answers(database: str | Path, queries: Queries, store: str | Path, candidates: int) -> Iterator[Answer]:
+    with closing(open_engine(database)) as engine:
+        statements = statements_in(queries, engine, log.warning)
+        advisor = Advisor(engine, Store(store))
+        for statement in statements:
+            answer = _answer(advisor, statement)
+            yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer
+
+
+def _answer(advisor: Advisor, statement: Statement) -> Answer:
+    start, is_rejected, sql = perf_counter(), False, statement.text
+    try:
+        template, values = _filled(statement)
+        sql = template.fill(values) if template.parameters else sql
+        advice = advisor.advise(template, values)
+    except (Unsupported, TimedOut) as error:
+        advice = Advice(Source.NATIVE, f"skipped: {error}")
+    except Rejected as error:
+        advice, is_rejected = Advice(Source.NATIVE, f"rejected: {error}"), True
+    chosen = advice.plan or Plan(sql)
+    elapsed = 1000 * (perf_counter() - start)
+    return Answer(statement.name, chosen.sql, chosen.settings, advice.source, advice.reason, elapsed, is_rejected)
+
+
+def _filled(statement: Statement) -> tuple[Template, tuple[str, ...]]:
+    check_shape(code(statement.text))
+    template = template_of(statement.text)
+    return template, template.values(statement.samples[0] if statement.samples else None)
+
+
+def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
+    from joinwise.tuning.candidates import unraced  # brings in NumPy, which serving a pin does not need
+
+    try:
+        return unraced(engine, Analysis(engine, *_filled(statement)), count)
+    except (Unsupported, Rejected, TimedOut):
+        return []

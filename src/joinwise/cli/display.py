@@ -1,0 +1,109 @@
+"""How tuning looks in a terminal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from statistics import geometric_mean
+from typing import Any
+
+from rich.columns import Columns
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+from rich.tree import Tree
+
+from joinwise.core.outcome import Outcome, Sketch, Verdict
+from joinwise.engines import dialect_of
+from joinwise.sql.pasting import pasteable
+
+_DETAILED = 100  # statements; of any more, only the table is shown
+
+
+@contextmanager
+def tuning_progress() -> Iterator[Callable[[str, Outcome], None]]:
+    """A status line in a terminal, and anywhere a line for each gain."""
+    console = Console(stderr=True, markup=False, highlight=False)
+    shown: dict[str, float | None] = {}
+
+    def report(phase: str, outcome: Outcome) -> None:
+        if phase != "done":
+            status.update(Text(f"{outcome.name}: {phase}, {len(outcome.attempts)} plans tried"))
+        elif outcome.tuning_seconds and shown.get(outcome.name, 0) != outcome.seconds:
+            shown[outcome.name] = outcome.seconds
+            console.print(_headline(outcome), soft_wrap=True)
+
+    with console.status("connecting") as status:
+        yield report
+
+
+def summary(outcome: Outcome) -> dict[str, Any]:
+    native = outcome.native
+    return {
+        "query": outcome.name,
+        "verdict": outcome.verdict,
+        "reason": outcome.reason,
+        "native_ms": native and round(1000 * native.seconds, 3),
+        "native_finished": native and native.finished,
+        "tuned_ms": outcome.seconds and round(1000 * outcome.seconds, 3),
+        "speedup": outcome.speedup and round(outcome.speedup, 2),
+        "sql": outcome.plan.sql if outcome.plan else outcome.sql,
+        "settings": outcome.plan.settings if outcome.plan else {},
+        "findings": [finding._asdict() for finding in outcome.findings],
+        "plans_tried": len(outcome.attempts),
+        "tuning_s": round(outcome.tuning_seconds, 3),
+    }
+
+
+def show_outcomes(outcomes: Sequence[Outcome], database: str) -> None:
+    console = Console(markup=False, highlight=False)
+    for outcome in [each for each in outcomes if each.plan or each.findings][:_DETAILED]:
+        console.rule(Text(_headline(outcome), "bold"), align="left")
+        trees = [("Native plan", outcome.native_tree), *(("New plan", tree) for tree in outcome.trees)]
+        console.print(
+            Columns([_drawn(tree, Tree(Text(title, "bold"))) for title, tree in trees if tree], padding=(1, 4))
+        )
+        for finding in outcome.findings:
+            console.print(finding.text + (f"\n  {finding.fix}" if finding.fix else ""), soft_wrap=True)
+        if outcome.plan:
+            console.out(f"\n{pasteable(outcome.plan, dialect_of(database))}\n")
+    table = Table("query", "before", "after", "gain", "", box=None)
+    for column in table.columns[1:4]:
+        column.justify = "right"
+    for each in outcomes:
+        note = each.verdict if each.verdict is Verdict.PINNED else f"{each.verdict}: {each.reason}"
+        table.add_row(*map(Text, (each.name, _before(each), _time(each.seconds), _gain(each), note)))
+    console.print(table)
+    if gains := [each.speedup for each in outcomes if each.speedup and each.verdict is Verdict.PINNED]:
+        console.print(
+            f"\n{len(gains)} of {len(outcomes)} pinned, {geometric_mean(gains):.1f}x as fast (geometric mean)."
+        )
+
+
+def _headline(outcome: Outcome) -> str:
+    if not outcome.seconds:
+        return f"{outcome.name}: {outcome.reason}"
+    return f"{outcome.name}: {_before(outcome)} -> {_time(outcome.seconds)} ({_gain(outcome)})"
+
+
+def _before(outcome: Outcome) -> str:
+    return _bound(outcome) + _time(outcome.native.seconds) if outcome.native else ""
+
+
+def _gain(outcome: Outcome) -> str:
+    return f"{_bound(outcome)}{outcome.speedup:.1f}x" if outcome.speedup else ""
+
+
+def _bound(outcome: Outcome) -> str:
+    return ">" if outcome.native and not outcome.native.finished else ""
+
+
+def _time(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+
+
+def _drawn(sketch: Sketch, parent: Tree) -> Tree:
+    sizes = [f"{sketch.rows:,.0f} rows"] if sketch.rows is not None else []
+    sizes += [f"{sketch.estimate:,.0f} expected"] if sketch.estimate is not None else []
+    node = parent.add(Text.assemble(sketch.label, (f"  {', '.join(sizes)}", "dim")))
+    for child in sketch.children:
+        _drawn(child, node)
+    return parent

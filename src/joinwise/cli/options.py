@@ -1,0 +1,31 @@
+"""The arguments that several commands share."""
+
+from pathlib import Path
+from time import monotonic
+from typing import Annotated
+
+import typer
+
+# A budget is the whole command's time, imports included.
+STARTED = monotonic()
+
+Database = Annotated[str, typer.Argument(metavar="DB", help="A postgresql:// URL, or the path of a .duckdb file.")]
+Queries = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="QUERIES...", help=".sql files, folders of them, PostgreSQL logs, pg_stat_statements, or -."
+    ),
+]
+Budget = Annotated[str, typer.Option(help="The whole command's wall time, such as 90s or 5m.")]
+StoreFolder = Annotated[Path, typer.Option("--store", metavar="DIR", help="Where pins and experience are kept.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+DEFAULT_STORE = Path(".joinwise")
+
+
+def time_left(budget: str) -> float:
+    """Less a little for the interpreter's start and for printing."""
+    from joinwise.api.inputs import seconds_in
+
+    seconds = seconds_in(budget)
+    return round(max(0.001, seconds - (monotonic() - STARTED) - min(0.2 + 0.01 * seconds, 0.1 * seconds)), 3)

@@ -1,0 +1,81 @@
+"""What tuning found out about one statement."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from joinwise.core.plan import Plan, Run
+
+
+class Verdict(StrEnum):
+    PINNED = "pinned"
+    UNVERIFIED = "unverified"  # faster, but its rows could not be compared
+    NATIVE = "native"  # nothing beat the engine's plan, or time ran out
+    SKIPPED = "skipped"
+    REJECTED = "rejected"
+
+
+class Sketch(NamedTuple):
+    """A join tree as it is shown to a person."""
+
+    label: str
+    estimate: float | None = None  # the engine's
+    rows: float | None = None  # counted
+    children: tuple["Sketch", ...] = ()
+
+    @classmethod
+    def from_json(cls, fields: Any) -> "Sketch":
+        label, estimate, rows, children = fields
+        return cls(label, estimate, rows, tuple(map(cls.from_json, children)))
+
+
+class Attempt(NamedTuple):
+    """One run of the race. Its time is biased by selection, so no speed-up is ever worked out from it."""
+
+    label: str
+    seconds: float
+    finished: bool
+    at: float  # seconds of tuning spent on the statement so far
+
+
+class Finding(NamedTuple):
+    text: str
+    fix: str = ""  # a statement that joinwise does not run
+
+
+@dataclass
+class Outcome:
+    name: str
+    sql: str
+    verdict: Verdict = Verdict.NATIVE
+    reason: str = "the budget ran out before its turn"
+    native: Run | None = None
+    seconds: float | None = None  # of `plan`, from fresh runs
+    plan: Plan | None = None
+    native_tree: Sketch | None = None
+    trees: list[Sketch] = field(default_factory=list)  # of `plan`, one for each block
+    findings: list[Finding] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    tuning_seconds: float = 0.0
+
+    @property
+    def speedup(self) -> float | None:
+        """A lower bound, if the native plan was stopped."""
+        return self.native.seconds / self.seconds if self.native and self.seconds else None
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> "Outcome":
+        converted = {
+            "verdict": Verdict(fields["verdict"]),
+            "native": fields["native"] and Run(*fields["native"]),
+            "plan": fields["plan"] and Plan(**fields["plan"]),
+            "native_tree": fields["native_tree"] and Sketch.from_json(fields["native_tree"]),
+            "trees": [Sketch.from_json(tree) for tree in fields["trees"]],
+            "findings": [Finding(*each) for each in fields["findings"]],
+            "attempts": [Attempt(*each) for each in fields["attempts"]],
+        }
+        return cls(**{**fields, **converted})

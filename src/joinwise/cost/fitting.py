@@ -1,0 +1,46 @@
+"""Fits the physical cost model's prices to the runs seen on one server."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from joinwise.core.space import PlanSpace
+from joinwise.core.tree import JoinTree
+from joinwise.cost.physical import PhysicalCost, Prices
+
+# How many runs' worth of evidence the starting prices count for.
+_PRIOR_WEIGHT = 2.0
+# A run that is further off than this factor has a cause that no price explains, and counts for less.
+_OUTLIER = np.log(1.5)
+
+
+def work_of(space: PlanSpace, tree: JoinTree, prices: Prices) -> list[float]:
+    """How much of each kind of work a plan does: the slope of its cost in each price."""
+
+    def cost(at: Prices) -> float:
+        priced = PlanSpace(space.estimator, PhysicalCost(at), space.rules)
+        return priced.total(priced.price(tree))
+
+    base, nudges = cost(prices), [1e-3 * price or 1e-15 for price in prices]
+    return [
+        max(0.0, (cost(prices._replace(**{name: price + nudge})) - base) / nudge)
+        for name, price, nudge in zip(prices._fields, prices, nudges, strict=True)
+    ]
+
+
+def fit_prices(prior: Prices, runs: Sequence[tuple[Sequence[float], float]]) -> Prices:
+    """Least squares on the logarithm of each run's seconds, by Gauss-Newton steps on the logarithm of each price."""
+    if not runs:
+        return prior
+    spent = np.array([work for work, _ in runs]) * prior
+    seconds = np.array([seconds for _, seconds in runs])
+    shift = np.zeros(len(prior))
+    for _ in range(8):
+        parts = spent * np.exp(shift)
+        totals = parts.sum(axis=1) + 1e-9
+        errors, slopes = np.log(totals / seconds), parts / totals[:, None]
+        trusted = slopes.T * np.minimum(1.0, _OUTLIER / (np.abs(errors) + 1e-9))
+        # A server that is slower at everything needs no evidence for each price apart.
+        pull = _PRIOR_WEIGHT * (np.eye(len(prior)) - 0.9 / len(prior))
+        shift -= np.linalg.solve(trusted @ slopes + pull, trusted @ errors + pull @ shift)
+    return Prices(*(np.exp(shift) * prior).tolist())

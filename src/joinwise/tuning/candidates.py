@@ -1,0 +1,136 @@
+"""Turns styles into whole plans for one statement."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from math import inf
+
+from joinwise.core.engine import Engine, Settings
+from joinwise.core.plan import Plan, Script
+from joinwise.core.space import Planner, PlanSpace, Subplan
+from joinwise.cost.fitting import work_of
+from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.estimators.reading import KeyReader
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.block import Block
+from joinwise.sql.rendering import Choice
+from joinwise.sql.scans import Scans
+from joinwise.tuning.sizing import Sizing
+from joinwise.tuning.styles import Style, styles
+
+
+@dataclass(frozen=True)
+class Candidate:
+    label: str
+    script: Script
+    settings: Settings
+    fixed_slots: frozenset[int] = frozenset()
+    choices: Mapping[Block, Choice] = field(default_factory=dict)  # empty for the query as written
+    predicted: float | None = None  # seconds, where the cost model can say
+    is_runner_up: bool = False  # among the plans of its style
+
+    def plan(self, values: tuple[str, ...]) -> Plan:
+        return Plan(self.script.fill(values), self.settings)
+
+
+class Proposer:
+    def __init__(
+        self,
+        engine: Engine,
+        analysis: Analysis,
+        prices: Callable[[], Prices],
+        reader: KeyReader | None = None,
+        planner: Planner | None = None,
+    ) -> None:
+        """With no reader, nothing is run."""
+        self.engine, self.analysis, self.prices = engine, analysis, prices
+        self.reader, self.planner = reader, planner
+        self.deadline = inf  # for searching, on the monotonic clock
+        self.sizings: dict[Block, Sizing] = {}
+        # Each style is tried on top of these, which the race keeps at the fastest so far.
+        self.leading: Mapping[Block, Choice] = {}
+
+    def __iter__(self) -> Iterator[Candidate]:
+        seen: set[tuple[Script, str]] = set()
+        is_limited = any(block.select.is_limited for block in self.analysis.joins)
+        for style in styles(self.engine.traits, is_limited, self.planner):
+            for candidate in self._styled(style) if isinstance(style, Style) else self._as_written(style):
+                if (key := (candidate.script, repr(candidate.settings))) not in seen:
+                    seen.add(key)
+                    yield candidate
+
+    def work(self, candidate: Candidate) -> list[float] | None:
+        """What a run of it says about the prices. With several blocks, it cannot be told whose time it was."""
+        if len(self.analysis.blocks) != 1 or candidate.predicted is None:
+            return None
+        ((block, choice),) = candidate.choices.items()
+        sizing, prices = self.sizings[block], self.prices()
+        rules = self.engine.traits.rules
+        work = sizing.ask(lambda sizes: work_of(PlanSpace(sizes, PhysicalCost(prices), rules), choice.tree, prices))
+        return work if sizing.counter and not sizing.ran_out_of_time else None
+
+    def _as_written(self, settings: Settings) -> list[Candidate]:
+        if self.analysis.can_raise_early:
+            return []
+        label = ", ".join(f"{name}={value}" for name, value in settings.items())
+        return [Candidate(f"as written, {label}", self.analysis.template.script, settings)]
+
+    def _styled(self, style: Style) -> Iterator[Candidate]:
+        if style.settings is not None and self.analysis.can_raise_early:
+            return
+        found: dict[Block, list[Subplan]] = {}
+        for block in self.analysis.joins:
+            if block not in self.sizings:
+                inner = {each: Choice(plans[0].tree) for each, plans in found.items()}
+                self.sizings[block] = Sizing.of(self.engine, Scans(self.analysis.workshop, block, inner), self.reader)
+            found[block] = self._search(style, block)
+        for rank in range(max(map(len, found.values()))):
+            plans = {block: ranked[min(rank, len(ranked) - 1)] for block, ranked in found.items()}
+            choices = {
+                block: Choice(plan.tree, style.sorts_last and block.select.is_limited, style.names_subjoins)
+                for block, plan in plans.items()
+            }
+            label = style.label + (f" ({rank + 1})" if rank else "")
+            yield replace(self._candidate(label, style, choices), is_runner_up=rank > 0)
+            # With several blocks, a style may suit one of them and not the others.
+            changed = [block for block in choices if self.leading.get(block, choices[block]) != choices[block]]
+            if len(changed) > 1 and not rank and self.leading:
+                for block in sorted(changed, key=lambda block: -plans[block].cost)[:2]:
+                    yield self._candidate(f"{label}, in one block", style, {**self.leading, block: choices[block]})
+
+    def _search(self, style: Style, block: Block) -> list[Subplan]:
+        key = block.select.sort_key
+        start = 1 << block.position[key.item] if key and key.item in block.position and block.select.is_limited else 0
+        return self.sizings[block].ask(lambda sizes: style.search(sizes, self.prices(), start, self.deadline))
+
+    def _candidate(self, label: str, style: Style, choices: Mapping[Block, Choice]) -> Candidate:
+        rewrite = self.analysis.rewrite(choices)
+        settings = self.engine.forcing(rewrite.methods) if style.settings is None else style.settings
+        is_predictable = style.settings is None and not style.stops_early and not style.sorts_last
+        predicted = sum(self._cost(block, choice) for block, choice in choices.items()) if is_predictable else None
+        return Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted)
+
+    def _cost(self, block: Block, choice: Choice) -> float:
+        def cost(space: PlanSpace) -> float:
+            return space.total(space.price(choice.tree))
+
+        model, rules = PhysicalCost(self.prices()), self.engine.traits.rules
+        return self.sizings[block].ask(lambda sizes: cost(PlanSpace(sizes, model, rules)))
+
+
+def unraced(engine: Engine, analysis: Analysis, count: int) -> list[Plan]:
+    """The first plans that a race would try, had it only the engine's estimates. One of each style comes first."""
+    if not analysis.joins:
+        return []
+    prices = Prices(**engine.traits.prices)
+    valid = (
+        each
+        for each in Proposer(engine, analysis, lambda: prices)
+        if analysis.has_same_columns(each.plan(analysis.values).sql)
+    )
+    chosen: list[Plan] = []
+    runners_up: list[Plan] = []
+    for candidate in valid:
+        (runners_up if candidate.is_runner_up else chosen).append(candidate.plan(analysis.values))
+        if len(chosen) == count:
+            break
+    return (chosen + runners_up)[:count]

@@ -1,0 +1,57 @@
+"""A summary of a result, in constant memory, that is equal for any two answers which a query allows."""
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from joinwise.core.engine import Row
+
+# Of the sum of the magnitudes. Adding floats in another order moves the last digits.
+_TOLERANCE = 1e-9
+_MASK = (1 << 64) - 1
+
+
+class Digest:
+    def __init__(self, sort_keys: Sequence[int] = (), unordered: Collection[int] = ()) -> None:
+        """`sort_keys` are the columns whose sequence counts; `unordered`, those built in an open order."""
+        self.sort_keys, self.unordered = sort_keys, unordered
+        self.rows = 0
+        self._bag = 0
+        self._sequence = 0
+        self._floats: dict[int, tuple[float, float]] = {}
+
+    def add(self, batch: Sequence[Row]) -> None:
+        self.rows += len(batch)
+        columns = list(zip(*batch, strict=True))
+        exact = [list(self._exact(position, column)) for position, column in enumerate(columns)]
+        hashes = list(map(hash, zip(*exact, strict=True)))
+        # Squared, so that two rows cannot trade values unseen.
+        self._bag = (self._bag + sum(each * each >> 32 for each in hashes)) & _MASK
+        for key in zip(*(exact[position] for position in self.sort_keys), strict=True):
+            self._sequence = hash((self._sequence, key))
+        for position, column in enumerate(columns):
+            if float in map(type, column):
+                # Each float is tied to the rest of its row by a factor between 1 and 2.
+                terms = [x * (1 + row % 1009 / 1009) for x, row in zip(column, hashes, strict=True) if _is_finite(x)]
+                total, magnitude = self._floats.get(position, (0.0, 0.0))
+                self._floats[position] = total + sum(terms), magnitude + sum(map(abs, terms))
+
+    def matches(self, other: "Digest") -> bool:
+        return (
+            (self.rows, self._bag, self._sequence) == (other.rows, other._bag, other._sequence)
+            and self._floats.keys() == other._floats.keys()
+            and all(
+                total == other._floats[position][0]
+                or abs(total - other._floats[position][0]) <= _TOLERANCE * (1 + size)
+                for position, (total, size) in self._floats.items()
+            )
+        )
+
+    def _exact(self, position: int, column: Sequence[Any]) -> Iterator[Any]:
+        if position in self.unordered:
+            return ("".join(sorted(str(value))) for value in column)
+        return (value if type(value) is str else 0.0 if _is_finite(value) else (repr(value),) for value in column)
+
+
+def _is_finite(value: Any) -> bool:
+    return type(value) is float and math.isfinite(value)

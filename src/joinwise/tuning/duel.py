@@ -1,0 +1,35 @@
+"""Times a plan against the native one afresh, in turns. No speed-up is reported from anywhere else."""
+
+from statistics import median
+from typing import NamedTuple
+
+from joinwise.core.plan import Plan, Run
+from joinwise.tuning.stopwatch import Stopwatch
+
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 9
+_CLEAR_WIN, _NARROW_WIN = 0.75, 0.92
+# A native plan that is quicker than this is timed to its end. A slower one runs only as long as the verdict needs.
+_CHEAP_SECONDS = 0.05
+
+
+class Duel(NamedTuple):
+    native: Run
+    seconds: float
+    is_won: bool
+
+
+def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float) -> Duel:
+    """`expected` is about how long the challenger takes."""
+    ours: list[float] = []
+    theirs: list[Run] = []
+    while True:
+        run = stopwatch.run(challenger, 5 * expected + 0.1)
+        ours.append(run.seconds if run.finished else float("inf"))
+        theirs.append(stopwatch.run(native, max(1.6 * run.seconds, _CHEAP_SECONDS)))
+        losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
+        typical = sorted(theirs)[len(theirs) // 2]
+        share = median(ours) / typical.seconds
+        if len(ours) >= _FEWEST_ROUNDS and not losses and share < _CLEAR_WIN:
+            return Duel(typical, median(ours), True)
+        if losses > 1 or len(ours) == _MOST_ROUNDS:
+            return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN)

@@ -1,0 +1,65 @@
+"""Widens a pin from the values that it was tuned with to its template, as far as it wins or ties."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from joinwise.core.errors import Rejected
+from joinwise.core.pin import Pin, Status
+from joinwise.core.plan import Plan
+from joinwise.tuning.contest import Contest
+from joinwise.tuning.drawing import draw_values
+from joinwise.tuning.stopwatch import Stopwatch
+
+Values = tuple[str, ...]
+
+_TIE, _TIE_SECONDS = 1.1, 0.0003
+_SAMPLES_TRIED = 12
+
+
+def generalize(contest: Contest, allowance: float, samples: Sequence[Values]) -> None:
+    """A slot is freed only if other values of it were tried, and the pin lost on none."""
+    pins = [pin for pin in contest.pins.values() if pin.status is Status.ACTIVE and len(pin.fixed) < len(pin.values)]
+    known = contest.store.pins(contest.engine.dialect, contest.analysis.template.key)
+    current = (pin for pin in known if pin.free and pin.fingerprint == contest.fingerprint)
+    if not pins or any(pin.serves(contest.analysis.values) for pin in current):
+        return
+    stopwatch = contest.tuner.stopwatch
+    drawn = draw_values(stopwatch, contest.analysis)
+    for pin in pins:
+        free = {slot for slot in range(len(pin.values)) if slot not in pin.fixed}
+        # A slot that neither the data nor the workload offers other values for stays as it is.
+        free = {slot for slot in free if slot in drawn or any(each[slot] != pin.values[slot] for each in samples)}
+        for slot in sorted(free):
+            varied = (_with(pin.values, {slot: value}) for value in drawn.get(slot, ()))
+            if not _holds(stopwatch, pin, varied, allowance):
+                free.remove(slot)
+        wide = replace(pin, free=tuple(sorted(free)))
+        extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
+        served = [values for values in samples if wide.serves(values)][:_SAMPLES_TRIED]
+        if free and _holds(stopwatch, pin, [*served, *extremes], allowance):
+            contest.store.put_pins(wide)
+
+
+def _with(values: Values, changes: dict[int, str]) -> Values:
+    return tuple(changes.get(slot, value) for slot, value in enumerate(values))
+
+
+def _holds(stopwatch: Stopwatch, pin: Pin, cases: Iterable[Values], limit: float) -> bool:
+    return all(_wins_or_ties(stopwatch, pin, values, limit) for values in dict.fromkeys(cases) if values != pin.values)
+
+
+def _wins_or_ties(stopwatch: Stopwatch, pin: Pin, values: Values, limit: float) -> bool:
+    """In the better of two tries, the native plan has to miss the time that would beat the pin."""
+    native, patience = Plan(pin.original.fill(values)), 4 * pin.seconds + 0.02
+    try:
+        for _ in range(2):
+            while not (ours := stopwatch.run(pin.plan(values), patience)).finished:
+                if patience >= limit or stopwatch.run(native, patience / _TIE).finished:
+                    return False
+                patience *= 4
+            theirs = stopwatch.run(native, ours.seconds + 0.002)
+            if ours.seconds <= _TIE * theirs.seconds + _TIE_SECONDS:
+                return True
+    except Rejected:
+        pass
+    return False

@@ -1,0 +1,87 @@
+"""Checks a plan's rows against the original's. A rewrite is right by construction; this is the second guard."""
+
+from enum import Enum, auto
+
+from joinwise.core.engine import Settings
+from joinwise.core.errors import Rejected
+from joinwise.core.plan import Plan, Run
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.answers import Answer
+from joinwise.tuning.digests import Digest
+from joinwise.tuning.stopwatch import Stopwatch
+
+
+class Ruling(Enum):
+    EQUAL = auto()
+    DIFFERENT = auto()
+    OPEN = auto()  # they differ, and the query allows more than one answer
+    PENDING = auto()  # the original has not finished yet
+
+
+class Referee:
+    def __init__(self, stopwatch: Stopwatch, analysis: Analysis) -> None:
+        self.stopwatch = stopwatch
+        self.analysis = analysis
+        self.answer = Answer(analysis)
+        self.original = Plan(analysis.source.text)
+        self.native: Run | None = None  # the longest that the native plan has been seen to run
+        self._reference: tuple[Plan, Digest, float] | None = None
+        self._tried_for = 0.0
+
+    def digest(self) -> Digest:
+        return Digest(self.answer.sort_keys, self.answer.unordered)
+
+    def run_native(self, limit: float) -> Run:
+        """Raises `Rejected` if the original does."""
+        if not self.native or (not self.native.finished and limit > self.native.seconds):
+            self.native = self._run_original({}, limit)
+        return self.native
+
+    def rule(self, plan: Plan, digest: Digest, seconds: float, allowance: float) -> Ruling:
+        self._find_reference(max(10 * seconds, 0.25), allowance)
+        if not self._reference:
+            return Ruling.PENDING
+        original, expected, took = self._reference
+        if digest.matches(expected):
+            return Ruling.EQUAL
+        limit = 5 * max(took, seconds) + 1
+        pairs = [(original, plan)]  # the data may have changed between the two runs
+        if self.answer.is_limited:
+            pairs.insert(0, tuple(Plan(self.answer.untied(each.sql), each.settings) for each in (original, plan)))
+        if any(self._agree(*pair, limit) for pair in pairs):
+            return Ruling.EQUAL
+        return Ruling.OPEN if self.answer.is_open else Ruling.DIFFERENT
+
+    def _find_reference(self, limit: float, allowance: float) -> None:
+        """The original's rows are the same under any settings, so whichever finishes first gives them."""
+        others = () if self.analysis.can_raise_early else self.stopwatch.engine.traits.alternatives[:2]
+        limit, spent = max(limit, 3 * self._tried_for), 0.0
+        while not self._reference and spent < allowance:
+            self._tried_for = limit
+            spent += self.run_native(limit).seconds
+            for settings in others:
+                if not self._reference:
+                    try:
+                        spent += self._run_original(settings, limit).seconds
+                    except Rejected:
+                        continue
+            limit *= 3
+
+    def _run_original(self, settings: Settings, limit: float) -> Run:
+        plan, digest = Plan(self.original.sql, settings), self.digest()
+        run = self.stopwatch.run(plan, limit, digest.add)
+        if run.finished:
+            self._reference = plan, digest, run.seconds
+        return run
+
+    def _agree(self, original: Plan, plan: Plan, limit: float) -> bool:
+        ours, theirs = self.digest(), self.digest()
+        try:
+            with self.stopwatch.engine.snapshot():
+                finished = all(
+                    self.stopwatch.run(*each).finished
+                    for each in ((plan, limit, ours.add), (original, limit, theirs.add))
+                )
+        except Rejected:  # a column that cannot be sorted
+            return False
+        return finished and ours.matches(theirs)

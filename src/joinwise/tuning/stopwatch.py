@@ -1,0 +1,34 @@
+"""Runs plans within the budget."""
+
+from collections.abc import Callable, Sequence
+from time import monotonic
+
+from joinwise.core.engine import Engine, Row
+from joinwise.core.errors import TimedOut
+from joinwise.core.plan import Plan, Run
+
+
+class BudgetSpent(Exception):
+    pass
+
+
+class Stopwatch:
+    def __init__(self, engine: Engine, deadline: float) -> None:
+        self.engine = engine
+        self.deadline = deadline  # on the monotonic clock
+
+    @property
+    def remaining(self) -> float:
+        return self.deadline - monotonic()
+
+    def check(self) -> None:
+        if self.remaining <= 0:
+            raise BudgetSpent
+
+    def run(self, plan: Plan, limit: float, sink: Callable[[Sequence[Row]], None] | None = None) -> Run:
+        self.check()
+        try:
+            return Run(self.engine.run(plan, min(limit, self.remaining), sink), True)
+        except TimedOut:
+            self.check()
+            return Run(limit, False)
