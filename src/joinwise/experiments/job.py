@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from joinwise.core.bits import bits_of
 from joinwise.core.errors import UsageError
-from joinwise.core.graph import JoinGraph, Relation
+from joinwise.core.graph import JoinGraph, Relation, Variable
 from joinwise.core.space import PlanSpace
 from joinwise.cost.cout import COut
 from joinwise.estimators.recorded import RecordedSizes
@@ -50,10 +50,9 @@ class Job:
 
 class _Record(NamedTuple):
     name: str
-    aliases: list[str]
-    tables: list[str]
+    tables: list[tuple[str, str]]  # alias and table
     filters: list[list[str]]
-    edges: list[tuple[int, int]]
+    equalities: list[Variable]
     true_rows: dict[int, float]
     known_rows: dict[int, float]
 
@@ -79,36 +78,32 @@ def _sort_key(name: str) -> tuple[int, str]:
 
 
 def _read(folder: Path, name: str, estimated: bool) -> _Record:
-    _, names, pairs, *lines = (folder / "true_rows" / f"{name}.csv").read_text().strip().splitlines()
-    aliases, ends = names.split(), [int(end) for end in pairs.split()]
+    _, names, _, *lines = (folder / "true_rows" / f"{name}.csv").read_text().strip().splitlines()
+    aliases = names.split()
     true_rows = known_rows = {int(bits): float(rows) for bits, rows in map(str.split, lines)}
     if estimated:
         recorded = json.loads((folder / "postgres_estimates" / f"{name}.json").read_text())
         column = recorded["subset_columns"].index("pg_estimate")
         known_rows = {bits_of(map(aliases.index, row[0])): float(row[column]) for row in recorded["subsets"]}
-    tables, filters = _parse((folder / "queries" / f"{name}.sql").read_text())
-    return _Record(
-        name,
-        aliases,
-        [tables[alias] for alias in aliases],
-        [filters[alias] for alias in aliases],
-        list(zip(ends[::2], ends[1::2], strict=True)),
-        true_rows,
-        known_rows,
-    )
+    return _Record(name, *_parse((folder / "queries" / f"{name}.sql").read_text(), aliases), true_rows, known_rows)
 
 
-def _parse(text: str) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """Each alias's table and filters. The benchmark is laid out with one condition to a line that starts `  AND`."""
+def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[list[str]], list[Variable]]:
+    """The benchmark is laid out with each condition on a line that starts `  AND`."""
     sources, where = text.split("\nFROM ")[1].split("\nWHERE ")
     tables = {alias: table for table, alias in re.findall(r"(\w+) AS (\w+)", sources)}
-    filters: dict[str, list[str]] = {alias: [] for alias in tables}
+    filters: list[list[str]] = [[] for _ in aliases]
+    equalities = set()
     for condition in where.rstrip("; \n").split("\n  AND "):
-        mentioned = set(re.findall(r"(\w+)\.[a-z]", re.sub(r"'[^']*'", "", condition)))
-        if len(mentioned) == 1:
-            alias = mentioned.pop()
-            filters[alias].append(" ".join(re.sub(rf"\b{alias}\.", "", condition).split()))
-    return tables, filters
+        mentions = re.findall(r"(\w+)\.([a-z]\w*)", re.sub(r"'[^']*'", "", condition))
+        columns = sorted((aliases.index(alias), column) for alias, column in mentions)
+        relation = columns[0][0]
+        if relation == columns[-1][0]:
+            filters[relation].append(re.sub(rf"\b{aliases[relation]}\.", "", condition))
+        else:
+            equalities.add(tuple(columns))
+    # One variable for each equality as written: sizes are not recorded for joins that only transitivity allows.
+    return [(alias, tables[alias]) for alias in aliases], filters, [Variable(pair) for pair in sorted(equalities)]
 
 
 def _schema(text: str) -> dict[str, list[str]]:
@@ -120,16 +115,17 @@ def _table_rows(records: Iterable[_Record]) -> dict[str, float]:
     """There is no catalogue, so a table's size is the most that any query is known to read of it."""
     rows: dict[str, float] = {}
     for record in records:
-        for index, table in enumerate(record.tables):
+        for index, (_, table) in enumerate(record.tables):
             rows[table] = max(rows.get(table, 1.0), record.known_rows[1 << index])
     return rows
 
 
 def _query(record: _Record, table_rows: Mapping[str, float]) -> Query:
-    relations = [
-        Relation(alias, table, table_rows[table], filtered=bool(filters))
-        for alias, table, filters in zip(record.aliases, record.tables, record.filters, strict=True)
-    ]
-    graph = JoinGraph.from_edges(relations, record.edges)
+    relations = []
+    for index, (alias, table) in enumerate(record.tables):
+        rows = table_rows[table]
+        keys = {v: rows for v, equality in enumerate(record.equalities) if (index, "id") in equality.columns}
+        relations.append(Relation(alias, table, rows, filtered=bool(record.filters[index]), distinct=keys))
+    graph = JoinGraph(relations, record.equalities)
     known, truth = (PlanSpace(RecordedSizes(graph, rows), COut()) for rows in (record.known_rows, record.true_rows))
     return Query(record.name, known, truth, record.true_rows, record.filters)

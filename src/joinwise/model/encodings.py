@@ -222,9 +222,21 @@ class RelativeEncoder:
         return log(0.01 + max(cost, 0.0) / self._unit) / 3
 
 
+class RelativeLatentEncoder(RelativeEncoder):
+    """The same, with the learned state of the sub-join that a move makes."""
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._sizes = context.learned()
+
+    def move(self, move: Move, result: Subplan, added: float) -> Array:
+        return np.concatenate([super().move(move, result, added), self._sizes.state(result.relations)[0, 0]])
+
+
 ENCODINGS: dict[str, Callable[[Context], Encoder]] = {
     "tree": TreeEncoder,
     "columns": ColumnEncoder,
     "latent": LatentEncoder,
     "relative": RelativeEncoder,
+    "relative-latent": RelativeLatentEncoder,
 }

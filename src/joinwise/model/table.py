@@ -24,4 +24,5 @@ def table_values(weights: Weights, rows: Array) -> Array:
     if not len(known):
         return np.zeros(len(rows), np.float32)
     places = np.searchsorted(known, keys) % len(known)
-    return np.where(known[places] == keys, values[places], values.min() - 1)
+    found: Array = np.where(known[places] == keys, values[places], values.min() - 1)
+    return found

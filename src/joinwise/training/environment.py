@@ -35,6 +35,9 @@ class JoinEnv(gymnasium.Env[Array, Any]):
     `reset(options={"problem": index})` picks the query; otherwise it is drawn at random.
     """
 
+    forest: Forest
+    _earned: float
+
     def __init__(
         self,
         problems: Sequence[Problem],

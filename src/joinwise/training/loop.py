@@ -18,7 +18,8 @@ from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
 from joinwise.model.table import table_weights
 from joinwise.model.vocabulary import Vocabulary
-from joinwise.search import Dynamic, Exhaustive, Shape
+from joinwise.search.dynamic import Dynamic, Shape
+from joinwise.search.exhaustive import Exhaustive
 from joinwise.training.budget import Budget
 from joinwise.training.environment import JoinEnv, Problem
 from joinwise.training.exploration import EXPLORATIONS, Policy

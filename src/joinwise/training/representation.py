@@ -76,7 +76,7 @@ def train_representation(
     budget = Budget(settings.epochs * steps, deadline)
     fit = Fit(Representation(weights, settings.guided), [])
     for epoch in range(settings.epochs):
-        losses = []
+        losses: list[float] = []
         while len(losses) < steps and (used := budget.used(epoch * steps + len(losses))) < 1:
             rate = annealed(settings.rate, used) if settings.adam else settings.rate
             batch = chains.sample(random, settings.batch)

@@ -1,0 +1,65 @@
+"""`joinwise reproduce`."""
+
+import json
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from joinwise.core.errors import UsageError
+
+
+class Sizes(StrEnum):
+    TRUE = "true"
+    ESTIMATES = "estimates"
+
+
+def reproduce(
+    name: Annotated[str, typer.Argument(help="rewards, planning-time, training-queries, table1 or ablation.")],
+    job: Annotated[Path, typer.Option(metavar="DIR", help="The Join Order Benchmark, with its recorded sizes.")],
+    as_json: Annotated[bool, typer.Option("--json", help="For table1: print every tree of one seed.")] = False,
+    sizes: Annotated[Sizes, typer.Option(help="What planners see of a held-out query.")] = Sizes.TRUE,
+    planner: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="For table1: only this one. Repeatable.")
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    seeds: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 3,
+    episodes: Annotated[int, typer.Option(min=1, help="For each agent and fold.")] = 2000,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the table, the figure and the finished runs.")] = Path(
+        "joinwise-experiments"
+    ),
+) -> None:
+    """Run one of the papers' experiments. Run it again to resume."""
+    from joinwise.core.tree import outline
+    from joinwise.experiments.catalogue import EXPERIMENTS
+    from joinwise.experiments.job import load_job
+    from joinwise.experiments.lab import Lab
+    from joinwise.experiments.table1 import NAMES, cross_validate, entrant, table1
+    from joinwise.model.recipe import AGENTS
+
+    if name not in EXPERIMENTS:
+        raise UsageError(f"there is no experiment {name}; choose from {', '.join(EXPERIMENTS)}")
+    if name != "table1" and (as_json or planner):
+        raise UsageError("--json and --planner go with table1")
+    known = dict.fromkeys([*NAMES, *AGENTS])
+    if unknown := [each for each in planner or () if each not in known]:
+        raise UsageError(f"there is no planner {unknown[0]}; choose from {', '.join(known)}")
+    planners = list(dict.fromkeys(planner or NAMES))
+    data = load_job(job, sizes is Sizes.ESTIMATES)
+    lab = Lab(data, out, range(seed, seed + seeds), episodes, lambda message: print(message, file=sys.stderr))
+    if data.estimated:
+        lab.say("These estimates look like per-worker figures of parallel plans: PostgreSQL's real ones are better.")
+    if as_json:
+        for each in planners:
+            for query, training, tree in cross_validate(lab, entrant(each), seed):
+                trained_on = [other.name for other in training] if each in AGENTS else []
+                line = {"planner": each, "query": query.name, "trained_on": trained_on}
+                print(json.dumps(line | {"tree": outline(tree, query.known.graph)}), flush=True)
+        return
+    result = table1(lab, planners) if planner else EXPERIMENTS[name](lab)
+    stem = f"{name}-estimates" if data.estimated else name
+    result.write(out, stem)
+    print(result.table(), end="")
+    lab.say(f"wrote {out / stem}.md and .png")

@@ -1,0 +1,112 @@
+"""Sizes from a ridge regression on `terms.py`'s factors.
+
+Where there are no rows to sample and only a few dozen templates to learn from, it is steadier than the recursive
+network: a filter that it has never met changes nothing, and a join by key never adds rows.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from math import exp
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from joinwise.core.bits import members
+from joinwise.core.estimator import Estimator
+from joinwise.model.features import Filters, log_rows
+from joinwise.model.terms import Term, key_classes, terms_of
+
+Floats = NDArray[np.float64]
+Correction = Mapping[str, float]  # each factor's weight
+
+# Standard deviations, in natural logarithms: of a weight before any data, and of a four-way join about the model.
+_PRIOR = 0.5
+_NOISE = 0.3
+_MOST_SIZES = 2000  # from one query, narrowest first
+
+
+def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, float]]]) -> Correction:
+    """Each example is a query's prior sizes, its filters, and the true rows of any of its sub-joins."""
+    columns: dict[str, int] = {}
+    blocks, residuals = [], []
+    for prior, filters, sizes in examples:
+        terms = terms_of(prior, filters)
+        sets = sorted(sizes, key=lambda relations: (relations.bit_count(), relations))[:_MOST_SIZES]
+        holding = _Conditions(terms, len(filters)).holding(sets)
+        labels = np.array([log_rows(sizes[relations]) for relations in sets])
+        weights = _weights(np.array([relations.bit_count() for relations in sets]), labels)
+        # However many sizes a query has, they say no more than one equation for each of its terms.
+        basis, triangle = np.linalg.qr(holding * weights[:, None])
+        residuals.append(basis.T @ (weights * (labels - holding @ [term.known for term in terms])))
+        blocks.append(sparse.csr_array(triangle) @ _factors(terms, columns))
+    for block in blocks:
+        block.resize(block.shape[0], len(columns))
+    design, observed = sparse.vstack(blocks, "csr"), np.concatenate(residuals)
+    # There are far more factors than equations, so the system is solved in its dual form.
+    gram = (design @ design.T).toarray() + np.eye(len(observed)) / _PRIOR**2
+    solution = design.T @ linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), observed)
+    return dict(zip(columns, solution.tolist(), strict=True))
+
+
+class CorrectedSizes(Estimator):
+    def __init__(self, correction: Correction, prior: Estimator, filters: Filters) -> None:
+        self.graph = prior.graph
+        terms = terms_of(prior, filters)
+        self._conditions = _Conditions(terms, len(filters))
+        self._values = np.array(
+            [term.known + sum(correction.get(name, 0.0) * x for name, x in term.factors.items()) for term in terms]
+        )
+        self._keyed = [(each.owner, each.relations) for each in key_classes(self.graph) if each.owner is not None]
+        self._log_rows = cache(self._bounded_log_rows)
+
+    def rows(self, relations: int) -> float:
+        return 1 + exp(min(self._log_rows(relations), 100.0))
+
+    def _bounded_log_rows(self, relations: int) -> float:
+        size = float(self._conditions.holding([relations])[0] @ self._values)
+        for owner, sharers in self._keyed:
+            rest = relations & ~(1 << owner)
+            partners = self.graph.adjacent[owner] & rest
+            # A table that is joined by its key alone can only remove rows.
+            if rest != relations and partners and not partners & ~sharers and len(self.graph.components(rest)) == 1:
+                size = min(size, self._log_rows(rest))
+        return size
+
+
+class _Conditions:
+    def __init__(self, terms: Sequence[Term], relations: int) -> None:
+        self._width = relations
+        self._needs = self._matrix([term.needs for term in terms]).T
+        self._among = self._matrix([term.among for term in terms]).T
+        self._counts = np.array([term.at_least for term in terms])
+
+    def holding(self, sets: Sequence[int]) -> Floats:
+        """1 where a term holds, with a row for each sub-join."""
+        present = self._matrix(sets)
+        holds = ((1 - present) @ self._needs == 0) & (present @ self._among >= self._counts)
+        return np.asarray(holds, np.float64)
+
+    def _matrix(self, sets: Sequence[int]) -> Floats:
+        matrix = np.zeros((len(sets), self._width))
+        for row, relations in enumerate(sets):
+            matrix[row, list(members(relations))] = 1
+        return matrix
+
+
+def _factors(terms: Sequence[Term], columns: dict[str, int]) -> sparse.csr_array:
+    """A row for each term. Factors not met before are given new columns."""
+    cells = [
+        (value, row, columns.setdefault(name, len(columns)))
+        for row, term in enumerate(terms)
+        for name, value in term.factors.items()
+    ]
+    values, rows, places = zip(*cells, strict=True)
+    return sparse.csr_array((values, (rows, places)), (len(terms), len(columns)))
+
+
+def _weights(widths: NDArray[np.intp], labels: Floats) -> Floats:
+    """The reciprocal of each label's noise. Wide sub-joins are many and alike, and an empty one is only a bound."""
+    crowd = np.where(widths > 2, np.maximum(1, np.bincount(widths)[widths] / 4), 1)
+    variance = (_NOISE * np.minimum(widths, 5) / 4) ** 2 + 4 * (labels == 0)
+    return np.asarray((crowd * variance) ** -0.5)
