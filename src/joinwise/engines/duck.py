@@ -173,7 +173,7 @@ class Duck(CachedCatalog):
             is_local = (database, schema) == self._rows("SELECT lower(current_database()), lower(current_schema())")[0]
             return Table(short, columns, definition=sql[keyword.end :].strip(), transparent=is_local)
         statistics = self._rows(f"SELECT CAST(stats(COLUMNS(*)) AS VARCHAR) FROM {path} LIMIT 1") or [
-            [""] * len(columns)
+            ("",) * len(columns)
         ]
         counts = (re.search(r"approx.unique\W+(\d+)", text or "", re.IGNORECASE) for text in statistics[0])
         counted = (replace(c, distinct=float(n[1]) if n else 0.0) for c, n in zip(columns, counts, strict=True))

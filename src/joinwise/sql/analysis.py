@@ -25,7 +25,7 @@ class Rewrite:
 
 
 class Analysis:
-    """Raises `Unsupported` for a statement that must not be run or cannot be rewritten, and `Rejected` for a bad one."""
+    """Raises `Unsupported` if it must not be run or cannot be rewritten, and `Rejected` if the engine refuses it."""
 
     def __init__(self, catalog: Catalog, template: Template, values: tuple[str, ...]) -> None:
         self.template, self.values = template, values

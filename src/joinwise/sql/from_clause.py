@@ -71,7 +71,8 @@ class FromClause:
             "NATURAL",
         ):
             raise Unsupported(f"joinwise does not rewrite a {join.method or 'hinted'} join")
-        names, on = left[1] + right[1], []
+        names = left[1] + right[1]
+        on: list[Condition] = []
         if join.method or join.args.get("using"):
             names, on = self._using(join, left[1], right[1])
         elif join.args.get("on"):

@@ -12,10 +12,10 @@ from joinwise.sql.lexer import Token, code
 
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
 _COMMANDS = frozenset(
-    "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create deallocate "
-    "declare delete desc describe detach discard do drop end execute explain export fetch force grant import insert "
-    "install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release reset revoke "
-    "rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
+    "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create "
+    "deallocate declare delete desc describe detach discard do drop end execute explain export fetch force grant import "
+    "insert install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release reset "
+    "revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
 )
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
 _LOCKS = frozenset({"update", "share", "no", "key"})

@@ -72,7 +72,8 @@ def template_of(text: str) -> Template:
         return Constant(token.text, name or str(next(positions)))
 
     shape, pieces, slots = [], [], []
-    index, cut, previous = 0, stream[0].start if stream else 0, None
+    index, cut = 0, stream[0].start if stream else 0
+    previous: Token | None = None
     while index < len(stream):
         token = stream[index]
         last = _slot_end(stream, index)

@@ -162,5 +162,5 @@ def _collapse_limit(race: Race, outcome: Outcome) -> Iterator[Finding]:
     limit = min(outcome.native.seconds / 3, 1.0)
     if race.tuner.stopwatch.run(Plan(race.referee.original.sql, wider), limit).finished:
         fix = " ".join(f"SET {name} = {value};" for name, value in wider.items())
-        text = f"It joins {relations} relations, past join_collapse_limit. A higher limit alone makes it 3x as fast or more."
+        text = f"It joins {relations} relations, past join_collapse_limit. Raising that alone gains 3x or more."
         yield Finding(text, fix)

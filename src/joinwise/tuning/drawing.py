@@ -23,7 +23,7 @@ _ROW_COUNTS = {"limit": "20", "offset": "0"}
 
 
 def draw_values(stopwatch: Stopwatch, analysis: Analysis) -> dict[int, list[str]]:
-    """For each slot that a column is compared with, literals from the one that keeps most rows to the one that keeps fewest."""
+    """Literals for each slot that a column is compared with, from the one that keeps most rows to the fewest."""
     drawn: dict[int, list[str]] = {}
     for block in analysis.blocks:
         for item, conditions in block.filters.items():
@@ -96,7 +96,8 @@ class _Column:
                 )
                 keys = self.scans.query(other, [Text.of(texts[other], " AS k")], [])
                 yield from self._literals(
-                    f"SELECT drawn FROM ({keyed}) AS own JOIN (SELECT k, count(*) AS n FROM ({keys}) AS {ALIAS} GROUP BY k) "
+                    f"SELECT drawn FROM ({keyed}) AS own "
+                    f"JOIN (SELECT k, count(*) AS n FROM ({keys}) AS {ALIAS} GROUP BY k) "
                     "AS other USING (k) GROUP BY 1 ORDER BY sum(n) DESC LIMIT 1"
                 )
         yield from self._literals(f"SELECT drawn FROM ({own}) AS own GROUP BY 1 ORDER BY count(*), 1 DESC LIMIT 1")

@@ -56,8 +56,8 @@ class Race:
         target, is_first = len(self.attempts) + runs, True
         try:
             if not self.finishers and self._stopped:
-                candidate, limit = self._stopped.pop(0)
-                self._time(candidate, 3 * limit)
+                stopped, limit = self._stopped.pop(0)
+                self._time(stopped, 3 * limit)
             while len(self.attempts) < target and (is_first or monotonic() < until):
                 self.tuner.stopwatch.check()
                 if (candidate := next(self._candidates, None) or self._recount()) is None:

@@ -47,7 +47,8 @@ class Referee:
         limit = 5 * max(took, seconds) + 1
         pairs = [(original, plan)]  # the data may have changed between the two runs
         if self.answer.is_limited:
-            pairs.insert(0, tuple(Plan(self.answer.untied(each.sql), each.settings) for each in (original, plan)))
+            untied = [Plan(self.answer.untied(each.sql), each.settings) for each in (original, plan)]
+            pairs.insert(0, (untied[0], untied[1]))
         if any(self._agree(*pair, limit) for pair in pairs):
             return Ruling.EQUAL
         return Ruling.OPEN if self.answer.is_open else Ruling.DIFFERENT

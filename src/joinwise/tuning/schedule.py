@@ -127,10 +127,8 @@ class Schedule:
 
         def claim(entry: Entry) -> float:
             outcome, contest = entry.outcome, entry.contest
-            if (
-                (not outcome.seconds
-                and not (outcome.native and outcome.native.finished))
-                or (contest and contest.is_pending)
+            if (not outcome.seconds and not (outcome.native and outcome.native.finished)) or (
+                contest and contest.is_pending
             ):
                 return 10 / outcome.tuning_seconds
             seconds = outcome.seconds or (outcome.native.seconds if outcome.native else 1.0)

@@ -83,8 +83,8 @@ SELECT to_json(md5(concat_ws('|', current_user, current_schemas(false), (
     CASE WHEN c.relkind = 'v' THEN concat(c.reloptions, pg_get_viewdef(c.oid)) END,
     (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod), attcollation::regcollation), ','
                        ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-    (SELECT string_agg(concat_ws(' ', polname, polcmd, polpermissive, polroles::regrole[], pg_get_expr(polqual, polrelid)),
-                       ',' ORDER BY polname) FROM pg_policy WHERE polrelid = c.oid),
+    (SELECT string_agg(concat_ws(' ', polname, polcmd, polpermissive, polroles::regrole[],
+                                 pg_get_expr(polqual, polrelid)), ',' ORDER BY polname) FROM pg_policy WHERE polrelid = c.oid),
     (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')), ';' ORDER BY given)
   FROM json_array_elements_text(%s::json) given LEFT JOIN pg_class c ON c.oid = to_regclass(given)), (
   SELECT string_agg(concat_ws(',', oid::regprocedure, prokind, provolatile, proretset, prorettype::regtype, prosrc,
@@ -120,7 +120,7 @@ class PostgresCatalog(CachedCatalog):
         # The protocol does not give collations. They are all the default one unless something names another.
         is_default = not self._has_collations and "collate" not in sql.lower()
         return tuple(
-            _column(name, *self._types[oid, modifier], modifier, "", is_default) for name, oid, modifier in outputs
+            _column(0.0, name, *self._types[oid, modifier], modifier, "", is_default) for name, oid, modifier in outputs
         )
 
     def read_estimate(self, sql: str) -> Estimate:
@@ -140,7 +140,7 @@ def _table(facts: Any) -> Table:
     rows = float(facts["rows"] or 0)
     return Table(
         facts["name"],
-        tuple(_column(*column, rows=rows) for column in facts["columns"] or ()),
+        tuple(_column(rows, *column) for column in facts["columns"] or ()),
         rows,
         tuple(Index(tuple(columns), unique, primary) for columns, unique, primary in facts["indexes"] or ()),
         facts["definition"] or "",
@@ -151,6 +151,7 @@ def _table(facts: Any) -> Table:
 
 
 def _column(
+    rows: float,
     name: str,
     type_name: str,
     base: str | None,
@@ -159,7 +160,6 @@ def _column(
     is_deterministic: bool,
     distinct: float | None = None,
     correlation: float | None = None,
-    rows: float = 0.0,
 ) -> Column:
     family = _FAMILY_OF.get(base or "", Family.OTHER)
     exact = (

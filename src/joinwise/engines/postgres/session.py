@@ -13,7 +13,7 @@ import psycopg
 from psycopg import errors, pq
 from psycopg.adapt import AdaptersMap
 from psycopg.types.numeric import FloatLoader
-from psycopg.types.string import StrDumperUnknown, TextLoader
+from psycopg.types.string import ByteaBinaryLoader, StrDumperUnknown, TextLoader
 
 from joinwise.core.engine import Settings
 from joinwise.core.errors import Disconnected, Rejected, TimedOut, UsageError
@@ -29,9 +29,10 @@ class Session:
         adapters = AdaptersMap(types=psycopg.postgres.types)
         adapters.register_dumper(str, StrDumperUnknown)
         adapters.register_loader(0, TextLoader)
+        adapters.register_loader(0, ByteaBinaryLoader)
         for oid in _FLOAT_OIDS:
             adapters.register_loader(oid, FloatLoader)
-        defaults = {"connect_timeout": "10", "fallback_application_name": "joinwise"}
+        defaults: dict[str, Any] = {"connect_timeout": "10", "fallback_application_name": "joinwise"}
         try:
             self.connection = psycopg.connect(
                 autocommit=True,

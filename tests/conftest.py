@@ -1,0 +1,43 @@
+import secrets
+from pathlib import Path
+
+import psycopg
+import pytest
+from hypothesis import HealthCheck, settings
+
+from joinwise.engines.scratch import scratch_postgres
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not folder.is_dir():
+        pytest.skip("needs the benchmark data in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """The superuser's URL on a scratch server."""
+    with scratch_postgres({"shared_buffers": "128MB"}) as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def new_postgres_database(postgres_server):
+    """Makes a database, runs a script in it, and gives the superuser's URL for it."""
+
+    def make(script=""):
+        name = f"test_{secrets.token_hex(4)}"
+        with psycopg.connect(postgres_server, autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        url = f"{postgres_server.rpartition('/')[0]}/{name}"
+        if script:
+            with psycopg.connect(url, autocommit=True) as connection:
+                connection.execute(script)
+        return url
+
+    return make
