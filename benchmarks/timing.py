@@ -1,0 +1,31 @@
+"""Fresh, interleaved timings."""
+
+from collections.abc import Mapping
+from statistics import median
+
+from joinwise.core.engine import Engine
+from joinwise.core.errors import TimedOut
+from joinwise.core.plan import Plan
+
+CAP_SECONDS = 30.0
+_ROUNDS = 5
+# Once a plan has run for this long in all, further runs would change its median by little.
+_ENOUGH_SECONDS = 1.5
+
+
+def timed(engine: Engine, plan: Plan, limit: float = CAP_SECONDS) -> float:
+    try:
+        return engine.run(plan, limit)
+    except TimedOut:
+        return limit
+
+
+def medians(engine: Engine, plans: Mapping[str, Plan]) -> dict[str, float]:
+    """Plans that are the same share their runs."""
+    distinct = {repr(plan): plan for plan in plans.values()}
+    times: dict[str, list[float]] = {key: [] for key in distinct}
+    for _ in range(_ROUNDS):
+        for key, plan in distinct.items():
+            if sum(times[key]) < _ENOUGH_SECONDS:
+                times[key].append(timed(engine, plan))
+    return {name: median(times[repr(plan)]) for name, plan in plans.items()}
