@@ -4,7 +4,7 @@ A sub-join's tally is grouped by the variables that are still needed, so it is u
 While it stays under `SAMPLE_ROWS` every answer is exact, cycles and comparisons included. Past that it is a sample.
 """
 
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import permutations
 
 import numpy as np
@@ -12,12 +12,13 @@ import numpy as np
 from joinwise.core.bits import first, is_single, members
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, JoinKind, Lookup, Predicate
-from joinwise.estimators.pairing import SAMPLE_ROWS, Joined, Side, join
-from joinwise.estimators.reading import MAX_ROWS, KeyReader
-from joinwise.estimators.tally import Keys, Tally
+from joinwise.estimators.pairing import SAMPLE_ROWS, Joined, join
+from joinwise.estimators.reading import MAX_ROWS, MAX_SLICE_ROWS, KeyReader, Readable
+from joinwise.estimators.tally import Keys, Side, Tally
 from joinwise.sql.scans import Scans
 
 _TALLIES_KEPT = 200
+_MAX_SLICE_KEYS = 5000
 
 
 class Counter(Estimator):
@@ -28,6 +29,7 @@ class Counter(Estimator):
         self._side = lru_cache(_TALLIES_KEPT)(self._tally)
         self._matches = cache(self._count_matches)
         self._fetched = cache(self._count_fetched)
+        self._readable = cache(partial(Readable, reader.engine, scans, graph))
 
     def release(self) -> None:
         """Free the arrays, and keep the answers."""
@@ -46,8 +48,7 @@ class Counter(Estimator):
         return self._matches(left, right)
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
-        facts = self.graph.relations[relation]
-        if lookup.rows <= 1 or lookup.effort or facts.rows > MAX_ROWS:
+        if lookup.rows <= 1 or lookup.effort:
             return lookup.rows
         return self._fetched(left, relation, lookup)
 
@@ -59,10 +60,11 @@ class Counter(Estimator):
     def _tally(self, relations: int) -> Side:
         variables = list(members(self.graph.kept(relations)))
         if is_single(relations):
-            side = Side(*self.reader.read(self.scans, self.graph, first(relations), variables))
+            side = self.reader.read(self._readable(first(relations), tuple(variables), True))
         else:
             left, right = self._split(relations)
-            joined, (a, b) = self._join(left, right), (self._side(each).tally for each in (left, right))
+            sides = self._inputs(left, right)
+            joined, (a, b) = self._join(left, right, sides), (side.tally for side in sides)
             weights = joined.left_weights * joined.right_weights * joined.stride
             tally = Tally.of(
                 [joined.columns[variable] for variable in variables], weights, joined.stride * a.scale * b.scale
@@ -93,16 +95,42 @@ class Counter(Estimator):
             self._splits.setdefault(left | right, (np.inf, left, right))
             forest = [left | right, *(each for each in forest if each not in (left, right))]
 
-    def _input(self, relations: int) -> Side:
-        side = self._side(relations)
-        if not self.graph.must_reduce(relations):
-            return side
-        tally = side.tally
-        return Side(Tally(tally.columns, np.full(len(tally.weights), tally.scale), tally.scale), side.variables)
+    def _inputs(self, left: int, right: int) -> tuple[Side, Side]:
+        a, b = self._side(left), self._side(right)
+        kind = self.graph.join_kind(left, right)
+        if is_single(right) and not b.tally.is_exact and kind is not JoinKind.FULL:
+            b = self._slice(left, a, first(right), b.variables, filtered=True) or b
+        elif is_single(left) and not a.tally.is_exact and kind is JoinKind.INNER:
+            a = self._slice(right, b, first(left), a.variables, filtered=True) or a
+        return _once_each(a) if self.graph.must_reduce(left) else a, _once_each(b) if self.graph.must_reduce(
+            right
+        ) else b
 
-    def _keys(self, left: int, right: int) -> tuple[Keys, Keys]:
+    def _slice(self, other: int, side: Side, relation: int, variables: list[int], filtered: bool) -> Side | None:
+        """All the rows of a large relation that can match a sub-join, if an index or a fast scan finds them."""
+        graph, facts = self.graph, self.graph.relations[relation]
+        for theirs, own in graph.keys(other, 1 << relation):
+            is_reachable = any(each.variables == 1 << own for each in facts.lookups) or not self._has_indexes
+            if is_reachable and own in variables and len(side.tally.weights) <= MAX_SLICE_ROWS:
+                keys = side.keys([theirs]).values
+                if (
+                    len(keys) <= _MAX_SLICE_KEYS
+                    and len(keys) * facts.rows / facts.distinct.get(own, 1) < MAX_SLICE_ROWS
+                ):
+                    holders = (each for each in members(graph.holders[own] & other))
+                    holder = min(holders, key=lambda each: graph.relations[each].rows, default=None)
+                    is_small = holder is not None and graph.relations[holder].rows <= MAX_ROWS
+                    readable = self._readable(relation, tuple(variables), filtered)
+                    return self.reader.slice(readable, own, keys, holder if is_small else None)
+        return None
+
+    @property
+    def _has_indexes(self) -> bool:
+        return self.scans.workshop.dialect.has_probes
+
+    def _keys(self, left: int, right: int, sides: tuple[Side, Side]) -> tuple[Keys, Keys]:
         pairs = self.graph.keys(left, right)
-        return self._input(left).keys([a for a, _ in pairs]), self._input(right).keys([b for _, b in pairs])
+        return sides[0].keys([a for a, _ in pairs]), sides[1].keys([b for _, b in pairs])
 
     def _residuals(self, left: int, right: int) -> list[Predicate]:
         keys = {frozenset(pair) for pair in self.graph.keys(left, right)}
@@ -114,15 +142,16 @@ class Counter(Estimator):
         ]
 
     def _count_matches(self, left: int, right: int) -> Matches:
-        a, b = self._side(left).tally, self._side(right).tally
+        sides = self._inputs(left, right)
+        a, b = (side.tally for side in sides)
         if self.graph.join_kind(left, right) is JoinKind.INNER and not self._residuals(left, right):
-            ours, theirs = self._keys(left, right)
+            ours, theirs = self._keys(left, right, sides)
             i, j = ours.overlap(theirs)
             weights = (ours.weights[i], theirs.weights[j])
             counts = (ours.counts[i] * a.scale, theirs.counts[j] * b.scale)
             stride = 1.0
         else:
-            joined = self._join(left, right)
+            joined = self._join(left, right, sides)
             weights, stride = (joined.left_weights, joined.right_weights), joined.stride
             right_scale = 1.0 if self.graph.join_kind(left, right) in (JoinKind.SEMI, JoinKind.ANTI) else b.scale
             counts = (np.full(len(weights[0]), a.scale), np.full(len(weights[0]), right_scale))
@@ -139,14 +168,25 @@ class Counter(Estimator):
         variables = list(members(lookup.variables))
         if not source.keys() >= {*variables}:  # the relation lies inside a nest
             return lookup.rows
-        table = self._side(1 << relation)
-        if self.graph.relations[relation].filtered:
-            table = Side(*self.reader.read(self.scans, self.graph, relation, variables, filtered=False))
+        facts, table = self.graph.relations[relation], self._side(1 << relation)
+        if facts.rows > MAX_ROWS:
+            found = self._slice(
+                left, self._side(left), relation, variables if facts.filtered else table.variables, False
+            )
+            if not found:
+                return lookup.rows
+            table = found
+        elif facts.filtered:
+            table = self.reader.read(self._readable(relation, tuple(variables), False))
         ours, theirs = self._side(left).keys([source[each] for each in variables]), table.keys(variables)
         i, j = ours.overlap(theirs)
         return lookup.share * float(ours.counts[i] @ theirs.weights[j]) / max(1, len(self._side(left).tally.weights))
 
-    def _join(self, left: int, right: int) -> Joined:
+    def _join(self, left: int, right: int, sides: tuple[Side, Side]) -> Joined:
         kind = self.graph.join_kind(left, right)
         assert kind
-        return join(self._input(left), self._input(right), self._keys(left, right), kind, self._residuals(left, right))
+        return join(*sides, self._keys(left, right, sides), kind, self._residuals(left, right))
+
+
+def _once_each(side: Side) -> Side:
+    return side._replace(tally=side.tally.unweighted)

@@ -7,9 +7,8 @@ import numpy as np
 from joinwise.core.bits import members, union, within
 from joinwise.core.graph import JoinGraph
 from joinwise.estimators.counting import Counter
-from joinwise.estimators.pairing import Side
 from joinwise.estimators.reading import KeyReader
-from joinwise.estimators.tally import Tally
+from joinwise.estimators.tally import Side, Tally
 from joinwise.sql.scans import Scans
 
 _MESSAGES_KEPT = 500

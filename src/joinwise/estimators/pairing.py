@@ -10,18 +10,10 @@ from joinwise.core.bits import members
 from joinwise.core.engine import NULL_CODE
 from joinwise.core.graph import JoinKind, Predicate
 from joinwise.estimators.engine import GUESSED_SHARE
-from joinwise.estimators.tally import Codes, Keys, Tally, Weights
+from joinwise.estimators.tally import Codes, Keys, Side, Weights
 
 SAMPLE_ROWS = 20_000
 _TESTS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-
-
-class Side(NamedTuple):
-    tally: Tally
-    variables: list[int]  # of its columns
-
-    def keys(self, variables: list[int]) -> Keys:
-        return self.tally.keys(tuple(map(self.variables.index, variables)))
 
 
 class Joined(NamedTuple):

@@ -2,73 +2,132 @@
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import inf
 from time import monotonic
 
 import numpy as np
 
+from joinwise.core.catalog import Family
 from joinwise.core.engine import NULL_CODE, Engine
 from joinwise.core.errors import TimedOut
 from joinwise.core.graph import JoinGraph
 from joinwise.core.plan import Plan
-from joinwise.estimators.tally import Tally
+from joinwise.estimators.tally import Codes, Side, Tally
 from joinwise.sql.model import Text
 from joinwise.sql.scans import Scans
 
 CACHE_BYTES = 500_000_000
-MAX_ROWS = 3_000_000  # read from one relation; a larger one is sampled
+MAX_ROWS = 3_000_000  # read from one relation; a larger one is sampled, and read exactly only in slices
+SAMPLED_ROWS = 300_000
+MAX_SLICE_ROWS = 300_000  # added to a slice at once
+
+_Key = tuple[str, tuple[str, ...], str]  # the rows, the columns, and for a slice the column that it is cut by
+
+
+@dataclass
+class _Cached:
+    tally: Tally
+    covered: Codes | None = None  # of a slice: the keys whose rows it has, all of them
 
 
 class KeyReader:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.deadline = inf  # on the monotonic clock
-        self._cache: OrderedDict[tuple[str, tuple[str, ...]], Tally] = OrderedDict()
+        self._cache: OrderedDict[_Key, _Cached] = OrderedDict()
 
-    def read(
-        self, scans: Scans, graph: JoinGraph, relation: int, variables: Sequence[int], filtered: bool = True
-    ) -> tuple[Tally, list[int]]:
-        """A relation's rows grouped by some variables, and the variable of each column."""
-        codes = {variable: self._code(scans, relation, variable) for variable in variables}
-        names = {variable: scans.sql(relation, code) for variable, code in codes.items()}
-        ordered = sorted(variables, key=names.__getitem__)
-        conditions = [condition.text for condition in scans.filters(relation)] if filtered else []
-        key = (scans.query(relation, [], conditions), tuple(names[variable] for variable in ordered))
+    def read(self, relation: "Readable") -> Side:
+        """A relation's rows grouped by its variables, or a sample of them if there are too many."""
+        key = (relation.rows_key, relation.columns_key, "")
         if key not in self._cache:
-            outputs = [Text.of(codes[variable], f" AS c{n}") for n, variable in enumerate(ordered)]
-            self._cache[key] = self._narrowed(*key) or self._fetch(scans, graph, relation, outputs, conditions)
-            while sum(tally.bytes for tally in self._cache.values()) > CACHE_BYTES and len(self._cache) > 1:
-                self._cache.popitem(last=False)
+            self._cache[key] = _Cached(self._narrowed(key) or self._whole(relation))
+        return Side(self._touch(key).tally, relation.variables)
+
+    def slice(self, relation: "Readable", variable: int, keys: Codes, holder: int | None) -> Side | None:
+        """At least the rows in which a variable has one of these keys. None if they are too many.
+
+        A code is a hash unless the key is an integer, so the keys' values are looked up in a smaller `holder`.
+        """
+        key = (relation.rows_key, relation.columns_key, relation.columns_key[relation.variables.index(variable)])
+        nothing = np.zeros(0, np.int64)
+        known = self._cache.get(key) or _Cached(Tally([nothing] * len(relation.variables), np.zeros(0)), nothing)
+        assert known.covered is not None
+        if len(missing := np.setdiff1d(keys, known.covered, assume_unique=True)):
+            test = relation.among(variable, missing, holder)
+            if test is None or len(known.tally.weights) > MAX_ROWS:
+                return None
+            columns = self._fetch(relation, MAX_SLICE_ROWS, test)
+            if len(columns[0]) == MAX_SLICE_ROWS:
+                return None
+            merged = [np.concatenate(pair) for pair in zip(known.tally.columns, columns, strict=True)]
+            weights = np.concatenate([known.tally.weights, np.ones(len(columns[0]))])
+            known = _Cached(Tally.of(merged, weights), np.concatenate([known.covered, missing]))
+        self._cache[key] = known
+        return Side(self._touch(key).tally, relation.variables)
+
+    def _touch(self, key: _Key) -> _Cached:
         self._cache.move_to_end(key)
-        return self._cache[key], ordered
+        while sum(each.tally.bytes for each in self._cache.values()) > CACHE_BYTES and len(self._cache) > 1:
+            self._cache.popitem(last=False)
+        return self._cache[key]
 
-    def _code(self, scans: Scans, relation: int, variable: int) -> Text:
-        text = scans.block.expressions[variable][relation]
-        if variable in scans.block.flags:
-            return Text.of("CAST(CASE WHEN ", text, " THEN 1 ELSE 0 END AS bigint)")
-        form = f"COALESCE({self.engine.code(scans.workshop.type_of(text).family)}, {NULL_CODE})"
-        pieces = (part for piece in form.split("{0}") for part in (Text.of("(", text, ")"), piece))
-        return Text.of(*list(pieces)[1:])
-
-    def _narrowed(self, rows: str, columns: tuple[str, ...]) -> Tally | None:
-        for (known_rows, known_columns), tally in self._cache.items():
-            if known_rows == rows and tally.is_exact and {*columns} <= {*known_columns}:
-                return Tally.of([tally.columns[known_columns.index(name)] for name in columns], tally.weights)
+    def _narrowed(self, key: _Key) -> Tally | None:
+        for (rows, columns, cut), known in self._cache.items():
+            if rows == key[0] and not cut and known.tally.is_exact and {*key[1]} <= {*columns}:
+                return Tally.of([known.tally.columns[columns.index(name)] for name in key[1]], known.tally.weights)
         return None
 
-    def _fetch(self, scans: Scans, graph: JoinGraph, relation: int, outputs: list[Text], filters: list[Text]) -> Tally:
-        facts, table = graph.relations[relation], scans.block.items[relation].table
-        expected = facts.estimate if filters else facts.rows
-        share = min(1.0, 0.5 * MAX_ROWS / expected) if expected > MAX_ROWS and table and not table.is_view else 1.0
-        sample = self.engine.sampling(share) if share < 1 else ""
-        query = scans.query(relation, outputs or [Text.of("CAST(0 AS bigint) AS c0")], filters, sample)
-        if monotonic() >= self.deadline:
-            raise TimedOut("counting ran out of time")
-        plan = Plan(
-            f"{query} LIMIT {MAX_ROWS}", self.engine.forcing(methods) if (methods := scans.methods(relation)) else {}
-        )
-        columns = self.engine.codes(plan, max(1, len(outputs)), self.deadline - monotonic())
+    def _whole(self, relation: "Readable") -> Tally:
+        share = SAMPLED_ROWS / relation.expected if relation.expected > MAX_ROWS and relation.is_stored else 1.0
+        columns = self._fetch(relation, MAX_ROWS, sample=self.engine.sampling(share) if share < 1 else "")
         stride = 1 / share
         if len(columns[0]) == MAX_ROWS:  # the engine expected fewer, and the rest is taken to be like these
-            stride *= max(2.0, facts.rows * share / MAX_ROWS)
-        return Tally.of(columns[: len(outputs)], np.full(len(columns[0]), stride), stride)
+            stride *= max(2.0, relation.facts.rows * share / MAX_ROWS)
+        return Tally.of(columns[: len(relation.variables)], np.full(len(columns[0]), stride), stride)
+
+    def _fetch(self, relation: "Readable", limit: int, *tests: Text, sample: str = "") -> list[Codes]:
+        if monotonic() >= self.deadline:
+            raise TimedOut("counting ran out of time")
+        codes = relation.codes or [Text.of("CAST(0 AS bigint)")]
+        outputs = [Text.of(code, f" AS c{position}") for position, code in enumerate(codes)]
+        query = relation.scans.query(relation.index, outputs, [*relation.filters, *tests], sample)
+        methods = relation.scans.methods(relation.index)
+        plan = Plan(f"{query} LIMIT {limit}", self.engine.forcing(methods) if methods else {})
+        return self.engine.codes(plan, len(outputs), self.deadline - monotonic())
+
+
+class Readable:
+    """Some variables of one relation, with or without its filters."""
+
+    def __init__(
+        self, engine: Engine, scans: Scans, graph: JoinGraph, index: int, variables: Sequence[int], filtered: bool
+    ) -> None:
+        self.engine, self.scans, self.index = engine, scans, index
+        self.facts, table = graph.relations[index], scans.block.items[index].table
+        self.is_stored = table is not None and not table.is_view
+        self.filters = [condition.text for condition in scans.filters(index)] if filtered else []
+        self.expected = self.facts.estimate if self.filters else self.facts.rows
+        named = sorted((scans.sql(index, self._code(index, variable)), variable) for variable in variables)
+        self.variables = [variable for _, variable in named]
+        self.codes = [self._code(index, variable) for variable in self.variables]
+        self.rows_key, self.columns_key = scans.query(index, [], self.filters), tuple(name for name, _ in named)
+
+    def among(self, variable: int, keys: Codes, holder: int | None) -> Text | None:
+        """A condition that an index can serve, where there is a way to write one."""
+        texts, listed = self.scans.block.expressions[variable], f" IN ({', '.join(map(str, keys.tolist()))})"
+        if self.scans.workshop.type_of(texts[self.index]).family is Family.INTEGER:
+            return Text.of("(", texts[self.index], ")", listed)
+        if holder is None:
+            return None
+        values = self.scans.query(holder, [texts[holder]], [Text.of(self._code(holder, variable), listed)])
+        form = " = ANY (ARRAY({}))" if self.scans.workshop.dialect.has_probes else " IN ({})"
+        return Text.of("(", texts[self.index], ")", form.format(values))
+
+    def _code(self, index: int, variable: int) -> Text:
+        text = self.scans.block.expressions[variable][index]
+        if variable in self.scans.block.flags:
+            return Text.of("CAST(CASE WHEN ", text, " THEN 1 ELSE 0 END AS bigint)")
+        form = f"COALESCE({self.engine.code(self.scans.workshop.type_of(text).family)}, {NULL_CODE})"
+        pieces = (part for piece in form.split("{0}") for part in (Text.of("(", text, ")"), piece))
+        return Text.of(*list(pieces)[1:])

@@ -63,6 +63,10 @@ class Tally:
     def rows(self) -> float:
         return float(self.weights.sum())
 
+    @cached_property
+    def unweighted(self) -> "Tally":
+        return Tally(self.columns, np.full(len(self.weights), self.scale), self.scale, self.is_exact)
+
     @property
     def groups(self) -> float:
         return len(self.weights) * self.scale
@@ -83,6 +87,14 @@ class Tally:
             known = values != NULL_CODE
             self._keys[positions] = Keys(values[known], starts[known], counts[known], weights[known], order)
         return self._keys[positions]
+
+
+class Side(NamedTuple):
+    tally: Tally
+    variables: list[int]  # of its columns
+
+    def keys(self, variables: list[int]) -> Keys:
+        return self.tally.keys(tuple(map(self.variables.index, variables)))
 
 
 def _combined(columns: Sequence[Codes], length: int) -> Codes:
