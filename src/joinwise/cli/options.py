@@ -19,6 +19,10 @@ Queries = Annotated[
 Budget = Annotated[str, typer.Option(help="The whole command's wall time, such as 90s or 5m.")]
 StoreFolder = Annotated[Path, typer.Option("--store", metavar="DIR", help="Where pins and experience are kept.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Replicas = Annotated[
+    list[str] | None, typer.Option(metavar="URL", help="Another server to share the runs. Repeatable.")
+]
+Load = Annotated[float, typer.Option(metavar="SHARE", help="The share of the time in which a server is kept busy.")]
 
 DEFAULT_STORE = Path(".joinwise")
 

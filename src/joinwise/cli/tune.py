@@ -4,7 +4,17 @@ import json
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, Queries, StoreFolder, time_left
+from joinwise.cli.options import (
+    DEFAULT_STORE,
+    AsJson,
+    Budget,
+    Database,
+    Load,
+    Queries,
+    Replicas,
+    StoreFolder,
+    time_left,
+)
 
 
 def tune(
@@ -13,14 +23,17 @@ def tune(
     budget: Budget = "5m",
     store: StoreFolder = DEFAULT_STORE,
     as_json: AsJson = False,
+    replica: Replicas = None,
+    load: Load = 1.0,
 ) -> None:
     """Race plans for each query, and pin those that are faster with the same rows."""
     from joinwise.api import tuning
     from joinwise.cli import display
     from joinwise.core.outcome import Verdict
+    from joinwise.engines import dialect_of
 
     with display.tuning_progress() as progress:
-        outcomes = tuning.tune(database, queries, time_left(budget), store, progress)
+        outcomes = tuning.tune(database, queries, time_left(budget), store, progress, replica or (), load)
     for outcome in outcomes:
         if outcome.verdict in (Verdict.SKIPPED, Verdict.REJECTED):
             typer.echo(f"{outcome.name}: {outcome.verdict}: {outcome.reason}", err=True)
@@ -28,5 +41,5 @@ def tune(
         for outcome in outcomes:
             print(json.dumps(display.summary(outcome)))
     else:
-        display.show_outcomes(outcomes, database)
+        display.show_outcomes(outcomes, dialect_of(database))
     raise typer.Exit(any(outcome.verdict is Verdict.REJECTED for outcome in outcomes))

@@ -24,6 +24,14 @@ class TimedOut(JoinwiseError):
 class Disconnected(JoinwiseError):
     """The database cannot be reached."""
 
+    is_passing = False
+
+
+class Conflicted(Disconnected):
+    """A replica stopped a statement in order to catch up with its primary."""
+
+    is_passing = True
+
 
 class StoreError(JoinwiseError):
     """The store, or a model in it, cannot be read or written."""

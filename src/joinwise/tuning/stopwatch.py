@@ -1,7 +1,7 @@
 """Runs plans within the budget."""
 
 from collections.abc import Callable, Sequence
-from time import monotonic
+from time import monotonic, sleep
 
 from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import TimedOut
@@ -13,15 +13,21 @@ class BudgetSpent(Exception):
 
 
 class Stopwatch:
-    def __init__(self, engine: Engine, deadline: float) -> None:
+    def __init__(self, engine: Engine, deadline: float, load: float = 1.0) -> None:
         self.engine = engine
         self.deadline = deadline  # on the monotonic clock
+        self.load = load  # the share of the time in which the server may be kept busy
+        self._rested = monotonic()
 
     @property
     def remaining(self) -> float:
         return self.deadline - monotonic()
 
     def check(self) -> None:
+        """Call it between pieces of work."""
+        if self.load < 1:
+            sleep(max(0.0, min((monotonic() - self._rested) * (1 / self.load - 1), self.remaining)))
+            self._rested = monotonic()
         if self.remaining <= 0:
             raise BudgetSpent
 

@@ -12,9 +12,11 @@ _RUNS_FITTED = 2000
 
 
 class Tuner:
-    def __init__(self, engine: Engine, store: Store, deadline: float, planner: Planner | None = None) -> None:
+    def __init__(
+        self, engine: Engine, store: Store, deadline: float, planner: Planner | None = None, load: float = 1.0
+    ) -> None:
         self.engine, self.store, self.planner = engine, store, planner
-        self.stopwatch = Stopwatch(engine, deadline)
+        self.stopwatch = Stopwatch(engine, deadline, load)
         self.reader = KeyReader(engine)
         self._runs = store.runs(engine.name, latest=_RUNS_FITTED)
         self._prices = self._fitted()

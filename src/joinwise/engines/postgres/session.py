@@ -16,11 +16,19 @@ from psycopg.types.numeric import FloatLoader
 from psycopg.types.string import ByteaBinaryLoader, StrDumperUnknown, TextLoader
 
 from joinwise.core.engine import Settings
-from joinwise.core.errors import Disconnected, Rejected, TimedOut, UsageError
+from joinwise.core.errors import Conflicted, Disconnected, Rejected, TimedOut, UsageError
 from joinwise.sql.lexer import string_literal
 
 CATALOG_TIMEOUT = 10.0
 _FLOAT_OIDS = (700, 701)
+# A server that vanishes without closing the connection is noticed within about ten seconds.
+_DEFAULTS: dict[str, Any] = {
+    "connect_timeout": "10",
+    "keepalives_idle": "4",
+    "keepalives_interval": "2",
+    "keepalives_count": "3",
+    "fallback_application_name": "joinwise",
+}
 
 
 class Session:
@@ -32,13 +40,12 @@ class Session:
         adapters.register_loader(0, ByteaBinaryLoader)
         for oid in _FLOAT_OIDS:
             adapters.register_loader(oid, FloatLoader)
-        defaults: dict[str, Any] = {"connect_timeout": "10", "fallback_application_name": "joinwise"}
         try:
             self.connection = psycopg.connect(
                 autocommit=True,
                 prepare_threshold=None,
                 context=adapters,
-                **(defaults | parse_url(url) | {"client_encoding": "utf8"}),
+                **(_DEFAULTS | parse_url(url) | {"client_encoding": "utf8"}),
             )
         except psycopg.Error as error:
             raise Disconnected(f"cannot connect: {' '.join(str(error).split())}") from None
@@ -107,6 +114,8 @@ class Session:
             raise TimedOut("it ran out of time") from None
         except psycopg.Error as error:
             message = error.diag.message_primary or " ".join(str(error).split())
+            if isinstance(error, errors.SerializationFailure):  # a reader gets it only from recovery
+                raise Conflicted(message) from None
             if self.connection.closed:
                 raise Disconnected(f"the connection was lost: {message}") from None
             raise Rejected(message) from None
