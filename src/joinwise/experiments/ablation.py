@@ -45,7 +45,7 @@ def _sources_of_sizes() -> dict[str, Entrant]:
         "exhaustive, estimates": entrant("exhaustive"),
         "exhaustive, network": partial(_on_network, False),
         "exhaustive, network with filter text": partial(_on_network, True),
-        "exhaustive, regression": lambda lab, training, seed: solver(Exhaustive(), corrected(training)),
+        "exhaustive, regression": lambda lab, training, seed: solver(Exhaustive(), corrected(training, seed)),
         "default, regression": entrant("default"),
     }
 

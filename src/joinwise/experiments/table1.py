@@ -38,15 +38,15 @@ def entrant(name: str) -> Entrant:
 
 def agent(recipe: Recipe, lab: Lab, training: Sequence[Query], seed: int) -> Solver:
     model, _ = lab.trained(recipe, training, seed)
-    return solver(model, corrected(training)) if lab.job.estimated and corrects_sizes(recipe) else solver(model)
+    return solver(model, corrected(training, seed)) if lab.job.estimated and corrects_sizes(recipe) else solver(model)
 
 
 def solver(planner: Planner, sizes: Callable[[Query], Estimator] = lambda query: query.known.estimator) -> Solver:
     return lambda query: planner.plan(PlanSpace(sizes(query), query.known.cost_model))[0].tree
 
 
-def corrected(training: Sequence[Query]) -> Callable[[Query], Estimator]:
-    correction = fit_correction((query.known.estimator, query.filters, query.true_rows) for query in training)
+def corrected(training: Sequence[Query], seed: int) -> Callable[[Query], Estimator]:
+    correction = fit_correction([(query.known.estimator, query.filters, query.true_rows) for query in training], seed)
     return lambda query: CorrectedSizes(correction, query.known.estimator, query.filters)
 
 

@@ -1,12 +1,13 @@
-"""Sizes from a ridge regression on `terms.py`'s factors.
+"""Sizes from a Bayesian linear regression on `terms.py`'s factors.
 
 Where there are no rows to sample and only a few dozen templates to learn from, it is steadier than the recursive
-network: a filter that it has never met changes nothing, and a join by key never adds rows.
+network. It works in scenarios drawn from the posterior. A join by key adds rows in none of them, so an unfamiliar
+filter behind such a join can only help, and is worth trying early.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from math import exp
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +19,16 @@ from joinwise.model.features import Filters, log_rows
 from joinwise.model.terms import Term, key_classes, terms_of
 
 Floats = NDArray[np.float64]
-Correction = Mapping[str, float]  # each factor's weight
+Correction = Mapping[str, Floats]  # each factor's weight in each scenario
 
 # Standard deviations, in natural logarithms: of a weight before any data, and of a four-way join about the model.
 _PRIOR = 0.5
 _NOISE = 0.3
+_SCENARIOS = 200
 _MOST_SIZES = 2000  # from one query, narrowest first
 
 
-def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, float]]]) -> Correction:
+def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, float]]], seed: int = 0) -> Correction:
     """Each example is a query's prior sizes, its filters, and the true rows of any of its sub-joins."""
     columns: dict[str, int] = {}
     blocks, residuals = [], []
@@ -45,33 +47,42 @@ def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, flo
     design, observed = sparse.vstack(blocks, "csr"), np.concatenate(residuals)
     # There are far more factors than equations, so the system is solved in its dual form.
     gram = (design @ design.T).toarray() + np.eye(len(observed)) / _PRIOR**2
-    solution = design.T @ linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), observed)
-    return dict(zip(columns, solution.tolist(), strict=True))
+    # Matheron's rule: a draw from the prior, moved by how far its noisy predictions fall from the data.
+    random = np.random.default_rng(seed)
+    draws = _PRIOR * _normal(random, len(columns))
+    misses = observed[:, None] - design @ draws - _normal(random, len(observed))
+    draws += design.T @ linalg.cho_solve(linalg.cho_factor(gram, overwrite_a=True), misses)
+    return dict(zip(columns, draws, strict=True))
 
 
 class CorrectedSizes(Estimator):
+    """One query's sizes: the geometric mean over the scenarios."""
+
     def __init__(self, correction: Correction, prior: Estimator, filters: Filters) -> None:
+        def weight(name: str) -> Floats:
+            if name in correction:
+                return correction[name]
+            return _PRIOR * _normal(np.random.default_rng(crc32(name.encode())), 1).ravel()
+
         self.graph = prior.graph
         terms = terms_of(prior, filters)
         self._conditions = _Conditions(terms, len(filters))
-        self._values = np.array(
-            [term.known + sum(correction.get(name, 0.0) * x for name, x in term.factors.items()) for term in terms]
-        )
+        self._values = np.array([term.known + sum(weight(n) * x for n, x in term.factors.items()) for term in terms])
         self._keyed = [(each.owner, each.relations) for each in key_classes(self.graph) if each.owner is not None]
-        self._log_rows = cache(self._bounded_log_rows)
+        self.scenarios = cache(self._log_rows)
 
     def rows(self, relations: int) -> float:
-        return 1 + exp(min(self._log_rows(relations), 100.0))
+        return float(np.exp(min(self.scenarios(relations).mean(), 100.0)))
 
-    def _bounded_log_rows(self, relations: int) -> float:
-        size = float(self._conditions.holding([relations])[0] @ self._values)
+    def _log_rows(self, relations: int) -> Floats:
+        sizes: Floats = np.logaddexp(0, self._conditions.holding([relations])[0] @ self._values)
         for owner, sharers in self._keyed:
             rest = relations & ~(1 << owner)
             partners = self.graph.adjacent[owner] & rest
             # A table that is joined by its key alone can only remove rows.
             if rest != relations and partners and not partners & ~sharers and len(self.graph.components(rest)) == 1:
-                size = min(size, self._log_rows(rest))
-        return size
+                sizes = np.minimum(sizes, self.scenarios(rest))
+        return sizes
 
 
 class _Conditions:
@@ -110,3 +121,9 @@ def _weights(widths: NDArray[np.intp], labels: Floats) -> Floats:
     crowd = np.where(widths > 2, np.maximum(1, np.bincount(widths)[widths] / 4), 1)
     variance = (_NOISE * np.minimum(widths, 5) / 4) ** 2 + 4 * (labels == 0)
     return np.asarray((crowd * variance) ** -0.5)
+
+
+def _normal(random: np.random.Generator, rows: int) -> Floats:
+    """Each draw comes with its opposite, so that the scenarios' mean is exactly the distribution's."""
+    half = random.normal(size=(rows, _SCENARIOS // 2))
+    return np.hstack([half, -half])

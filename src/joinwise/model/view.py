@@ -19,6 +19,8 @@ from joinwise.model.rewards import REWARDS
 from joinwise.model.vocabulary import Vocabulary
 from joinwise.search.greedy import Greedy
 
+Trace = list[tuple[Forest, int, Forest]]  # for each step: the forest before, the offer taken, and the forest after
+
 
 class View:
     def __init__(
@@ -66,8 +68,8 @@ class View:
         spent = [0.0, *accumulate(share / sum(shares) * cost / self.unit for share in shares)]
         return sum(float(self._reward(spent[i], spent[i + 1], i + 1 == len(shares))) for i in range(len(shares)))
 
-    def trace(self, tree: JoinTree, start: Forest | None = None) -> list[tuple[Forest, int, Forest]]:
-        """The steps that build a tree: the forest before, the offer taken, and the forest after."""
+    def trace(self, tree: JoinTree, start: Forest | None = None) -> Trace:
+        """The steps that build a tree, cheapest first. Raises `Unsupported` if the agent's moves cannot."""
         steps, forest = [], start or self.start
         while forest.joins_left:
             action = min(forest.towards(tree), key=lambda index: forest.offers[index].added)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from statistics import geometric_mean
@@ -15,10 +16,12 @@ from joinwise.core.space import PlanSpace
 from joinwise.core.tree import JoinTree
 from joinwise.model.model import Model
 from joinwise.model.network import Array, Tensor, Weights, q_values, reset_output
+from joinwise.model.view import Trace, View
 from joinwise.training.budget import Budget, annealed
 from joinwise.training.optimizer import Optimizer
 
-_BATCH = 64
+_TIMED_IN_BATCH = 48
+_GUIDES_IN_BATCH = 16
 
 
 class Timing(NamedTuple):
@@ -36,9 +39,10 @@ class FineTuning(NamedTuple):
     skipped: int  # runs of trees that the agent's moves cannot build, or on tables that it does not know
 
 
-def reset_output_layer(model: Model) -> Model:
-    _require_q_network(model)
-    return replace(model, weights=reset_output(model.weights))
+class _Label(NamedTuple):
+    row: Array
+    value: float
+    ceiling: bool = False  # the true value may be anything lower
 
 
 def censored_error(weights: Weights, rows: Tensor, targets: Tensor, ceilings: Tensor) -> Tensor:
@@ -48,53 +52,65 @@ def censored_error(weights: Weights, rows: Tensor, targets: Tensor, ceilings: Te
 
 
 def fine_tune(
-    model: Model, timings: Sequence[Timing], updates: int = 2000, *, seed: int = 0, deadline: float = inf
+    model: Model,
+    timings: Sequence[Timing],
+    updates: int = 2000,
+    *,
+    reset: bool = True,
+    seed: int = 0,
+    deadline: float = inf,
 ) -> FineTuning:
-    """Regress the value of each step of each timed plan on the return that its time implies."""
-    _require_q_network(model)
-    budget, random = Budget(updates, deadline), np.random.default_rng(seed)
-    examples, skipped = _examples(model, timings)
-    if not examples:
-        raise Unsupported("no timed plan is one that the agent could have built")
-    rows, targets, ceilings = (np.array(column) for column in zip(*examples, strict=True))
-    optimizer = Optimizer(model.weights)
-    losses: list[float] = []
-    while (used := budget.used(len(losses))) < 1:
-        picks = random.integers(len(rows), size=_BATCH)
-        batch = rows[picks], targets[picks], ceilings[picks]
-        losses.append(optimizer.step(censored_error, annealed(model.recipe.rate, used), *batch))
-    return FineTuning(replace(model, weights=optimizer.snapshot(), measured=True), losses, skipped)
+    """Regress each move of each timed plan on the return that its time implies.
 
-
-def _examples(model: Model, timings: Sequence[Timing]) -> tuple[list[tuple[Array, float, bool]], int]:
-    by_query: dict[PlanSpace, list[Timing]] = defaultdict(list)
-    for timing in timings:
-        by_query[timing.space].append(timing)
-    examples, used = [], 0
-    for space, runs in by_query.items():
-        try:
-            view = model.view(space)
-        except Unsupported:
-            continue
-        traced = []
-        for run in runs:
-            try:
-                traced.append((run, view.trace(run.tree)))
-            except Unsupported:
-                continue
-        traced = [(run, steps) for run, steps in traced if steps]
-        # Only the differences between one query's plans matter, so each query has its own cost of a second.
-        finished = [(run, steps) for run, steps in traced if not run.timed_out] or traced
-        rates = [(steps[-1][2].spent or view.unit) / max(run.seconds, 1e-9) for run, steps in finished]
-        for run, steps in traced:
-            to_go = view.measured_return(steps[-1][2], run.seconds * geometric_mean(rates))
-            for before, action, after in steps:
-                examples.append((view.rows(before)[action], to_go, run.timed_out))
-                to_go -= view.reward(before, after)
-        used += len(traced)
-    return examples, len(timings) - used
-
-
-def _require_q_network(model: Model) -> None:
+    The moves that were passed over keep the given model's values as a guide, or the reset would leave them with none.
+    """
     if model.recipe.learner != "q-network":
         raise Unsupported(f"the agent {model.recipe.name} has no Q-network to fine-tune")
+    budget, random = Budget(updates, deadline), np.random.default_rng(seed)
+    timed: list[_Label] = []
+    guides: list[_Label] = []
+    skipped = len(timings)
+    for view, runs in _traced(model, timings):
+        measured, passed_over = _labels(model, view, runs)
+        timed += measured
+        guides += passed_over
+        skipped -= len(runs)
+    if not timed:
+        raise Unsupported("no timed plan is one that the agent could have built")
+    optimizer = Optimizer(reset_output(model.weights) if reset else model.weights)
+    losses: list[float] = []
+    while (used := budget.used(len(losses))) < 1:
+        shares = (timed, _TIMED_IN_BATCH), (guides or timed, _GUIDES_IN_BATCH)
+        labels = [pool[index] for pool, count in shares for index in random.integers(len(pool), size=count)]
+        batch = map(np.array, zip(*labels, strict=True))
+        losses.append(optimizer.step(censored_error, annealed(model.recipe.rate, used), *batch))
+    return FineTuning(replace(model, weights=optimizer.snapshot(), measured=True) if losses else model, losses, skipped)
+
+
+def _traced(model: Model, timings: Sequence[Timing]) -> list[tuple[View, list[tuple[Timing, Trace]]]]:
+    views: dict[PlanSpace, View] = {}
+    runs: dict[View, list[tuple[Timing, Trace]]] = defaultdict(list)
+    for timing in timings:
+        with suppress(Unsupported):
+            view = views[timing.space] = views.get(timing.space) or model.view(timing.space)
+            if steps := view.trace(timing.tree):
+                runs[view].append((timing, steps))
+    return list(runs.items())
+
+
+def _labels(model: Model, view: View, runs: Sequence[tuple[Timing, Trace]]) -> tuple[list[_Label], list[_Label]]:
+    # Only the differences between one query's plans matter, so each query has its own cost of a second.
+    finished = [(run, steps) for run, steps in runs if not run.timed_out] or runs
+    rate = geometric_mean((steps[-1][2].spent or view.unit) / max(run.seconds, 1e-9) for run, steps in finished)
+    outcomes: dict[bytes, list[_Label]] = defaultdict(list)
+    guides: dict[bytes, _Label] = {}
+    for run, steps in runs:
+        to_go = view.measured_return(steps[-1][2], run.seconds * rate)
+        for before, action, after in steps:
+            rows = view.rows(before)
+            outcomes[rows[action].tobytes()].append(_Label(rows[action], to_go, run.timed_out))
+            guides |= {row.tobytes(): _Label(row, q) for row, q in zip(rows, model.values(rows).tolist(), strict=True)}
+            to_go -= view.reward(before, after)
+    # A move that several plans share is worth what the best of them earned.
+    timed = [max(labels, key=lambda label: (not label.ceiling, label.value)) for labels in outcomes.values()]
+    return timed, [label for key, label in guides.items() if key not in outcomes]

@@ -1,0 +1,103 @@
+import json
+import shutil
+
+import pytest
+from typer.testing import CliRunner
+
+from joinwise.cli import app
+from joinwise.core.errors import UsageError
+from joinwise.experiments.job import FOLDS, load_job
+from joinwise.experiments.lab import Lab
+from joinwise.experiments.table1 import NAMES, entrant
+
+SOME = ["1a", "1b", "2a", "3a", "4a", "32b"]
+
+
+@pytest.fixture
+def job(shared, tmp_path):
+    """A few small queries of the benchmark, free to be changed."""
+    source, folder = shared / "data" / "job", tmp_path / "job"
+    for part, suffix in (("true_rows", "csv"), ("postgres_estimates", "json"), ("queries", "sql")):
+        (folder / part).mkdir(parents=True)
+        for name in SOME:
+            shutil.copyfile(source / part / f"{name}.{suffix}", folder / part / f"{name}.{suffix}")
+    shutil.copyfile(source / "schema.sql", folder / "schema.sql")
+    return folder
+
+
+def reproduce(job, *arguments, episodes=3):
+    options = ["--job", str(job), "--out", str(job.parent / "out"), "--episodes", str(episodes), "--seeds", "1"]
+    return CliRunner().invoke(app, ["reproduce", *arguments, *options], catch_exceptions=False)
+
+
+def lines_of(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def leaves(tree):
+    return [tree] if isinstance(tree, str) else leaves(tree[0]) + leaves(tree[1])
+
+
+def test_the_whole_benchmark_splits_by_template_and_greedy_scores_what_is_known(shared, tmp_path):
+    job = load_job(shared / "data" / "job")
+    assert (len(job.queries), len(job.vocabulary.slots)) == (113, 28)
+    splits = [job.split(fold) for fold in range(FOLDS)]
+    assert sorted(q.name for _, held_out in splits for q in held_out) == sorted(q.name for q in job.queries)
+    assert not any({q.template for q in training} & {q.template for q in held_out} for training, held_out in splits)
+    lab = Lab(job, tmp_path, [0], 0)
+    assert lab.score(entrant("greedy")(lab, [], 0), job.queries) == pytest.approx(1.24, abs=0.01)
+
+
+def test_table1_prints_every_planners_tree_and_resumes(job):
+    first = reproduce(job, "table1", "--json")
+    lines = lines_of(first)
+    assert sorted((line["planner"], line["query"]) for line in lines) == sorted((p, q) for p in NAMES for q in SOME)
+    for line in lines:
+        aliases = (job / "true_rows" / f"{line['query']}.csv").read_text().splitlines()[1].split()
+        assert sorted(leaves(line["tree"])) == sorted(aliases)
+        assert line["query"][:-1] not in {name[:-1] for name in line["trained_on"]}
+    assert lines[0]["trained_on"] == ["2a", "3a", "4a"]
+    again = reproduce(job, "table1", "--json")
+    assert (again.stdout, "trained" in first.stderr, "trained" in again.stderr) == (first.stdout, True, False)
+    assert "| rejoin | " in reproduce(job, "planning-time").stdout
+
+
+def test_a_held_out_querys_true_sizes_change_none_of_its_trees(job):
+    def trees(sizes, *planners):
+        choice = [word for planner in planners for word in ("--planner", planner)]
+        lines = lines_of(reproduce(job, "table1", "--json", "--sizes", sizes, *choice, episodes=8))
+        return [line["tree"] for line in lines if line["query"] in ("1a", "1b")]
+
+    planners = "default", "ddos", "exhaustive"
+    blind, sighted = trees("estimates", *planners), trees("true", "exhaustive")
+    path = job / "true_rows" / "1a.csv"
+    lines = path.read_text().splitlines()
+    inverted = [f"{bits} {10**9 // (1 + int(rows))}" for bits, rows in map(str.split, lines[3:])]
+    path.write_text("\n".join(lines[:3] + inverted))
+    path = job / "postgres_estimates" / "1a.json"  # it repeats the true sizes
+    recorded = json.loads(path.read_text())
+    path.write_text(json.dumps(recorded | {"subsets": [[names, 7, guess] for names, _, guess in recorded["subsets"]]}))
+    assert trees("estimates", *planners) == blind
+    assert trees("true", "exhaustive") != sighted
+
+
+@pytest.mark.parametrize("name", ["rewards", "training-queries", "ablation"])
+def test_an_experiment_writes_its_table_and_figure(job, name):
+    result = reproduce(job, name, episodes=1)
+    assert (job.parent / "out" / f"{name}.md").read_text() == result.stdout
+    assert len(result.stdout.splitlines()) >= 7
+    assert (job.parent / "out" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["table2"], "no experiment table2"),
+        (["table1", "--planner", "oracle"], "no planner oracle"),
+        (["rewards", "--json"], "go with table1"),
+        (["table1"], "at least 4 templates"),
+    ],
+)
+def test_bad_usage_is_explained(tmp_path, arguments, message):
+    with pytest.raises(UsageError, match=message):
+        reproduce(tmp_path, *arguments)
