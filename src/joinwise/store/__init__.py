@@ -2,21 +2,19 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from joinwise.core.errors import StoreError
 from joinwise.core.outcome import Outcome
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Run
+from joinwise.store.files import transaction
 
 DEFAULT_STORE = ".joinwise"
-FORMAT_VERSION = 1
 
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS pins (id TEXT PRIMARY KEY, dialect TEXT, template TEXT, body TEXT);
 CREATE INDEX IF NOT EXISTS pins_by_template ON pins (template);
 CREATE TABLE IF NOT EXISTS outcomes (database TEXT, statement TEXT, body TEXT, PRIMARY KEY (database, statement));
@@ -26,8 +24,6 @@ CREATE INDEX IF NOT EXISTS runs_by_statement ON runs (database, statement);
 CREATE TABLE IF NOT EXISTS counts (
   database TEXT, statement TEXT, block INTEGER, relations TEXT, rows REAL, groups REAL,
   PRIMARY KEY (database, statement, block, relations)) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT_VERSION};
-COMMIT;
 """
 
 
@@ -44,9 +40,10 @@ class Experience(NamedTuple):
 class Store:
     """Each call is one transaction on its own connection, so threads, forks and a `kill -9` find nothing half done."""
 
-    def __init__(self, folder: str | Path = DEFAULT_STORE) -> None:
+    def __init__(self, folder: str | Path = DEFAULT_STORE, patience: float = 10.0) -> None:
         self.folder = Path(folder)
         self.path = self.folder / "store.sqlite"
+        self.patience = patience  # seconds to wait for a lock
 
     def prepare(self) -> None:
         """Make the store now, so that one which cannot be written is found before the work and not after it."""
@@ -59,6 +56,11 @@ class Store:
         with self._transaction() as db:
             rows = db.execute(f"SELECT body FROM pins WHERE true{conditions} ORDER BY rowid", [*where.values()])
             return [Pin.from_json(json.loads(body)) for (body,) in rows]
+
+    def pin_records(self) -> list[str]:
+        """Each pin's JSON, for a reader that parses only those that it has not seen."""
+        with self._transaction() as db:
+            return [body for (body,) in db.execute("SELECT body FROM pins")]
 
     def put_pins(self, *pins: Pin) -> None:
         with self._transaction(writing=True) as db:
@@ -113,21 +115,5 @@ class Store:
             rows = ((database, statement, block, f"{bits:x}", *size) for bits, size in sizes.items())
             db.executemany("INSERT OR REPLACE INTO counts VALUES (?, ?, ?, ?, ?, ?)", rows)
 
-    @contextmanager
-    def _transaction(self, writing: bool = False) -> Iterator[sqlite3.Connection]:
-        try:
-            if writing:
-                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                if not self.path.exists():
-                    self.path.touch(mode=0o600)
-            is_absent = not self.path.exists() or not (writing or self.path.stat().st_size)
-            with closing(sqlite3.connect(":memory:" if is_absent else self.path, timeout=10)) as db:
-                (version,) = db.execute("PRAGMA user_version").fetchone()
-                if version > FORMAT_VERSION:
-                    raise StoreError(f"the store {self.folder} has format {version}, and needs a newer joinwise")
-                if not version:
-                    db.executescript(_SCHEMA)
-                with db:
-                    yield db
-        except (sqlite3.Error, OSError, ValueError, KeyError) as error:
-            raise StoreError(f"cannot {'write' if writing else 'read'} the store {self.folder}: {error}") from error
+    def _transaction(self, writing: bool = False) -> AbstractContextManager[sqlite3.Connection]:
+        return transaction(self.path, _SCHEMA, writing, self.patience)

@@ -1,0 +1,31 @@
+"""One transaction on one of the store's SQLite files."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from joinwise.core.errors import StoreError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def transaction(path: Path, schema: str, writing: bool, patience: float) -> Iterator[sqlite3.Connection]:
+    """A file that does not exist reads as empty, and is made on the first write."""
+    try:
+        if writing:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():
+                path.touch(mode=0o600)
+        is_absent = not path.exists() or not (writing or path.stat().st_size)
+        with closing(sqlite3.connect(":memory:" if is_absent else path, timeout=patience)) as db:
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise StoreError(f"the store {path.parent} has format {version}, and needs a newer joinwise")
+            if not version:
+                db.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+            with db:
+                yield db
+    except (sqlite3.Error, OSError, ValueError, KeyError) as error:
+        raise StoreError(f"cannot {'write' if writing else 'read'} the store {path.parent}: {error}") from error
