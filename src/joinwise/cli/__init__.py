@@ -1,10 +1,15 @@
 """The `joinwise` command. Each command imports its work only when it runs, so that `--help` stays quick."""
 
+import signal
 import sys
 
 import typer
 
+from joinwise.cli.check import check
+from joinwise.cli.demo import demo
+from joinwise.cli.pins import pins
 from joinwise.cli.plan import plan
+from joinwise.cli.report import report
 from joinwise.cli.reproduce import reproduce
 from joinwise.cli.tune import tune
 from joinwise.core.errors import JoinwiseError, UsageError
@@ -16,14 +21,24 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo)
 app.command()(tune)
 app.command()(plan)
+app.add_typer(pins, name="pins")
+app.command()(check)
+app.command()(report)
 app.command()(reproduce)
 
 
 def main() -> None:
+    # A job that is being stopped has to cancel its query on the server too.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
+    except SystemExit as ending:
+        if ending.code == 128 + signal.SIGINT:  # how Typer ends on Ctrl-C
+            print("joinwise: interrupted; what was finished is kept", file=sys.stderr)
+        raise
     except JoinwiseError as error:
         print(f"joinwise: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

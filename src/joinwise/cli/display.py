@@ -12,7 +12,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from joinwise.core.outcome import Outcome, Sketch, Verdict
-from joinwise.engines import dialect_of
+from joinwise.core.wording import duration, gain, run_time
 from joinwise.sql.pasting import pasteable
 
 _DETAILED = 100  # statements; of any more, only the table is shown
@@ -53,7 +53,7 @@ def summary(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def show_outcomes(outcomes: Sequence[Outcome], database: str) -> None:
+def show_outcomes(outcomes: Sequence[Outcome], dialect: str) -> None:
     console = Console(markup=False, highlight=False)
     for outcome in [each for each in outcomes if each.plan or each.findings][:_DETAILED]:
         console.rule(Text(_headline(outcome), "bold"), align="left")
@@ -64,13 +64,14 @@ def show_outcomes(outcomes: Sequence[Outcome], database: str) -> None:
         for finding in outcome.findings:
             console.print(finding.text + (f"\n  {finding.fix}" if finding.fix else ""), soft_wrap=True)
         if outcome.plan:
-            console.out(f"\n{pasteable(outcome.plan, dialect_of(database))}\n")
+            console.out(f"\n{pasteable(outcome.plan, dialect)}\n")
     table = Table("query", "before", "after", "gain", "", box=None)
     for column in table.columns[1:4]:
         column.justify = "right"
     for each in outcomes:
         note = each.verdict if each.verdict is Verdict.PINNED else f"{each.verdict}: {each.reason}"
-        table.add_row(*map(Text, (each.name, _before(each), _time(each.seconds), _gain(each), note)))
+        times = run_time(each.native), duration(each.seconds), gain(each.native, each.seconds)
+        table.add_row(*map(Text, (each.name, *times, note)))
     console.print(table)
     if gains := [each.speedup for each in outcomes if each.speedup and each.verdict is Verdict.PINNED]:
         console.print(
@@ -81,23 +82,8 @@ def show_outcomes(outcomes: Sequence[Outcome], database: str) -> None:
 def _headline(outcome: Outcome) -> str:
     if not outcome.seconds:
         return f"{outcome.name}: {outcome.reason}"
-    return f"{outcome.name}: {_before(outcome)} -> {_time(outcome.seconds)} ({_gain(outcome)})"
-
-
-def _before(outcome: Outcome) -> str:
-    return _bound(outcome) + _time(outcome.native.seconds) if outcome.native else ""
-
-
-def _gain(outcome: Outcome) -> str:
-    return f"{_bound(outcome)}{outcome.speedup:.1f}x" if outcome.speedup else ""
-
-
-def _bound(outcome: Outcome) -> str:
-    return ">" if outcome.native and not outcome.native.finished else ""
-
-
-def _time(seconds: float | None) -> str:
-    return "" if seconds is None else f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+    native, seconds = outcome.native, outcome.seconds
+    return f"{outcome.name}: {run_time(native)} -> {duration(seconds)} ({gain(native, seconds)})"
 
 
 def _drawn(sketch: Sketch, parent: Tree) -> Tree:

@@ -1,11 +1,16 @@
 """A plan that has beaten the native one, and the statements that it may stand in for."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from joinwise.core.hints import Hints
 from joinwise.core.plan import Dependencies, Plan, Script, digest
+
+_SPELLING = re.compile(r"::\w+|ARRAY|(?<=\d)T(?=\d)|(?<=[+-]\d\d):00|[][{}()' ]")
+_BOOLEANS = {"TRUE": "t", "FALSE": "f"}
 
 
 class Status(StrEnum):
@@ -32,6 +37,7 @@ class Pin:
     native_finished: bool  # if not, the native plan takes longer than `native_seconds`
     seconds: float
     status: Status = Status.ACTIVE
+    hints: Hints = Hints()  # noqa: RUF009
 
     @property
     def id(self) -> str:
@@ -41,7 +47,7 @@ class Pin:
     def serves(self, values: Sequence[str]) -> bool:
         # A log quotes every parameter, so 3 and '3' are one value wherever only speed depends on it.
         return all(
-            slot in self.free or own == given or (slot not in self.fixed and _bare(own) == _bare(given))
+            slot in self.free or own == given or (slot not in self.fixed and bare(own) == bare(given))
             for slot, (own, given) in enumerate(zip(self.values, values, strict=True))
         )
 
@@ -58,9 +64,11 @@ class Pin:
             **{name: Script(tuple(fields[name])) for name in ("original", "script")},
             "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
             "status": Status(fields["status"]),
+            "hints": Hints.from_json(fields.get("hints", Hints())),
         }
         return cls(**{**fields, **converted})
 
 
-def _bare(value: str) -> str:
-    return value.replace("'", "").strip("()")
+def bare(value: str) -> str:
+    """What a constant has in common as a server's log and as a driver spell it."""
+    return value if value.isdigit() else _BOOLEANS.get(value) or _SPELLING.sub("", value)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
 from joinwise.core.engine import Operator, Row, Settings, Traits
-from joinwise.core.errors import Disconnected, Rejected, TimedOut
+from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
@@ -232,6 +232,8 @@ class Duck(CachedCatalog):
         try:
             yield expired
         except duckdb.Error as error:
+            if "read-only mode" in str(error):  # a view that calls nextval cannot even be described
+                raise Unsupported("it writes") from None
             raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(_first_line(error))) from None
         except RuntimeError as error:
             raise KeyboardInterrupt from error  # how DuckDB reports Ctrl-C

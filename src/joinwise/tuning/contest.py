@@ -11,6 +11,7 @@ from joinwise.sql.analysis import Analysis
 from joinwise.tuning import diagnosis
 from joinwise.tuning.candidates import Candidate
 from joinwise.tuning.duel import Duel, duel
+from joinwise.tuning.hinting import hints_for
 from joinwise.tuning.race import Finisher, Race
 from joinwise.tuning.referee import Referee, Ruling
 from joinwise.tuning.tuner import Tuner
@@ -153,6 +154,7 @@ class Contest:
             native_finished=native.finished,
             seconds=result.seconds,
             status=Status.ACTIVE if ruling is Ruling.EQUAL else Status.UNVERIFIED,
+            hints=hints_for(analysis, candidate.choices),
         )
         self.pins[is_reserve] = pin = self._respecting_owner(pin)
         self.store.put_pins(pin)

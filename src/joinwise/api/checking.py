@@ -1,0 +1,132 @@
+"""`check`."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+from time import monotonic
+
+from joinwise.api.inputs import seconds_in
+from joinwise.api.pins import Pins
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.pin import Pin, Status
+from joinwise.core.plan import Run
+from joinwise.engines import open_engine
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_harmless
+from joinwise.sql.template import template_of
+from joinwise.store import DEFAULT_STORE
+from joinwise.tuning.duel import duel
+from joinwise.tuning.referee import Referee, Ruling
+from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
+
+
+class Health(StrEnum):
+    HOLDS = "holds"
+    ADOPTED = "adopted"  # it was stale, but wins here with the same rows, and waits for approval
+    UNCHECKED = "unchecked"
+    STALE = "stale"
+    SLOWER = "slower"
+    DIFFERENT = "different"
+    BROKEN = "broken"
+
+
+_RETIRING = frozenset({Health.STALE, Health.SLOWER, Health.DIFFERENT, Health.BROKEN})
+
+
+@dataclass(frozen=True)
+class Checkup:
+    pin: Pin  # as the check leaves it
+    health: Health
+    reason: str
+    native: Run | None = None
+    seconds: float | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.health in (Health.HOLDS, Health.ADOPTED)
+
+
+def check(
+    database: str | Path,
+    names: Sequence[str] = (),
+    budget: str | float = "5m",
+    store: str | Path = DEFAULT_STORE,
+    *,
+    dry_run: bool = False,
+    adopt: bool = False,
+    progress: Callable[[Checkup], None] = lambda checkup: None,
+) -> list[Checkup]:
+    """Time pins against the native plan again and compare their rows. Retire those that fail.
+
+    With no names, that is every active or unverified pin of the database's engine. With `adopt`, a stale pin is
+    tried too, and if it passes is tied to this database as unverified.
+    """
+    deadline, kept = monotonic() + seconds_in(budget), Pins(store)
+    in_use = (Status.ACTIVE, Status.UNVERIFIED)
+    checkups: list[Checkup] = []
+    with closing(open_engine(database)) as engine:
+        chosen = kept.find(*([names] if isinstance(names, str) else names))
+        pins = [pin for pin in chosen if pin.dialect == engine.dialect and (names or pin.status in in_use)]
+        for position, pin in enumerate(pins):
+            # Pins differ in cost, so one may take more than an even share, but not all that is left.
+            left = len(pins) - position
+            share = (deadline - monotonic()) * min(3 / (left + 2), 1)
+            checkup = _checkup(Stopwatch(engine, monotonic() + share), pin, adopt)
+            if checkup.health in _RETIRING and pin.status in in_use:
+                checkup = replace(checkup, pin=replace(pin, status=Status.RETIRED))
+            # Someone may have disabled or removed it while it was being timed.
+            if not dry_run and checkup.pin != pin and pin in kept.store.pins(pin.dialect, pin.template):
+                kept.store.put_pins(checkup.pin)
+            checkups.append(checkup)
+            progress(checkup)
+    return checkups
+
+
+def _checkup(stopwatch: Stopwatch, pin: Pin, adopt: bool) -> Checkup:
+    engine = stopwatch.engine
+    try:
+        stopwatch.check()
+        is_stale = pin.fingerprint != engine.fingerprint(pin.dependencies)
+        if is_stale and not adopt:
+            return Checkup(pin, Health.STALE, "a table, view, function, policy, role or search path has changed")
+        template = template_of(pin.original.fill(pin.values))
+        analysis = Analysis(engine, template, template.values())
+        check_harmless(code(pin.plan().sql), engine)  # it may have come from a file
+        if not analysis.has_same_columns(pin.plan().sql):
+            return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
+        checkup = _timed(Referee(stopwatch, analysis), pin, is_stale)
+        if checkup.health is not Health.ADOPTED:
+            return checkup
+        needs = analysis.dependencies
+        status = Status.DISABLED if pin.status is Status.DISABLED else Status.UNVERIFIED
+        adopted = replace(checkup.pin, dependencies=needs, fingerprint=engine.fingerprint(needs), status=status)
+        return replace(checkup, pin=adopted)
+    except (Rejected, Unsupported) as error:
+        return Checkup(pin, Health.BROKEN, str(error))
+    except (BudgetSpent, TimedOut):
+        return Checkup(pin, Health.UNCHECKED, "its share of the budget ran out")
+
+
+def _timed(referee: Referee, pin: Pin, is_stale: bool) -> Checkup:
+    stopwatch, plan = referee.stopwatch, pin.plan()
+    rows, limit = referee.digest(), 10 * pin.seconds + 1
+    # The data may have grown, so the pin gets longer until it finishes or the native plan does.
+    while not (run := stopwatch.run(plan, limit, rows.add)).finished and not referee.run_native(limit / 4).finished:
+        rows, limit = referee.digest(), 4 * limit
+    if not run.finished:
+        return Checkup(pin, Health.SLOWER, "it takes over four times as long as the native plan", referee.native)
+    result = duel(stopwatch, referee.original, plan, run.seconds)
+    if not result.is_won:
+        return Checkup(pin, Health.SLOWER, "it no longer beats the native plan beyond noise", result.native)
+    ruling = referee.rule(plan, rows, run.seconds, stopwatch.remaining / 5)
+    if ruling is Ruling.DIFFERENT:
+        return Checkup(pin, Health.DIFFERENT, "its rows are not the original's")
+    native = result.native if result.native.finished else max(result.native, referee.native or result.native)
+    timed = replace(pin, seconds=result.seconds, native_seconds=native.seconds, native_finished=native.finished)
+    reason = "it wins, with the same rows" if ruling is Ruling.EQUAL else "it wins; its rows could not be compared"
+    if is_stale:
+        return Checkup(timed, Health.ADOPTED, f"{reason}; `joinwise pins approve` serves it", native, result.seconds)
+    return Checkup(timed, Health.HOLDS, reason, native, result.seconds)

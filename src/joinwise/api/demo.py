@@ -1,0 +1,48 @@
+"""`demo`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+
+from joinwise.api import shop
+from joinwise.api.inputs import seconds_in
+from joinwise.api.tuning import tune
+from joinwise.core.errors import UsageError
+from joinwise.core.outcome import Outcome
+from joinwise.tuning.schedule import Progress
+
+# Enough for the engine's own plans to take a noticeable time.
+_PURCHASES = {"duckdb": 1_000_000, "postgresql": 300_000}
+
+
+def demo(
+    engine: str = "duckdb",
+    budget: str | float = "75s",
+    keep: str | Path | None = None,
+    say: Callable[[str], None] = lambda message: None,
+    progress: Progress = lambda phase, outcome: None,
+) -> list[Outcome]:
+    """Make up a shop with skewed data, train on its queries and tune them. `keep` is a new folder to work in."""
+    if engine not in _PURCHASES:
+        raise UsageError(f"the engine has to be {' or '.join(_PURCHASES)}")
+    seconds = seconds_in(budget)
+    with ExitStack() as stack:
+        folder = _new_folder(Path(keep)) if keep else Path(stack.enter_context(TemporaryDirectory()))
+        say(f"Making up a shop with {_PURCHASES[engine]:,} purchases. Its data is synthetic, and skewed on purpose.")
+        database = stack.enter_context(shop.shop(engine, folder, _PURCHASES[engine]))
+        queries, store = shop.write_queries(folder / "queries"), folder / ".joinwise"
+        deadline = monotonic() + seconds
+        say("Racing plans for each query, checking their rows, and timing the winners afresh.")
+        return tune(database, queries, round(max(deadline - monotonic(), seconds / 2), 3), store, progress)
+
+
+def _new_folder(folder: Path) -> Path:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise UsageError(f"the folder {folder} is not empty")
+    except OSError as error:
+        raise UsageError(f"cannot use the folder {folder}: {error.strerror}") from error
+    return folder

@@ -1,0 +1,59 @@
+"""`joinwise check`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, StoreFolder, time_left
+from joinwise.cli.pins import AnyNames
+
+if TYPE_CHECKING:
+    from joinwise.api.checking import Checkup
+
+
+def check(
+    database: Database,
+    names: AnyNames = None,
+    budget: Budget = "5m",
+    store: StoreFolder = DEFAULT_STORE,
+    as_json: AsJson = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the store as it is.")] = False,
+    adopt: Annotated[
+        bool, typer.Option("--adopt", help="Try stale pins too, and keep those that pass for approval.")
+    ] = False,
+) -> None:
+    """Time pins again and compare their rows. Retire those that fail, and then exit with 1."""
+    from joinwise.api import checking
+
+    def show(checkup: "Checkup") -> None:
+        print(json.dumps(_summary(checkup)) if as_json else _line(checkup), flush=True)
+
+    checkups = checking.check(
+        database, names or (), time_left(budget), store, dry_run=dry_run, adopt=adopt, progress=show
+    )
+    passed = sum(checkup.passed for checkup in checkups)
+    tally = f"{passed} of {len(checkups)} pins passed." if checkups else f"The store {store} has no pin to check."
+    typer.echo(tally + " Nothing was changed." * dry_run, err=True)
+    raise typer.Exit(passed < len(checkups))
+
+
+def _line(checkup: "Checkup") -> str:
+    from joinwise.core.wording import gain
+
+    pin, speedup = checkup.pin, gain(checkup.native, checkup.seconds)
+    return f"{pin.name} ({pin.id[:8]}): {checkup.health}: {checkup.reason}" + (f" ({speedup})" if speedup else "")
+
+
+def _summary(checkup: "Checkup") -> dict[str, object]:
+    native = checkup.native
+    return {
+        "id": checkup.pin.id,
+        "query": checkup.pin.name,
+        "health": checkup.health,
+        "reason": checkup.reason,
+        "status": checkup.pin.status,
+        "native_ms": native and round(1000 * native.seconds, 3),
+        "native_finished": native and native.finished,
+        "tuned_ms": checkup.seconds and round(1000 * checkup.seconds, 3),
+    }

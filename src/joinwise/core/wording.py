@@ -1,0 +1,23 @@
+"""How times and gains are written, in a terminal and in the report. A run that was stopped gives only a bound."""
+
+from joinwise.core.plan import Run
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds >= 120:
+        return f"{seconds / 3600:,.1f} h" if seconds >= 7200 else f"{seconds / 60:.1f} min"
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+
+
+def run_time(run: Run | None) -> str:
+    return _bound(run) + duration(run.seconds) if run else ""
+
+
+def gain(native: Run | None, seconds: float | None) -> str:
+    return f"{_bound(native)}{native.seconds / seconds:.1f}x" if native and seconds else ""
+
+
+def _bound(run: Run) -> str:
+    return "" if run.finished else ">"

@@ -1,0 +1,45 @@
+"""Each tuned statement, with what has become of its pin since."""
+
+from dataclasses import dataclass
+
+from joinwise.core.outcome import Outcome, Verdict
+from joinwise.core.pin import Pin, Status
+from joinwise.report.redaction import without_constants
+from joinwise.store import Store
+from joinwise.store.usage import served_counts
+
+
+@dataclass(frozen=True)
+class Case:
+    outcome: Outcome
+    state: str  # its verdict, unless its pin has since been disabled, retired or removed
+    served: int = 0
+
+    @property
+    def saving(self) -> float:
+        """Seconds, on each run."""
+        native, seconds = self.outcome.native, self.outcome.seconds
+        return max(native.seconds - seconds, 0.0) if native and seconds and self.state == Verdict.PINNED else 0.0
+
+
+def cases_in(store: Store, constants: bool) -> list[Case]:
+    """Those that save most come first."""
+    served = served_counts(store)
+    pins: dict[str, list[Pin]] = {}
+    for pin in store.pins():
+        pins.setdefault(pin.original.fill(pin.values), []).append(pin)
+    cases = []
+    for outcome in store.outcomes():
+        own = pins.get(outcome.sql, [])
+        shown = outcome if constants else without_constants(outcome)
+        cases.append(Case(shown, _state(outcome, own), sum(served.get(pin.id, 0) for pin in own)))
+    return sorted(cases, key=lambda case: -case.saving)
+
+
+def _state(outcome: Outcome, pins: list[Pin]) -> str:
+    if not outcome.plan:
+        return outcome.verdict
+    statuses = [pin.status for pin in pins]
+    if Status.DISABLED in statuses:
+        return Status.DISABLED
+    return Verdict.PINNED if Status.ACTIVE in statuses else next(iter(statuses), "removed")

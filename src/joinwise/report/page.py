@@ -1,0 +1,37 @@
+"""Fills the templates. Everything that is put into them is escaped."""
+
+from collections.abc import Sequence
+from statistics import geometric_mean
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from joinwise.core.plan import Run
+from joinwise.core.wording import duration, gain, run_time
+from joinwise.report.cases import Case
+from joinwise.report.curves import Chart
+from joinwise.report.diff import diff
+from joinwise.report.trees import BOX_HEIGHT, drawing
+
+_TEMPLATES = Environment(
+    loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.globals.update(
+    duration=duration, gain=gain, run_time=run_time, diff=diff, drawing=drawing, box_height=BOX_HEIGHT, Run=Run
+)
+
+
+def render(template: str, cases: Sequence[Case], charts: Sequence[Chart] = (), constants: bool = True) -> str:
+    pinned = [case.outcome for case in cases if case.saving]
+    natives = [outcome.native for outcome in pinned if outcome.native]
+    return _TEMPLATES.get_template(template).render(
+        cases=cases,
+        charts=charts,
+        constants=constants,
+        pinned=len(pinned),
+        before=Run(sum(run.seconds for run in natives), all(run.finished for run in natives)),
+        after=sum(outcome.seconds or 0.0 for outcome in pinned),
+        typical_gain=geometric_mean([outcome.speedup or 1.0 for outcome in pinned] or [1.0]),
+        served=sum(case.served for case in cases),
+        saved_in_service=sum(case.served * case.saving for case in cases),
+        longest=max((case.outcome.native.seconds for case in cases if case.outcome.native), default=1.0),
+    )

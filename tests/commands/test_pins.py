@@ -1,0 +1,169 @@
+"""The life of a pin: listing, approving, moving between stores, and checking."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sandbox import SLOW
+
+import joinwise
+from joinwise.api.pinfiles import pin_as_toml, pin_from_toml
+from joinwise.core.errors import Unsupported
+from joinwise.core.plan import Script
+from joinwise.store.usage import add_served
+
+
+def source(sandbox, store=".joinwise"):
+    return joinwise.plan(sandbox.database, SLOW, sandbox.folder / store)[0].source
+
+
+def statuses(sandbox):
+    return {pin.status for pin in sandbox.store.pins()}
+
+
+def only_pin(sandbox, **changes):
+    """Leave the store with its best pin alone, changed so."""
+    pins = sandbox.store.pins()
+    sandbox.store.remove_pins(*pins)
+    sandbox.store.put_pins(pin := replace(min(pins, key=lambda pin: (len(pin.free), pin.seconds)), **changes))
+    return pin
+
+
+def check(sandbox, **options):
+    (checkup,) = joinwise.check(sandbox.database, store=sandbox.store.folder, **options)
+    return checkup
+
+
+@pytest.fixture(scope="module")
+def pin(first_tune):
+    return first_tune("postgresql")[0].store.pins()[0]
+
+
+def test_list_show_disable_approve_and_remove(new_tuned):
+    sandbox = new_tuned("postgresql")
+    pin = only_pin(sandbox)
+    add_served(sandbox.store, {pin.id: 1234})
+    heading, row = (line.split() for line in sandbox.run("pins").stdout.splitlines())
+    assert (heading[-1], row[:3], row[-1]) == ("served", [pin.id[:8], "slow", "active"], "1,234")
+    assert [(line["id"], line["served"]) for line in sandbox.json("pins", "list")] == [(pin.id, 1234)]
+    assert "'confidential'" in sandbox.run("pins", "show", pin.id[:8]).stdout
+    for verb, expected in (("disable", "native"), ("approve", "pinned"), ("remove", "native")):
+        assert pin.id in sandbox.run("pins", verb, "slow").stdout
+        assert source(sandbox) == expected
+    assert "no pin slow" in sandbox.run("pins", "approve", "slow", status=2).stderr
+
+
+def test_tuning_again_leaves_a_pin_disabled(new_tuned):
+    sandbox = new_tuned("postgresql")
+    joinwise.Pins(sandbox.store.folder).disable("slow")
+    joinwise.tune(sandbox.database, sandbox.folder / "slow.sql", store=sandbox.store.folder)
+    assert statuses(sandbox) == {"disabled"}
+
+
+def test_pins_move_to_another_store_through_files(tuned):
+    paths = tuned.run("pins", "export", "reviewed").stdout.splitlines()
+    texts = [(tuned.folder / path).read_text() for path in paths]
+    for path, text in zip(paths, texts, strict=True):
+        (tuned.folder / path).write_text(text, "utf-8-sig", newline="\r\n")  # as Windows might check it out
+    tuned.run("pins", "--store", "production", "import", "reviewed")
+    assert source(tuned, "production") == "pinned"
+    production = joinwise.Pins(tuned.folder / "production")
+    assert sorted(path.read_text() for path in production.export(tuned.folder / "again")) == sorted(texts)
+
+    production.disable("slow")
+    production.import_(tuned.folder / "reviewed")
+    assert source(tuned, "production") == "native"
+
+
+def test_one_bad_file_stops_the_whole_import(pin, tmp_path):
+    (tmp_path / "a.toml").write_text(pin_as_toml(pin))
+    (tmp_path / "b.toml").write_text(pin_as_toml(replace(pin, settings={"work_mem": "1"})))
+    pins = joinwise.Pins(tmp_path / "store")
+    with pytest.raises(joinwise.JoinwiseError, match=r"b\.toml: a pin may not set work_mem"):
+        pins.import_(tmp_path)
+    assert pins.find() == []
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"settings": {"role": "postgres"}}, "may not set role"),
+        ({"settings": {"disabled_optimizers": "join_order"}}, "may not set"),
+        ({"settings": {"enable_sort": "off'; DROP TABLE sale; --"}}, "may not set"),
+        ({"script": Script(("DELETE FROM sale",))}, "not a query"),
+        ({"script": Script(("SELECT 1; DROP TABLE sale",))}, "more than one statement"),
+        ({"values": ("''; DROP TABLE sale; SELECT ''",)}, "more than one statement"),
+        ({"script": Script(("SELECT ", 7, ""))}, "no value"),
+        ({"values": ()}, "one slot for each value"),
+        ({"free": (0,), "fixed": (0,)}, "cannot be fixed"),
+        ({"dialect": "oracle"}, "postgresql or duckdb"),
+        ({"seconds": 0.0}, "above zero"),
+        ({"name": 7}, "name has to be"),
+        ({"status": "trusted"}, "not a pin"),
+    ],
+)
+def test_an_edited_file_is_refused(pin, changes, cause):
+    with pytest.raises(Unsupported, match=cause):
+        pin_from_toml(pin_as_toml(replace(pin, **changes)))
+
+
+@pytest.mark.parametrize("text", ["", "SELECT 1", "format = 2", "format = 1\nsql = 3"])
+def test_another_kind_of_file_is_refused(text):
+    with pytest.raises(Unsupported):
+        pin_from_toml(text)
+
+
+@given(st.text(st.sampled_from("\"'\\{}0\n\r\t\x7f\x01 é🙂a")))
+def test_a_file_keeps_any_text(pin, text):
+    quoted = '"x' + text.replace('"', '""') + '"'
+    script = Script((f"SELECT {quoted} WHERE ", 0, f" AND {quoted}"))
+    odd = replace(pin, name=text, script=script, seconds=0.5, native_seconds=2.0)
+    assert pin_from_toml(pin_as_toml(odd)) == odd
+
+
+def test_check_passes_a_good_pin_and_retires_a_stale_one(tuned):
+    only_pin(tuned)
+    (line,) = tuned.json("check", tuned.database)
+    assert (line["health"], line["status"]) == ("holds", "active")
+    assert line["tuned_ms"] < line["native_ms"]
+    tuned.sql("ALTER TABLE sale ADD extra integer")
+    assert (check(tuned, dry_run=True).health, statuses(tuned)) == ("stale", {"active"})
+    assert "stale" in tuned.run("check", tuned.database, status=1).stdout
+    assert statuses(tuned) == {"retired"}
+
+
+def test_an_adopted_pin_is_served_only_once_approved(tuned):
+    only_pin(tuned, fingerprint="that of staging")
+    assert (check(tuned, adopt=True).health, source(tuned)) == ("adopted", "native")
+    joinwise.Pins(tuned.store.folder).approve("slow")
+    assert source(tuned) == "pinned"
+
+
+def test_check_retires_a_pin_that_no_longer_wins(new_tuned):
+    sandbox = new_tuned("postgresql")
+    sandbox.sql("DELETE FROM review WHERE stars > 0")
+    only_pin(sandbox, script=Script((f"{SLOW} HAVING (SELECT count(*) FROM sale a, sale b) > 0",)))
+    assert (check(sandbox).health, statuses(sandbox), source(sandbox)) == ("slower", {"retired"}, "native")
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "health"),
+    [
+        ("SELECT kind, 1::bigint AS notes, 1 AS stars FROM item", "different"),
+        ("SELECT kind FROM item", "different"),
+        ("SELECT kind, 1::bigint / id AS notes, 1 AS stars FROM item", "broken"),
+        ("SELECT kind, (random() * 9)::bigint AS notes, 1 AS stars FROM item", "broken"),
+    ],
+)
+def test_check_retires_a_pin_that_is_wrong(new_tuned, rewrite, health):
+    sandbox = new_tuned("postgresql")
+    only_pin(sandbox, script=Script((rewrite,)))
+    assert (check(sandbox).health, statuses(sandbox)) == (health, {"retired"})
+
+
+def test_a_pin_that_there_was_no_time_for_neither_passes_nor_retires(new_tuned):
+    sandbox = new_tuned("postgresql")
+    only_pin(sandbox)
+    checkup = check(sandbox, budget="1ms")
+    assert (checkup.health, checkup.passed, statuses(sandbox)) == ("unchecked", False, {"active"})

@@ -1,0 +1,133 @@
+"""The HTML report, as a file and in a notebook."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import joinwise
+from joinwise.core.outcome import Attempt, Finding, Outcome, Sketch, Verdict
+from joinwise.core.plan import Plan, Run
+from joinwise.report.diff import diff
+from joinwise.report.trees import drawing
+from joinwise.store import Store
+from joinwise.store.usage import add_served
+
+ODD = """*/ "'</style></title></pre></svg><script>window.ran = true</script><img src=x>"""
+# What the browser made of the page. The report itself has no script, and its policy forbids one.
+PROBE = """<script>
+const all = selector => [...document.querySelectorAll(selector)];
+const overflows = text => text.getBBox().width > text.parentNode.querySelector("rect").getBBox().width;
+document.body.dataset.seen = JSON.stringify({
+  ran: window.ran === true,
+  foreign: all("script, img").length - 1,
+  names: all("table.summary a").map(link => link.textContent),
+  sql: all("pre").map(pre => pre.textContent),
+  trees: all("svg.tree").filter(tree => tree.getBoundingClientRect().height > 0).length,
+  overflowing: all("svg.tree text").filter(overflows).map(text => text.textContent),
+  scrolls: document.documentElement.scrollWidth > window.innerWidth,
+});
+</script>"""
+
+
+def text_of(page):
+    return " ".join(html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", "", page, flags=re.DOTALL)).split())
+
+
+def report(store, **options):
+    return joinwise.write_report(store.folder / "report.html", store.folder, **options).read_text("utf-8")
+
+
+def in_chromium(page, folder):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium")
+    (folder / "probed.html").write_text(re.sub("<meta http-equiv.*", "", page, count=1) + PROBE, "utf-8")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
+    flags += " --disable-component-update --window-size=1200,900" + (" --no-sandbox" if os.geteuid() == 0 else "")
+    command = [chromium, *flags.split(), f"--user-data-dir={folder / 'profile'}", "--dump-dom"]
+    done = subprocess.run([*command, (folder / "probed.html").as_uri()], capture_output=True, text=True, timeout=120)
+    return json.loads(html.unescape(re.search('data-seen="([^"]*)"', done.stdout)[1]))
+
+
+def test_the_report_has_the_gain_both_trees_the_diff_and_every_attempt(tuned):
+    (outcome,) = tuned.store.outcomes()
+    add_served(tuned.store, {tuned.store.pins()[0].id: 1234})
+    page = (tuned.folder / tuned.run("report").stdout.strip()).read_text("utf-8")
+    text = text_of(page)
+    assert "1 of 1queries pinned" in text and f"{outcome.speedup:.1f}x" in text and "1,234 runs served" in text
+    assert page.count('<svg class="tree"') == 2 and re.search(r"rows · est\. ", text)
+    assert "<ins>" in page and " ".join(outcome.plan.sql.split()) in text
+    assert all(attempt.label in text for attempt in outcome.attempts)
+    assert not re.search(r"<script|<link|src=|url\(|https?:", page)
+
+
+def test_a_pin_that_is_not_served_saves_nothing(new_tuned):
+    store = new_tuned("duckdb").store
+    joinwise.Pins(store.folder).disable("slow")
+    text = text_of(report(store))
+    assert "0 of 1queries pinned" in text and "disabled" in text and "saved" not in text
+
+
+def test_constants_can_be_left_out(new_tuned):
+    sandbox = new_tuned("postgresql")
+    sql = "SELECT $$private$$ /* private */ FROM sale WHERE n = 424242"
+    sandbox.store.put_outcome("", "", Outcome("raising", sql, Verdict.REJECTED, 'invalid integer: "private"'))
+    secrets = ("confidential", "private", "424242")
+    assert all(secret in report(sandbox.store) for secret in secrets)
+    sandbox.run("report", "--no-constants", "--out", "bare.html")
+    page = (sandbox.folder / "bare.html").read_text("utf-8")
+    assert "s.note <> ?" in text_of(page) and not any(secret in page for secret in secrets)
+
+
+def test_an_empty_store_has_no_report(tmp_path):
+    with pytest.raises(joinwise.JoinwiseError, match="nothing to report"):
+        report(Store(tmp_path))
+
+
+def test_in_a_browser_odd_names_stay_text_and_everything_fits(new_tuned, tmp_path):
+    store = new_tuned("postgresql").store
+    tree = Sketch(ODD, rows=1.0)
+    for number in range(17):
+        tree = Sketch("hash join", 1.0, 1e9, (tree, Sketch(f"table_{number}", rows=5.0)))
+    outcome = Outcome(ODD, f"SELECT {ODD}", Verdict.PINNED, ODD, Run(2.0, False), 0.1, Plan(ODD, {ODD: ODD}), tree)
+    outcome.findings, outcome.attempts = [Finding(ODD, ODD)], [Attempt(ODD, 0.1, True, 1.0)]
+    store.put_outcome("", "", outcome)
+    seen = in_chromium(report(store), tmp_path)
+    assert seen.pop("sql")[-2:] == [f"SELECT {ODD}", ODD]
+    assert seen == {"ran": False, "foreign": 0, "names": ["slow", ODD], "trees": 3, "overflowing": [], "scrolls": False}
+
+
+def test_a_notebook_shows_the_same_report(new_sandbox):
+    sandbox = new_sandbox("duckdb")
+    outcomes = joinwise.tune(sandbox.database, sandbox.folder / "slow.sql", store=sandbox.store.folder)
+    assert "The new plan" in outcomes._repr_html_()
+    assert outcomes._repr_html_() in report(sandbox.store)
+
+
+def test_the_diff_marks_changes_and_not_layout():
+    before, after = diff("SELECT a.x FROM a, b WHERE a.x > 5", "select a.x\nFROM b JOIN a\nWHERE a.x > 5")
+    assert [text for text, is_changed in before if is_changed] == ["a, b"]
+    assert [text for text, is_changed in after if is_changed] == ["b JOIN a"]
+
+
+def sketches():
+    labels = st.text("ab", min_size=1, max_size=30)
+    return st.recursive(
+        labels.map(Sketch),
+        lambda below: st.builds(Sketch, labels, st.none(), st.none(), st.lists(below, min_size=1, max_size=3)),
+        max_leaves=12,
+    )
+
+
+@given(sketches())
+def test_no_two_boxes_overlap_or_leave_the_picture(sketch):
+    boxes, width, _ = drawing(sketch)
+    assert all(box.width / 2 < box.x < width - box.width / 2 for box in boxes)
+    assert all(abs(a.x - b.x) > (a.width + b.width) / 2 for a, b in combinations(boxes, 2) if a.y == b.y)
