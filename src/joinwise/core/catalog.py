@@ -27,6 +27,7 @@ class Column:
     collation: str = ""
     distinct: float = 0.0  # 0 if unknown
     correlation: float = 0.0  # between the values' order and the rows' places
+    is_lazy: bool = False  # a subquery computes it only when it is read, and that can raise
 
     def interchangeable_with(self, other: "Column") -> bool:
         return self.exact and other.exact and (self.type, self.collation) == (other.type, other.collation)
@@ -60,6 +61,7 @@ class Function(NamedTuple):
     volatile: bool = False
     aggregate: bool = False
     returns_set: bool = False
+    bodies: tuple[str, ...] = ()  # of a macro, which can read views
 
 
 class Estimate(NamedTuple):
@@ -79,7 +81,9 @@ class Catalog(Protocol):
         """The tables and views that these names, each as SQL, stand for. Names of nothing are left out."""
         ...
 
-    def functions(self, names: Collection[str]) -> Mapping[str, Function]: ...
+    def functions(self, names: Collection[str]) -> Mapping[str, Function]:
+        """A name may also be an operator, `.name` for a call written as a column, or `::type` for a cast."""
+        ...
 
     def describe(self, sql: str) -> tuple[Column, ...]:
         """A query's output columns, without running it. Raises `Rejected`."""

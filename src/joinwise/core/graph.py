@@ -181,7 +181,11 @@ class JoinGraph:
         return Duplicates.IGNORED if any(within(relations, inside) for inside in self._existential) else self.duplicates
 
     def can_reduce(self, relations: int) -> bool:
-        return self.duplicates_in(relations) is not Duplicates.KEPT and not self.kept(relations) & self._ungroupable
+        return (
+            self.duplicates_in(relations) is not Duplicates.KEPT
+            and not self.kept(relations) & self._ungroupable
+            and not self.is_lateral(relations)
+        )
 
     def must_reduce(self, relations: int) -> bool:
         return any(n.kind is JoinKind.SEMI and n.inside == relations and not n.requires for n in self.nests)

@@ -186,10 +186,11 @@ class Duck(CachedCatalog):
         own = Function(
             volatile=any(stability == "VOLATILE" for _, stability, _ in self._overloads.get(name, ()))
             or (kinds == {"table"} and not _READS_ONLY.fullmatch(name)),
-            aggregate="aggregate" in kinds,
+            aggregate=bool(kinds & {"aggregate", "window"}),
             returns_set=name in ("unnest", "unlist"),
         )
-        return Function(*map(any, zip(own, *called, strict=True)))
+        volatile, aggregate, returns_set, _ = map(any, zip(own, *called, strict=True))
+        return Function(volatile, aggregate, returns_set, tuple(body for body in bodies if "FROM" in body.upper()))
 
     def _columns_of(self, name: str) -> object:
         try:

@@ -60,10 +60,16 @@ JOIN pg_class c ON c.oid = to_regclass(given) JOIN pg_namespace n ON n.oid = c.r
 _FUNCTIONS = """
 SELECT json_object_agg(name, facts) FROM (
   SELECT name, json_build_array(bool_or(provolatile = 'v'), bool_or(prokind = 'a'), bool_or(proretset)) AS facts
-  FROM (SELECT lower(proname) AS name, oid FROM pg_proc
+  FROM (SELECT lower(proname) AS name, oid FROM pg_proc WHERE NOT 'internal'::regtype = ANY (proargtypes)
+        UNION ALL SELECT '.' || lower(proname), p.oid FROM pg_proc p JOIN pg_type t ON t.oid = proargtypes[0]
+          WHERE provolatile = 'v' AND (typtype = 'c' OR typname ~ '^(any|record)') AND pronargs - pronargdefaults <= 1
+        UNION ALL SELECT lower(proname), unnest(ARRAY[aggtransfn, aggfinalfn]) FROM pg_aggregate
+          JOIN pg_proc p ON p.oid = aggfnoid WHERE pronamespace <> 'pg_catalog'::regnamespace
+        UNION ALL SELECT '::' || lower(name), castfunc FROM pg_cast JOIN pg_type t ON t.oid = casttarget,
+          unnest(ARRAY[typname::text, split_part(format_type(t.oid, NULL), ' ', 1), replace(typname, '4', '')]) name
+          WHERE castfunc >= 16384  -- not built in
         UNION ALL SELECT oprname, oprcode FROM pg_operator WHERE oprnamespace <> 'pg_catalog'::regnamespace) named
-  JOIN pg_proc USING (oid)
-  WHERE NOT 'internal'::regtype = ANY (proargtypes) GROUP BY name) every_name
+  JOIN pg_proc USING (oid) GROUP BY name) every_name
 """
 _TYPES = f"""
 SELECT json_agg(json_build_array(format_type(t.oid, (given ->> 1)::int), {_BASE}) ORDER BY place)
