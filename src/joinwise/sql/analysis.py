@@ -33,15 +33,15 @@ class Analysis:
         check_harmless(self.source.tokens, catalog)
         self.columns: tuple[Column, ...] = catalog.describe(self.source.text)
         self.workshop = Workshop(catalog, values)
-        self._findings = Findings(self.workshop)
+        self._findings = Findings()
         try:
-            binder = Binder(self.source, self._findings)
-            self.query = binder.statement()
+            self.query = Binder(self.source, self.workshop, self._findings).statement()
+            self.blocks = list(self._gather(self.query, {}, set()))  # inner ones first
         except RecursionError as error:
             raise Unsupported("its subqueries and views are nested too deeply") from error
-        binder.name_outputs(self.query, self.columns)
-        self.blocks: list[Block] = []  # inner ones first
-        self._gather(self.query, set())
+        if self.left_alone and not self.blocks:
+            raise Unsupported(self.left_alone[0])
+        self.query.name_outputs(self.columns)
 
     @property
     def joins(self) -> list[Block]:
@@ -79,13 +79,14 @@ class Analysis:
         free = (self._findings.free_slots - self._findings.fixed_slots - renderer.shared.fixed_slots) & script.slots
         return Rewrite(script, frozenset(range(len(self.values))) - free, frozenset(renderer.methods))
 
-    def _gather(self, text: Text, seen: set[Cte]) -> None:
+    def _gather(self, text: Text, found: dict[Block, None], seen: set[Cte]) -> dict[Block, None]:
         for part in text.parts:
             if isinstance(part, Uses) and part.cte not in seen:
                 seen.add(part.cte)
-                self._gather(part.cte.query, seen)
+                self._gather(part.cte.query, found, seen)
         for block in map(self.workshop.block, text.selects):
-            if block not in self.blocks:
+            if block not in found:
                 for inner in (*block.source.texts(), *block.select.upper_texts):
-                    self._gather(inner, seen)
-                self.blocks.append(block)
+                    self._gather(inner, found, seen)
+                found[block] = None
+        return found

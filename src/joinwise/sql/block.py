@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 
-from joinwise.core.bits import bits_of, is_single, members, union, within
+from joinwise.core.bits import bits_of, first, is_single, members, union, within
 from joinwise.core.catalog import Column
 from joinwise.core.errors import Unsupported
 from joinwise.core.graph import Comparison, Duplicates, JoinGraph, JoinKind, Nest, Predicate, Relation, Variable
 from joinwise.sql.conditions import equality
 from joinwise.sql.equalities import Equalities
+from joinwise.sql.limits import check_relations
 from joinwise.sql.model import Attached, Condition, Group, Item, Ref, Select, Text
 from joinwise.sql.rewrites.aggregating import Aggregation
 from joinwise.sql.rewrites.disjunctions import filter_of_arm, weaken_disjunctions
@@ -15,25 +16,22 @@ from joinwise.sql.rewrites.implying import imply_filters
 from joinwise.sql.rewrites.postponing import postpone_raising_joins
 from joinwise.sql.rewrites.simplifying import simplify
 from joinwise.sql.rewrites.unnesting import unnest
-
-MAX_RELATIONS = 200
+from joinwise.sql.waiting import Waiting
 
 
 class Block:
     def __init__(self, select: Select, type_of: Callable[[Text], Column]) -> None:
         self.select = select
-        self.type_of = type_of
         self.aggregation = Aggregation(select, type_of)
         self.source = select.source.copy()
         unnest(self.source)
+        check_relations(len(self.source.all_items()))
         simplify(self.source, self.aggregation.duplicates is Duplicates.IGNORED)
         for group in self.source.groups():
             weaken_disjunctions(group)
             postpone_raising_joins(group)
 
         self.items = self.source.all_items()
-        if len(self.items) > MAX_RELATIONS:
-            raise Unsupported(f"it joins more than {MAX_RELATIONS} relations")
         self.position = {item: index for index, item in enumerate(self.items)}
         self.filters: dict[Item, list[Condition]] = {item: [] for item in self.items}
         self.conditions: list[Condition | None] = []  # for each predicate; None stands for what a LATERAL reads
@@ -53,10 +51,7 @@ class Block:
     @property
     def can_raise_early(self) -> bool:
         """Whether some other order than one that joinwise forces could raise."""
-        return any(
-            condition.text.can_raise and len({ref.item for ref in condition.text.refs}) > 1
-            for condition in self.source.all_conditions()
-        )
+        return any(each.text.can_raise and len(each.text.items) > 1 for each in self.source.all_conditions())
 
     @property
     def flags(self) -> set[int]:
@@ -80,8 +75,8 @@ class Block:
             for index, texts in enumerate(self.expressions)
         ]
         relations = [Relation(item.alias, item.table.name if item.table else "") for item in self.items]
-        duplicates = self.aggregation.duplicates
-        return JoinGraph(relations, variables, self._predicates, self._nests, duplicates, self._relations(aggregated))
+        holding = self._relations(ref.item for ref in aggregated)
+        return JoinGraph(relations, variables, self._predicates, self._nests, self.aggregation.duplicates, holding)
 
     def _add_class(self, equal: list[Ref]) -> None:
         texts: dict[int, Text] = {}
@@ -96,29 +91,36 @@ class Block:
         """`outside` is what the group's only item may read as a LATERAL."""
         if not group.all_items():
             return
-        scope = self._inside(group)
-        for item in group.items:
-            if not within(self._relations(item.source.refs), scope | outside):
-                raise Unsupported("a LATERAL reads across an outer join")
-        pending: list[Item | Attached] = [*group.attached, *([] if outside else filter(self._is_lateral, group.items))]
-        for each in pending:
-            self._add_lateral(each, group) if isinstance(each, Item) else self._add_attached(each, group)
+        scope, waiting = self._inside(group), Waiting(group)
+        if not all(within(self._relations(item.source.items), scope | outside) for item in group.items):
+            raise Unsupported("a LATERAL reads across an outer join")
+        for attached in group.attached:
+            self._add_attached(attached, waiting)
+        for item in [] if outside else filter(self._is_lateral, group.items):
+            self._add_lateral(item, waiting)
         for condition in group.conditions:
-            if self._equalities.covers(condition):
-                continue
-            reads = self._relations(condition.text.refs)
-            is_late = condition.text.can_raise and not is_single(reads)
-            needs = scope if is_late else self._closure(reads or self._anchor(group), scope)
-            if is_single(needs):
-                self.filters[self.items[needs.bit_length() - 1]].append(condition)
-            else:
-                self._add_predicate(condition, needs, late=is_late)
+            if not self._equalities.covers(condition):
+                self._add_condition(condition, waiting, scope)
 
-    def _add_attached(self, attached: Attached, group: Group) -> None:
+    def _add_condition(self, condition: Condition, waiting: Waiting, scope: int) -> None:
+        reads = self._relations(condition.text.items)
+        # A filter may run on any row of its table, but the rows that an outer join makes up are not among those.
+        is_late = condition.text.can_raise and not (
+            is_single(reads) and within(reads, self._relations(waiting.group.items))
+        )
+        if is_late:
+            reads |= self._relations(waiting.before(condition))
+        needs = self._closure(reads or self._anchor(waiting), scope)
+        if is_single(needs):
+            self.filters[self.items[first(needs)]].append(condition)
+        else:
+            self._add_predicate(condition, needs, late=is_late)
+
+    def _add_attached(self, attached: Attached, waiting: Waiting) -> None:
         inside = self._inside(attached.group)
         sole = attached.group.items[0] if is_single(inside) else None
         lateral = sole.source if sole and self._is_lateral(sole) and not attached.partner else None
-        self._add_group(attached.group, self._inside(group) if lateral else 0)
+        self._add_group(attached.group, self._relations(waiting.items) if lateral else 0)
         if attached.partner:
             self._add_group(attached.partner)
             requires = self._inside(attached.partner)
@@ -128,44 +130,28 @@ class Block:
             return
         else:
             texts = [condition.text for condition in attached.on] + ([lateral] if lateral else [])
-            requires = self._requirements(texts, inside, group)
+            requires = self._requirements(texts, inside, waiting)
         self._nests.append(Nest(attached.kind, inside, requires, lateral=bool(lateral)))
         if lateral:
             self._add_reads(lateral, inside | requires)
         for condition in attached.on:
             self._add_predicate(condition, inside | requires, matching=True)
 
-    def _add_lateral(self, item: Item, group: Group) -> None:
+    def _add_lateral(self, item: Item, waiting: Waiting) -> None:
         inside = 1 << self.position[item]
-        requires = self._requirements([item.source], inside, group)
+        requires = self._requirements([item.source], inside, waiting)
         self._nests.append(Nest(JoinKind.INNER, inside, requires, lateral=True))
         self._add_reads(item.source, inside | requires)
 
-    def _requirements(self, texts: list[Text], inside: int, group: Group) -> int:
-        reads = self._relations(ref for text in texts for ref in text.refs) & ~inside
+    def _requirements(self, texts: list[Text], inside: int, waiting: Waiting) -> int:
+        reads = self._relations(item for text in texts for item in text.items) & ~inside
         if any(text.can_raise for text in texts):
-            reads |= self._filtering(group)
-        return self._closure(reads or self._anchor(group), self._inside(group)) & ~inside
+            reads |= self._relations(waiting.settled)
+        return self._closure(reads or self._anchor(waiting), self._relations(waiting.items)) & ~inside
 
-    def _filtering(self, group: Group) -> int:
-        """The joins of a group that drop rows, and that have to wait for nothing themselves."""
-        plain = self._plain(group)
-        return plain | union(
-            self._inside(each.group)
-            for each in group.attached
-            if each.kind in (JoinKind.SEMI, JoinKind.ANTI)
-            and not any(condition.text.can_raise for condition in each.on)
-            and within(self._relations(r for c in each.on for r in c.text.refs), plain | self._inside(each.group))
-        )
-
-    def _plain(self, group: Group) -> int:
-        full = (self._inside(each.group) | self._inside(each.partner) for each in group.attached if each.partner)
-        return bits_of(self.position[item] for item in group.items if not self._is_lateral(item)) | union(full)
-
-    def _anchor(self, group: Group) -> int:
+    def _anchor(self, waiting: Waiting) -> int:
         """A relation on which a condition that reads none can be checked."""
-        plain = self._plain(group) or self._inside(group)
-        return plain & -plain
+        return 1 << first(self._relations(waiting.free or waiting.items))
 
     def _closure(self, relations: int, scope: int) -> int:
         """Reading a null-extended relation has to wait for the join that extends it."""
@@ -198,12 +184,11 @@ class Block:
 
     def _operand(self, text: Text) -> int | None:
         """The variable for a column, or for an expression over one relation, which only counting uses."""
-        items = {ref.item for ref in text.refs}
-        if len(items) != 1 or text.selects or not items <= self.position.keys():
+        if len(text.items) != 1 or text.selects or not text.items <= self.position.keys():
             return None
         if text.ref:
             return self._variables([text.ref]).bit_length() - 1
-        self.expressions.append({self.position[items.pop()]: text})
+        self.expressions.append({self.position[text.refs[0].item]: text})
         return len(self.expressions) - 1
 
     def _variables(self, refs: Iterable[Ref]) -> int:
@@ -213,14 +198,14 @@ class Block:
                 self._add_class([ref])
         return bits_of(self.variable_of[ref] for ref in own)
 
-    def _relations(self, refs: Iterable[Ref]) -> int:
-        return bits_of(self.position[ref.item] for ref in refs if ref.item in self.position)
+    def _relations(self, items: Iterable[Item]) -> int:
+        return bits_of(self.position[item] for item in items if item in self.position)
 
     def _inside(self, group: Group) -> int:
-        return bits_of(self.position[item] for item in group.all_items())
+        return self._relations(group.all_items())
 
     def _is_lateral(self, item: Item) -> bool:
-        return bool(self._relations(item.source.refs))
+        return bool(self._relations(item.source.items))
 
 
 def _extends(nest: Nest, scope: int) -> bool:

@@ -15,13 +15,20 @@ class Dialect:
     folds_quoted_names: bool = False
     has_lateral_aliases: bool = False  # a select list's aliases are visible in the other clauses
     merges_keys_in_place: bool = False  # USING leaves its columns where they were, not first
+    has_struct_fields: bool = False  # `a.b` may be a field of the column a, and a relation's row is a struct
+    system_columns: Mapping[str, str] = field(default_factory=dict)  # with their types
     reads_files: bool = False  # a function in FROM may get its columns from files, which can change
     has_probes: bool = False  # a LATERAL subquery and `= ANY (ARRAY(...))` can drive an index
     join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
 
 
 DIALECTS = {
-    "postgresql": Dialect("postgres", "numeric", has_probes=True),
+    "postgresql": Dialect(
+        "postgres",
+        "numeric",
+        system_columns={"ctid": "tid", "tableoid": "oid", "xmin": "xid", "xmax": "xid", "cmin": "cid", "cmax": "cid"},
+        has_probes=True,
+    ),
     "duckdb": Dialect(
         "duckdb",
         "HUGEINT",
@@ -29,6 +36,8 @@ DIALECTS = {
         folds_quoted_names=True,
         has_lateral_aliases=True,
         merges_keys_in_place=True,
+        has_struct_fields=True,
+        system_columns={"rowid": "BIGINT"},
         reads_files=True,
         join_words={JoinKind.SEMI: "SEMI JOIN", JoinKind.ANTI: "ANTI JOIN"},
     ),

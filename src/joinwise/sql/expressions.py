@@ -1,143 +1,164 @@
 """Binds one expression: cuts its text, and leaves holes for its columns, aggregates and subqueries."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from joinwise.core.catalog import Family, Function
+from joinwise.core.catalog import Function
 from joinwise.core.errors import Unsupported
-from joinwise.sql.model import Aggregate, Select, Text
-from joinwise.sql.parser import Span, call_name, span_of
-from joinwise.sql.scope import Scope
+from joinwise.sql.aggregates import SYNTACTIC_AGGREGATES, bind_aggregate
+from joinwise.sql.hazards import is_constant, raises
+from joinwise.sql.model import WHOLE_ROW, Text
+from joinwise.sql.parser import call_name, span_of, unwrapped
+from joinwise.sql.scope import Named, Names, Scope
 from joinwise.sql.source import Hole
 
 if TYPE_CHECKING:
     from joinwise.sql.binder import Binder
 
-COMPARISONS: dict[type[exp.Expr], str] = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
-}
-_NEVER_RAISE = (
-    *COMPARISONS,
-    *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Is, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ),
-    *(exp.Case, exp.If, exp.Exists, exp.Any, exp.Tuple, exp.Array, exp.DPipe, exp.Where, exp.Star),
+_KEYWORD_VALUES = frozenset(
+    {"user", "current_role", "current_schema", "current_catalog", "session_user", "system_user"}
 )
-_CALLS_THAT_NEVER_RAISE = frozenset({"coalesce", "nullif", "lower", "upper", "least", "greatest"})
-_KEYWORD_VALUES = frozenset({"user", "current_role", "current_schema", "current_catalog", "session_user"})
-_NUMBERS = {Family.INTEGER, Family.DECIMAL, Family.DOUBLE}
+# A rewrite may rename a column, and these put their arguments' names into their result.
+_NAMING_CALLS = frozenset({"struct_pack", "struct_insert", "struct_update", "xmlattributes", "xmlforest"})
+_UNBOUND = (exp.Columns, exp.PositionalColumn, exp.Placeholder, exp.Parameter)
 
 
-def is_constant(node: exp.Expr) -> bool:
-    return not node.find(exp.Column, exp.Select, exp.Star)
+@dataclass
+class Sightings:
+    """What the expressions of one query have been seen to hold."""
+
+    has_window: bool = False
+    returns_sets: bool = False
+    subqueries: dict[int, list[Hole]] = field(default_factory=dict)  # by node, so that each is bound once
 
 
-def comparable(left: Text, right: Text) -> bool:
-    """Whether two columns compare with no cast that could raise."""
-    if not (left.ref and right.ref):
-        return True
-    a, b = left.ref.column, right.ref.column
-    return a.type == b.type or a.family is b.family is not Family.OTHER or {a.family, b.family} <= _NUMBERS
-
-
+@dataclass
 class Expressions:
-    def __init__(self, binder: "Binder", scope: Scope) -> None:
-        self.binder = binder
-        self.scope = scope
-        self.counts_rows = False
-        self.makes_rows = False
+    binder: "Binder"
+    scope: Scope
+    seen: Sightings = field(default_factory=Sightings)
 
-    def text(self, node: exp.Expr, span: Span | None = None) -> Text:
+    def within(self, scope: Scope) -> "Expressions":
+        return replace(self, scope=scope)
+
+    def text(self, node: exp.Expr) -> Text:
         holes: list[Hole] = []
         can_raise = self.collect(node, holes)
-        return self.binder.source.cut(span or span_of(node), holes, can_raise)
+        return self.binder.source.cut(span_of(node), holes, can_raise)
 
     def column(self, node: exp.Column) -> Text:
-        path = [self.binder.key(part) for part in node.parts]
-        if len(path) == 1 and path[0] in _KEYWORD_VALUES and not node.this.quoted:
-            return Text.of(path[0])
-        if found := self.scope.find(path):
+        if not node.table and not node.this.args.get("quoted") and node.name.lower() in _KEYWORD_VALUES:
+            return Text.of(node.name)
+        found = None if node.is_star else self._path(node.parts)
+        if found := found or self._row(node):
             return found
-        raise Unsupported(f"{'.'.join(path)} is not a plain column")
+        raise Unsupported(f"{self.binder.source.plain(span_of(node))} is not a plain column")
 
-    def collect(self, node: exp.Expr, holes: list[Hole]) -> bool:
+    def collect(self, root: exp.Expr, holes: list[Hole]) -> bool:
         """Gather the node's holes, and tell whether the rest of it can raise on some row."""
-        can_raise, pending = False, [node]
+        can_raise, pending = False, [(root, False)]
         while pending:
-            each = pending.pop()
-            if isinstance(each, exp.Column):
-                if each.is_star:
-                    raise Unsupported("it reads a whole row")
-                holes.append((span_of(each), self.column(each)))
-            elif isinstance(each, exp.Select | exp.SetOperation | exp.Subquery):
-                can_raise |= self._subquery(each, holes)
-            elif aggregate := self._aggregate(each):
-                holes.append((span_of(each), Text((aggregate,), aggregate.text.can_raise)))
-            elif isinstance(each, exp.Lambda | exp.Columns | exp.PositionalColumn | exp.Placeholder | exp.Parameter):
-                raise Unsupported(f"it has a {each.key} expression")
-            elif children := list(each.iter_expressions()):
-                can_raise = can_raise or self._raises(each)
-                pending += children
+            node, is_fixed = pending.pop()
+            if isinstance(node, exp.Column):
+                holes.append((span_of(node), self.column(node)))
+            elif isinstance(node, exp.Select | exp.SetOperation | exp.Subquery):
+                can_raise |= self._subquery(node, holes)
+            elif isinstance(node, exp.Lambda | exp.Comprehension):
+                self._lambda(node, holes)
+                can_raise = True
+            elif isinstance(node, exp.Dot) and (hole := self._dotted(node)):
+                holes.append(hole)
+                pending += [(node.expression, False)] * isinstance(node.expression, exp.Func)
+                can_raise = can_raise or isinstance(node.expression, exp.Func)
+            elif hole := self._aggregate(node):
+                holes.append(hole)
+            elif operands := self._operands(node):
+                # What reads no column gives the same for every row, whatever the order of the joins.
+                if not can_raise and not is_fixed and raises(node, self.column):
+                    is_fixed = is_constant(node)
+                    can_raise = not is_fixed
+                pending += [(operand, is_fixed) for operand in operands]
         return can_raise
 
-    def _subquery(self, node: exp.Expr, holes: list[Hole]) -> bool:
-        is_tested = isinstance(node.parent, exp.Exists | exp.In | exp.Any | exp.All)
-        found = self.binder.query_holes(node, self.scope, only_tested=is_tested)
-        holes += found
-        selects = [part for _, text in found for part in text.parts if isinstance(part, Select)]
-        return not is_tested or any(select.can_raise for select in selects)
-
-    def _raises(self, node: exp.Expr) -> bool:
-        if type(node) in COMPARISONS and all(isinstance(side, exp.Column) for side in (node.this, node.expression)):
-            return not comparable(self.column(node.this), self.column(node.expression))
-        if isinstance(node, exp.Cast) and node.to.is_type("text"):
-            return False
-        if isinstance(node, exp.Like | exp.ILike):
-            return not is_constant(node.expression)
-        return not (isinstance(node, _NEVER_RAISE) or call_name(node) in _CALLS_THAT_NEVER_RAISE or is_constant(node))
-
-    def _aggregate(self, node: exp.Expr) -> Aggregate | None:
-        name = call_name(node)
-        if name is None:
+    def _path(self, parts: Sequence[exp.Expr]) -> Text | None:
+        found = self.scope.find([self.binder.key(part) for part in parts], self.binder.dialect.has_struct_fields)
+        if not found:
             return None
-        if isinstance(node, exp.Window):
-            self.counts_rows = True
+        text, length = found
+        fields = [f".{self.binder.workshop.quote(part.name)}" for part in parts[length:]]
+        return Text.of("((", text, ")", *fields, ")") if fields else text
+
+    def _row(self, node: exp.Column) -> Text | None:
+        expands = isinstance(node.parent, exp.Tuple | exp.Paren) or (node.parent and call_name(node.parent) == "row")
+        if node.is_star and (expands or self.binder.dialect.has_struct_fields):
+            return None
+        relation = self.scope.relation([self.binder.key(part) for part in node.parts[: -1 if node.is_star else None]])
+        return relation.row if relation else None
+
+    def _dotted(self, node: exp.Dot) -> Hole | None:
+        """`(t).x` is a column of t. In DuckDB, `t.x.f()` calls f on one."""
+        subject = unwrapped(node.this)
+        if isinstance(node.expression, exp.Func):
+            parts = list(subject.flatten()) if isinstance(subject, exp.Dot) else [subject]
+            is_path = self.binder.dialect.has_struct_fields and all(isinstance(p, exp.Identifier) for p in parts)
+            if is_path and (text := self._path(parts)):
+                return (span_of(parts[0])[0], span_of(parts[-1])[1]), Text.of("(", text, ")")
+        elif subject is not node.this and isinstance(subject, exp.Column) and not subject.is_star and not node.is_star:
+            ref = self.column(subject).ref
+            if ref and ref.name == WHOLE_ROW and isinstance(node.this.this, exp.Column):
+                start = self.binder.source.before(span_of(subject)[0]).start
+                if text := self._path([*subject.parts, node.expression]):
+                    return (start, span_of(node.expression)[1]), text
+        return None
+
+    def _lambda(self, node: exp.Lambda | exp.Comprehension, holes: list[Hole]) -> None:
+        declared = [
+            each for each in node.iter_expressions() if each.arg_key in ("expression", "expressions", "position")
+        ]
+        names = [name.name for each in declared for name in each.find_all(exp.Identifier)]
+        self.binder.workshop.bar_aliases(names, strictly=True)
+        parameters = (Named(self.binder.key(name), name, Text.of(self.binder.workshop.quote(name))) for name in names)
+        inside = self.within(self.scope.inner(Names(tuple(parameters))))
+        for child in node.iter_expressions():
+            if child.arg_key in ("this", "condition", "iterator"):
+                (self if child.arg_key == "iterator" else inside).collect(child, holes)
+
+    def _subquery(self, node: exp.Expr, holes: list[Hole]) -> bool:
+        is_tested = node.arg_key == "query" or isinstance(node.parent, exp.Exists | exp.Any | exp.All)
+        if id(node) not in self.seen.subqueries:
+            self.seen.subqueries[id(node)] = self.binder.query_holes(node, self.scope, is_tested)
+        found = self.seen.subqueries[id(node)]
+        holes += found
+        # A scalar subquery raises if it finds two rows.
+        return not is_tested or any(select.can_raise for _, text in found for select in text.selects)
+
+    def _aggregate(self, node: exp.Expr) -> Hole | None:
+        self.seen.has_window |= isinstance(node, exp.Window)
+        name = call_name(node)
+        if name is None or isinstance(node, exp.Window):
             return None
         function = self.binder.functions.get(name, Function())
-        self.makes_rows |= function.returns_set
-        if not function.aggregate:
+        self.seen.returns_sets |= function.returns_set
+        if not (function.aggregate or name in SYNTACTIC_AGGREGATES or isinstance(node, exp.Filter | exp.WithinGroup)):
             return None
         # Within an aggregate, a name is a column before it is an alias.
-        inside = Expressions(self.binder, replace(self.scope, doubtful=frozenset()))
-        holes: list[Hole] = []
-        can_raise = any([inside.collect(child, holes) for child in _operands(node)])  # noqa: C419
-        text = self.binder.source.cut(span_of(node), holes, can_raise)
-        self.binder.findings.fixed_slots |= self.binder.source.slots_within(span_of(node))  # they decide its type
-        own = {ref.item for column in self.scope.names.columns for ref in column.text.refs}
-        if text.refs and not any(ref.item in own for ref in text.refs):
-            raise Unsupported("an aggregate belongs to an outer query")
-        return inside._dissect(node, name, text)
+        aggregate = bind_aggregate(node, name, self.within(replace(self.scope, doubtful=frozenset())))
+        return span_of(node), Text((aggregate,), aggregate.text.can_raise)
 
-    def _dissect(self, node: exp.Expr, name: str, text: Text) -> Aggregate:
-        call = node.this if isinstance(node, exp.Filter) else node
-        ordered = bool(node.find(exp.Order))
-        if not isinstance(call, exp.Anonymous) or isinstance(node.parent, exp.Dot) or len(call.expressions) > 1:
-            return Aggregate("", text, ordered=ordered)
-        argument = call.expressions[0] if call.expressions else exp.Star()
-        if isinstance(argument, exp.Distinct):
-            return Aggregate(name, text, distinct=True, ordered=ordered)
-        if ordered:
-            return Aggregate("", text, ordered=True)
-        condition = self.text(node.expression.this) if isinstance(node, exp.Filter) else None
-        return Aggregate(name, text, None if isinstance(argument, exp.Star) else self.text(argument), filter=condition)
-
-
-def _operands(call: exp.Expr) -> list[exp.Expr]:
-    if isinstance(call, exp.Filter | exp.WithinGroup):
-        return [*_operands(call.this), call.expression]
-    return list(call.iter_expressions())
+    def _operands(self, node: exp.Expr) -> list[exp.Expr]:
+        """Its children, but for those that sqlglot takes for columns and are names of something else."""
+        name = call_name(node)
+        is_count = isinstance(node.parent, exp.Func) and node.parent.name.lower() == "count"
+        if isinstance(node, _UNBOUND) or name == "columns" or (isinstance(node, exp.Star) and not is_count):
+            raise Unsupported(f"it has a {name or node.key} expression")
+        if name in _NAMING_CALLS and any(isinstance(each, exp.Column) for each in node.iter_expressions()):
+            raise Unsupported(f"{name} takes names from its arguments")
+        if isinstance(node, exp.Collate):
+            return [node.this]
+        if isinstance(node, exp.EQ) and node.parent and isinstance(node.parent.parent, exp.Table):
+            is_option = self.binder.dialect.reads_files and isinstance(node.this, exp.Column) and not node.this.table
+            return [node.expression] if is_option else [node.this, node.expression]
+        return list(node.iter_expressions())

@@ -10,9 +10,9 @@ from joinwise.core.graph import JoinGraph, JoinKind
 from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
 from joinwise.sql.block import Block
 from joinwise.sql.flow import Flow, parenthesized
-from joinwise.sql.model import Ref, Text
+from joinwise.sql.model import Condition, Ref, Text
 from joinwise.sql.rewrites.passing_keys import pass_keys
-from joinwise.sql.rewrites.probing import probe
+from joinwise.sql.rewrites.probing import can_probe, probe
 from joinwise.sql.rewrites.reducing import Subqueries
 
 if TYPE_CHECKING:
@@ -53,7 +53,11 @@ class Joiner:
 
         outputs = [self.named(upper(output.text), output.name, output.text.ref) for output in select.outputs]
         quantifier = upper(select.quantifier) if select.quantifier else ""
-        return flow.query(outputs, *map(upper, select.clauses.values()), quantifier=quantifier)
+        clauses = {name: upper(text) for name, text in select.clauses.items()}
+        # The engine knows what a primary key determines only while it sees the table itself.
+        if hidden := [ref for ref in select.dependent_columns if not self._is_bare(ref, flow)]:
+            clauses["group"] = ", ".join([clauses["group"], *(upper(Text.of(ref)) for ref in hidden)])
+        return flow.query(outputs, *clauses.values(), quantifier=quantifier)
 
     def named(self, sql: str, name: str | None, ref: Ref | None = None) -> str:
         quoted = self.renderer.quote(name) if name else ""
@@ -70,7 +74,7 @@ class Joiner:
         left = self.flow(tree.left)
         if self.graph.is_lateral(tree.right.relations):
             joined = self.join(tree, left, self._lateral(tree, left))
-        elif tree.method is Method.PROBE:
+        elif tree.method is Method.PROBE and can_probe(self, tree):
             joined = probe(self, tree, left)
         elif tree.method is Method.KEYS:
             joined = pass_keys(self, tree, left)
@@ -79,10 +83,10 @@ class Joiner:
         return self._after(tree, joined)
 
     def scan(self, relation: int, beside: Flow | None = None) -> Flow:
-        item, quote = self.block.items[relation], self.renderer.quote
-        alias = quote(item.alias)
+        item = self.block.items[relation]
+        alias = self.renderer.quote(item.alias)
         texts = ((v, self.block.expressions[v][relation]) for v in members(self.graph.variables_of(1 << relation)))
-        values = {variable: f"{alias}.{quote(text.ref.name)}" for variable, text in texts if text.ref}
+        values = {variable: self.renderer.column(alias, text.ref) for variable, text in texts if text.ref}
         flow = Flow(1 << relation, "", values, bare=1 << relation)
         source = self.sql(item.source, beside or flow)
         if source != alias or item.column_list:
@@ -95,7 +99,11 @@ class Joiner:
         shared = self.graph.variables_of(left.relations) & self.graph.variables_of(right.relations)
         both = left.beside(right)
         equalities = [f"{right.values[variable]} = {left.values[variable]}" for variable in members(shared)]
-        return equalities + [self.sql(text, both) for text in self._texts(self._predicates(tree, "on"))]
+        return equalities + [self.sql(condition.text, both) for condition in self.matching(tree)]
+
+    def matching(self, tree: Join) -> list[Condition]:
+        """The conditions of a join's ON, but for the equalities that variables stand for."""
+        return self._conditions(tree, "on")
 
     def read_after(self, tree: Join) -> int:
         """The variables that are still read once the rows have been matched."""
@@ -143,29 +151,34 @@ class Joiner:
         return replace(flow, source=f"LATERAL {flow.source}")
 
     def _after(self, tree: Join, flow: Flow) -> Flow:
-        flow = flow.filtered([self.sql(text, flow) for text in self._texts(self._predicates(tree, "where"))])
-        if late := self._texts(self._predicates(tree, "late")):
+        flow = flow.filtered([self.sql(each.text, flow) for each in self._conditions(tree, "where")])
+        if late := self._conditions(tree, "late"):
             flow = self.subqueries.fenced(flow, self.read_after(tree))
-            flow = flow.filtered([self.sql(text, flow) for text in late])
+            flow = flow.filtered([self.sql(each.text, flow) for each in late])
         return flow
 
     def _predicates(self, tree: Join, place: str) -> list[int]:
+        # DuckDB takes no subquery in the ON of a LATERAL.
+        is_plain = tree.kind is JoinKind.INNER and not self.graph.is_lateral(tree.right.relations)
+
         def place_of(index: int) -> str:
             predicate = self.graph.predicates[index]
-            return "late" if predicate.late else "on" if predicate.matching or tree.kind is JoinKind.INNER else "where"
+            return "late" if predicate.late else "on" if predicate.matching or is_plain else "where"
 
         return [n for n in self.graph.predicates_at(tree.left.relations, tree.right.relations) if place_of(n) == place]
 
-    def _texts(self, predicates: list[int]) -> list[Text]:
-        return [condition.text for index in predicates if (condition := self.block.conditions[index])]
+    def _conditions(self, tree: Join, place: str) -> list[Condition]:
+        return [condition for index in self._predicates(tree, place) if (condition := self.block.conditions[index])]
+
+    def _is_bare(self, ref: Ref, flow: Flow) -> bool:
+        return bool(flow.bare >> self.block.position[ref.item] & 1)
 
     def _resolver(self, flow: Flow) -> Callable[[Ref], str]:
         def resolve(ref: Ref) -> str:
-            relation = self.block.position.get(ref.item)
-            if relation is None:
+            if ref.item not in self.block.position:
                 return self.outer(ref)
-            if flow.bare >> relation & 1:
-                return f"{self.renderer.quote(ref.item.alias)}.{self.renderer.quote(ref.name)}"
+            if self._is_bare(ref, flow):
+                return self.renderer.column(self.renderer.quote(ref.item.alias), ref)
             return flow.values[self.block.variable_of[ref]]
 
         return resolve

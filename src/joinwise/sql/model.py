@@ -1,12 +1,15 @@
 """A statement with its names resolved: the user's own text, with holes where a rewrite has to put something else."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from joinwise.core.catalog import Column, Table
+from joinwise.core.errors import Unsupported
 from joinwise.core.graph import JoinKind
+
+WHOLE_ROW = "\0"  # the name of the column that is a relation's row as one value
 
 
 class Ref(NamedTuple):
@@ -46,6 +49,15 @@ class Text:
         """The column, if the text is nothing else."""
         return self.parts[0] if len(self.parts) == 1 and isinstance(self.parts[0], Ref) else None
 
+    @property
+    def atom(self) -> "Text":
+        """In a form that is safe beside any operator."""
+        return self if self.ref else Text.of("(", self, ")")
+
+    @cached_property
+    def items(self) -> "frozenset[Item]":
+        return frozenset(ref.item for ref in self.refs)
+
     @cached_property
     def refs(self) -> tuple[Ref, ...]:
         """Every column that it reads from outside itself."""
@@ -64,6 +76,15 @@ class Text:
         direct = [part for part in self.parts if isinstance(part, Select)]
         return direct + [each for part in self.parts if isinstance(part, Aggregate) for each in part.text.selects]
 
+    def name_outputs(self, columns: Sequence[Column]) -> None:
+        """Spell out the names that the engine gives a query's outputs, which would change with their expressions."""
+        leading = next((part for part in self.parts if not isinstance(part, str) or part.strip("( ")), None)
+        if isinstance(leading, Select):
+            if len(leading.outputs) != len(columns):
+                raise Unsupported("an output expands to several columns")
+            for output, column in zip(leading.outputs, columns, strict=True):
+                output.name = column.name
+
     def replacing(self, old: Ref, new: Ref) -> "Text":
         return Text(tuple(new if part == old else part for part in self.parts), self.can_raise)
 
@@ -75,16 +96,16 @@ class Aggregate:
     argument: Text | None = None  # None for count(*)
     distinct: bool = False
     filter: Text | None = None
-    ordered: bool = False
 
 
 @dataclass(eq=False)
 class Cte:
     name: str
-    query: Text
+    header: Text  # what stands between the name and the query
+    trailer: Text  # SEARCH and CYCLE
+    recursive: bool
+    query: Text = Text(())
     columns: tuple[Column, ...] = ()
-    header: str = " AS "  # what stands between the name and the query
-    recursive: bool = False
 
 
 @dataclass(eq=False)
@@ -176,16 +197,19 @@ class Group:
 class Output:
     text: Text
     name: str | None
+    is_strict: bool = False  # an expression that is NULL when its columns are
 
 
 @dataclass(eq=False)
 class Select:
     source: Group
     outputs: list[Output]
+    start: int  # in the text that it was bound from
     quantifier: Text | None = None  # DISTINCT, or DISTINCT ON (...)
     clauses: dict[str, Text] = field(default_factory=dict)  # those after WHERE, in order, with their keywords
     is_distinct: bool = False
     has_grouping_sets: bool = False
+    group_keys: list[Ref] = field(default_factory=list)  # the plain columns that every grouping set has
     counts_rows: bool = False  # it has a window function
     makes_rows: bool = False  # it has a set-returning function in its select list
     only_tested: bool = False  # what reads it ignores duplicates
@@ -200,6 +224,22 @@ class Select:
     @property
     def aggregates(self) -> list[Aggregate]:
         return list({part: None for text in self.upper_texts for part in text.parts if isinstance(part, Aggregate)})
+
+    @cached_property
+    def dependent_columns(self) -> list[Ref]:
+        """Those that it reads without grouping by them, as grouping by their table's primary key allows."""
+        keys = self.group_keys
+        whole = {
+            key.item
+            for key in keys
+            for index in (key.item.table.indexes if key.item.table else ())
+            if index.primary and all(Ref(key.item, name) in keys for name in index.columns)
+        }
+        texts = self.upper_texts if whole else []
+        refs = (
+            ref for text in texts for part in text.parts if isinstance(part, Ref | Select) for ref in Text.of(part).refs
+        )
+        return list({ref: None for ref in refs if ref.item in whole and ref not in keys})
 
     @property
     def is_grouped(self) -> bool:

@@ -5,6 +5,7 @@ user's own text.
 """
 
 import logging
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -16,32 +17,18 @@ from sqlglot.parser import Parser
 
 from joinwise.core.errors import Unsupported
 from joinwise.sql.dialects import Dialect
-from joinwise.sql.lexer import Token
+from joinwise.sql.source import Span
 
-MAX_TOKENS = 50_000
-MAX_NESTING = 30
 # sqlglot backtracks, on some texts exponentially.
 _STEPS_PER_TOKEN = 20
-
 _SPANNED = (
-    "assignment disjunction conjunction equality bitwise expression table_alias from join where "
-    "group having qualify named_window order limit offset with cte"
+    "assignment disjunction conjunction equality bitwise expression lambda table_alias table_parts from join where "
+    "group having qualify named_window order limit offset with"
 )
-
-Span = tuple[int, int]
+# In the arguments of any other function, -> reads JSON.
+_TAKES_LAMBDA = re.compile(r"(list_|array_)?(transform|apply|filter|reduce)")
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
-
-
-def check_size(stream: list[Token]) -> None:
-    if len(stream) > MAX_TOKENS:
-        raise Unsupported(f"it has more than {MAX_TOKENS:,} tokens")
-    depth = 0
-    for token in stream:
-        if token.kind == "symbol":
-            depth += (token.text in "([") - (token.text in ")]")
-            if depth > MAX_NESTING:
-                raise Unsupported(f"it is nested more than {MAX_NESTING} deep")
 
 
 def parse(text: str, dialect: Dialect) -> exp.Expr:
@@ -64,13 +51,14 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
 def span_of(node: exp.Expr) -> Span:
     if isinstance(node, exp.Identifier) and "start" in node.meta:
         return node.meta["start"], node.meta["end"] + 1
-    if isinstance(node, exp.Column) and not node.is_star:
-        return span_of(node.parts[0])[0], span_of(node.parts[-1])[1]
-    if isinstance(node, exp.Select):
-        if "select" not in node.meta:
-            raise Unsupported("a query does not start with SELECT")
-        clauses = (child for child in node.iter_expressions() if "span" in child.meta)
-        return node.meta["select"], max((child.meta["span"][1] for child in clauses), default=node.meta["select"] + 6)
+    if isinstance(node, exp.Column):
+        last = node.this.meta["end"] + 1 if node.is_star else span_of(node.this)[1]
+        return span_of(node.parts[0])[0], last
+    if isinstance(node, exp.Select) and "select" in node.meta:
+        # A set operation takes its last branch's ORDER BY and LIMIT, so the end is known only once all is parsed.
+        clauses = [*node.iter_expressions(), *(node.args["from_"].iter_expressions() if node.args.get("from_") else ())]
+        ends = (each.meta[key][1] for each in clauses for key in ("span", "relation") if key in each.meta)
+        return node.meta["select"][0], max([node.meta["select"][1], *ends])
     if "span" not in node.meta:
         raise Unsupported(f"joinwise cannot place a {node.key} in the text")
     span: Span = node.meta["span"]
@@ -82,8 +70,16 @@ def call_name(node: exp.Expr) -> str | None:
     return node.meta_get("call")  # type: ignore[no-any-return]
 
 
+def unwrapped(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.Paren):
+        node = node.this
+    return node
+
+
 @cache
 def _recording(base: type[Parser]) -> type[Parser]:
+    without_arrow = {token: build for token, build in base.LAMBDAS.items() if token is not TokenType.ARROW}
+
     def spanned(method: Callable[..., Any]) -> Callable[..., Any]:
         def record(self: Any, *args: Any, **kwargs: Any) -> Any:
             self.steps_left -= 1
@@ -100,17 +96,23 @@ def _recording(base: type[Parser]) -> type[Parser]:
     def select(self: Any, *args: Any, **kwargs: Any) -> Any:
         token = self._curr
         leftmost = node = base._parse_select_query(self, *args, **kwargs)
-        if token.token_type == TokenType.SELECT:
+        if token.token_type in (TokenType.SELECT, TokenType.FROM, TokenType.TABLE):
             while isinstance(leftmost, exp.SetOperation | exp.Subquery):
                 leftmost = leftmost.this
             if leftmost is not None:
-                leftmost.meta.setdefault("select", token.start)
+                leftmost.meta.setdefault("select", (token.start, token.end + 1))
         return node
 
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
-        token, following = self._curr, self._next
-        node = base._parse_function_call(self, *args, **kwargs)
-        if node is not None and following.token_type == TokenType.L_PAREN:
+        token, following, lambdas = self._curr, self._next, self.LAMBDAS
+        if following.token_type != TokenType.L_PAREN:
+            return base._parse_function_call(self, *args, **kwargs)
+        self.LAMBDAS = base.LAMBDAS if _TAKES_LAMBDA.fullmatch(token.text.lower()) else without_arrow
+        try:
+            node = base._parse_function_call(self, *args, **kwargs)
+        finally:
+            self.LAMBDAS = lambdas
+        if node is not None:
             node.meta.update(call=token.text.lower(), span=(token.start, self._prev.end + 1))
         return node
 
@@ -122,12 +124,31 @@ def _recording(base: type[Parser]) -> type[Parser]:
             node.meta["relation"] = (token.start, self._prev.end + 1)
         return node
 
+    def cte(self: Any) -> Any:
+        token = self._curr
+        node = base._parse_cte(self)
+        if node is not None:
+            end = self._prev.end + 1
+            # sqlglot knows only some forms of these clauses, and only after the last CTE.
+            for first, last in (("SEARCH", "SET"), ("CYCLE", "USING")):
+                if self._match_text_seq(first):
+                    while self._curr and not self._match_text_seq(last):
+                        self._advance()
+                    self._advance()
+            node.meta.update(span=(token.start, end), trailer=(end, self._prev.end + 1))
+        return node
+
     methods = {f"_parse_{name}": spanned(getattr(base, f"_parse_{name}")) for name in _SPANNED.split()}
     overrides = {
         "_parse_select_query": select,
         "_parse_function_call": call,
         "_parse_table": relation,
-        "FUNCTIONS": {},  # every call keeps its arguments as they were written
+        "_parse_cte": cte,
+        # These three would make up nodes that stand nowhere in the text.
+        "_replace_lambda": lambda self, body, parameters: body,
+        "_values_to_select": lambda self, values: values,
+        "FUNCTIONS": {},
+        "LAMBDAS": without_arrow,
         "JOINS_HAVE_EQUAL_PRECEDENCE": False,
     }
     return type("RecordingParser", (base,), methods | overrides)

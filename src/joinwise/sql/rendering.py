@@ -8,7 +8,7 @@ from joinwise.core.plan import Script
 from joinwise.core.tree import JoinTree, Method
 from joinwise.sql.flow import indented, parenthesized
 from joinwise.sql.joining import Joiner
-from joinwise.sql.model import Aggregate, Cte, Ref, Select, Text, Uses
+from joinwise.sql.model import WHOLE_ROW, Aggregate, Cte, Ref, Select, Text, Uses
 from joinwise.sql.rewrites.sharing import SharedSubjoins
 from joinwise.sql.source import HARD_BREAK, SLOT_MARK
 
@@ -30,7 +30,7 @@ class Renderer:
     def __init__(self, workshop: "Workshop", choices: Mapping[Select, Choice] | None = None) -> None:
         self.workshop = workshop
         self.choices = choices or {}
-        self.quote = workshop.catalog.quote
+        self.quote = workshop.quote
         self.shared = SharedSubjoins(workshop.values)
         self.methods: set[Method] = set()  # of the chosen joins that have been written
         self._names = set(workshop.words)
@@ -73,6 +73,10 @@ class Renderer:
                 sql += f"\n{indented(query) if is_nested else query}\n"
         return sql
 
+    def column(self, alias: str, ref: Ref) -> str:
+        # A bare alias could be taken for a column, and `alias.*` alone for a list of them.
+        return f"COALESCE({alias}.*)" if ref.name == WHOLE_ROW else f"{alias}.{self.quote(ref.name)}"
+
     def new_name(self, wanted: str) -> str:
         return self.quote(self.workshop.unused(wanted, self._names))
 
@@ -87,7 +91,8 @@ class Renderer:
         if cte not in self._defined:
             self._defined.add(cte)
             body = self.text(cte.query, _as_null, is_nested=False).strip("\n")
-            self._definitions.append(f"{self.quote(cte.name)}{cte.header}{parenthesized(body)}")
+            header, trailer = self.text(cte.header, _as_null), self.text(cte.trailer, _as_null)
+            self._definitions.append(f"{self.quote(cte.name)} {header} {parenthesized(body)} {trailer}".rstrip())
 
 
 def _as_null(ref: Ref) -> str:

@@ -8,16 +8,19 @@ from itertools import pairwise
 
 from joinwise.core.catalog import Catalog
 from joinwise.core.errors import Rejected, Unsupported
+from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import Token, code
 
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
 _COMMANDS = frozenset(
     "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create "
-    "deallocate declare delete desc describe detach discard do drop end execute explain export fetch force grant import "
-    "insert install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release reset "
-    "revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
+    "deallocate declare delete desc describe detach discard do drop end execute explain export fetch force grant "
+    "import insert install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release "
+    "reset revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
 )
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
+_CLAUSES = frozenset({"from", "select", "where", "group", "order", "having"})
+_BEFORE_RELATION = frozenset({"from", "join", "only", "table", "pivot", "unpivot", "summarize"})
 _LOCKS = frozenset({"update", "share", "no", "key"})
 
 
@@ -27,16 +30,22 @@ def called_names(stream: list[Token]) -> set[str]:
 
 def check_shape(stream: list[Token]) -> None:
     """The checks that need no catalogue."""
-    words = [token.text.lower() if token.kind in ("word", "symbol") else "" for token in stream]
-    first = next((word for word in words if word != "("), "")
+    first = next((token.text.lower() for token in stream if token.text != "("), "")
     if first in _COMMANDS:
         raise Unsupported(f"it is not a query ({first.upper()})")
     if first not in _QUERY_STARTS:
         raise Rejected(f"syntax error: no statement starts with {stream[0].text[:20] if stream else 'nothing'}")
+    _check_words(stream)
+
+
+def _check_words(stream: list[Token]) -> None:
+    words = [token.text.lower() if token.kind in ("word", "symbol") else "" for token in stream]
     if ";" in words[:-1]:
         raise Unsupported("it is more than one statement")
-    for before, word, after in zip(["", *words], words, [*words[1:], ""], strict=False):
-        if word in _WRITES and before in ("(", ")") and after not in (",", ")", ".", "(", "=", ""):
+    for earlier, before, word, after in zip(["", "", *words], ["", *words], words, [*words[1:], None], strict=False):
+        # A statement can begin after a parenthesis, or after the name that ends a SEARCH or CYCLE clause.
+        may_begin = before in ("(", ")") or earlier in ("set", "using")
+        if word in _WRITES and may_begin and after not in (",", ")", ".", "(", "=", None):
             raise Unsupported(f"it writes ({word.upper()})")
         if word == "into" and before not in ("as", "."):
             raise Unsupported("it writes (INTO)")
@@ -47,43 +56,61 @@ def check_shape(stream: list[Token]) -> None:
 
 
 def check_harmless(stream: list[Token], catalog: Catalog) -> None:
-    """Any name could be a view or a function, and what stands behind a view runs too."""
+    """Any name could be a view or a function, and what stands behind a view, a macro or a policy runs too."""
     check_shape(stream)
-    seen: set[str] = set()
-    pending = [stream]
+    seen: set[tuple[str, str]] = set()
+    pending = [(stream, "")]
     while pending:
-        stream = pending.pop()
-        functions = catalog.functions(called_names(stream) | _operators(stream))
+        stream, schema = pending.pop()
+        if any(token.kind == "quoted" and token.text[0] in "uU" for token in stream):
+            raise Unsupported("it has a name with Unicode escapes")
+        functions = catalog.functions(called_names(stream) | _operators(stream) | _implicit_calls(stream))
         if volatile := sorted(name for name, function in functions.items() if function.volatile):
             raise Unsupported(f"it calls a volatile function ({volatile[0]})")
-        for table in catalog.tables(relation_names(stream)).values():
-            if table.name not in seen:
-                seen.add(table.name)
-                if table.is_view:
-                    check_shape(definition := code(table.definition))
-                    pending.append(definition)
-                pending += map(code, table.policies)
+        names = _relation_names(stream, DIALECTS[catalog.dialect].reads_files)
+        behind = [(body, schema) for function in functions.values() for body in function.bodies]
+        for table in catalog.tables(names | {f"{schema}.{name}" for name in names if schema}).values():
+            # PostgreSQL spells a definition's names for the current search path. DuckDB looks beside the view first.
+            home = table.name.rpartition(".")[0] if catalog.dialect == "duckdb" else ""
+            behind += [(text, home) for text in (table.definition, *(f"SELECT {each}" for each in table.policies))]
+        for text, home in behind:
+            if text and (text, home) not in seen:
+                seen.add((text, home))
+                _check_words(inner := code(text))
+                pending.append((inner, home))
 
 
-def relation_names(stream: list[Token]) -> set[str]:
+def _relation_names(stream: list[Token], takes_strings: bool) -> set[str]:
     """Every name, with its schema, that stands where a relation could."""
-    names, clause_at_depth, index = set(), [""], 0
-    while index < len(stream):
-        word = stream[index].text.lower()
-        index += 1
+    names, clause_at_depth = set(), [""]
+    for index, token in enumerate(stream[:-1]):
+        word = token.text.lower()
         if word == "(":
-            clause_at_depth.append(clause_at_depth[-1] if _opens_relation(stream, index - 1) else "")
+            clause_at_depth.append(clause_at_depth[-1] if _opens_relation(stream, index) else "")
         elif word == ")" and len(clause_at_depth) > 1:
             clause_at_depth.pop()
-        elif word in ("from", "select", "where", "group", "order", "having"):
+        elif word in _CLAUSES and stream[index - 1].text.lower() not in (".", "as"):
             clause_at_depth[-1] = word
-        if word in ("from", "join", "only", "table") or (word in ",(" and clause_at_depth[-1] == "from"):
-            end = index
+        if word in _BEFORE_RELATION or (word in (",", "(", ":") and clause_at_depth[-1] == "from"):
+            end = index + 1
             while end + 2 < len(stream) and stream[end + 1].text == ".":
                 end += 2
-            if end < len(stream) and all(token.kind in ("word", "quoted") for token in stream[index : end + 1 : 2]):
-                names.add("".join(token.text for token in stream[index : end + 1]))
+            if all(part.kind in ("word", "quoted") for part in stream[index + 1 : end + 1 : 2]):
+                names.add("".join(part.text for part in stream[index + 1 : end + 1]))
+            elif takes_strings and stream[end].kind == "string":
+                names.add('"' + stream[end].text.strip("'").replace('"', '""') + '"')
     return names
+
+
+def _implicit_calls(stream: list[Token]) -> set[str]:
+    """Casts, and `x.f` and `(x).f`, which PostgreSQL reads as f(x)."""
+    found = set()
+    for earlier, before, token in zip(stream, stream[1:], stream[2:], strict=False):
+        if token.kind in ("word", "quoted") and before.text.lower() in (".", "::", "as"):
+            found.add(f"::{_name(token)}")
+            if before.text == ".":
+                found.add(_name(token) if earlier.text in (")", "]") else f".{_name(token)}")
+    return found
 
 
 def _opens_relation(stream: list[Token], index: int) -> bool:

@@ -23,7 +23,7 @@ class Scans:
     def filters(self, relation: int) -> list[Condition]:
         """Those that read no outer query."""
         item = self.block.items[relation]
-        return [each for each in self.block.filters[item] if all(ref.item is item for ref in each.text.refs)]
+        return [each for each in self.block.filters[item] if each.text.items <= {item}]
 
     def query(self, relation: int, outputs: Sequence[Text], conditions: Sequence[Text], sample: str = "") -> str:
         item = self.block.items[relation]
@@ -34,7 +34,7 @@ class Scans:
     def methods(self, relation: int) -> set[Method]:
         """Those of the chosen joins inside a relation that is a subquery."""
         renderer = Renderer(self.workshop, self.choices)
-        renderer.text(self.block.items[relation].source, self._resolver(relation))
+        renderer.text(self.block.items[relation].source, self._resolver(renderer, relation))
         return renderer.methods
 
     def subjoin(self, relations: int) -> str:
@@ -45,15 +45,11 @@ class Scans:
 
     def sql(self, relation: int, text: Text) -> str:
         renderer = Renderer(self.workshop, self.choices)
-        return renderer.finish(renderer.text(text, self._resolver(relation))).fill(self.workshop.values)
+        return renderer.finish(renderer.text(text, self._resolver(renderer, relation))).fill(self.workshop.values)
 
-    def _resolver(self, relation: int) -> Callable[[Ref], str]:
-        def resolve(ref: Ref) -> str:
-            if ref.item is self.block.items[relation]:
-                return f"{ALIAS}.{self.workshop.catalog.quote(ref.name)}"
-            return _as_parameter(ref)
-
-        return resolve
+    def _resolver(self, renderer: Renderer, relation: int) -> Callable[[Ref], str]:
+        item = self.block.items[relation]
+        return lambda ref: renderer.column(ALIAS, ref) if ref.item is item else _as_parameter(ref)
 
 
 def _as_parameter(ref: Ref) -> str:

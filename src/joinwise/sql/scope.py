@@ -8,7 +8,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.sql.model import Text
 
 if TYPE_CHECKING:
-    from joinwise.sql.binder import Definition
+    from joinwise.sql.ctes import Definition
 
 
 class Named(NamedTuple):
@@ -17,28 +17,42 @@ class Named(NamedTuple):
     text: Text
 
 
+class Qualified(NamedTuple):
+    """What one relation's name or alias leads to."""
+
+    path: tuple[str, ...]
+    columns: tuple[Named, ...]
+    hidden: tuple[Named, ...] = ()  # system columns, which * leaves out
+    row: Text | None = None  # all of it as one value
+
+
 @dataclass(frozen=True)
 class Names:
     """What a part of a FROM clause exposes."""
 
     columns: tuple[Named, ...] = ()  # in the order of *
-    tables: tuple[tuple[tuple[str, ...], tuple[Named, ...]], ...] = ()  # each qualifier with its columns
+    relations: tuple[Qualified, ...] = ()
 
     def __add__(self, other: "Names") -> "Names":
-        return Names(self.columns + other.columns, self.tables + other.tables)
+        return Names(self.columns + other.columns, self.relations + other.relations)
 
-    def of(self, qualifier: Sequence[str]) -> tuple[Named, ...] | None:
-        if not qualifier:
-            return self.columns
-        found = [columns for path, columns in self.tables if path[-len(qualifier) :] == tuple(qualifier)]
+    def relation(self, qualifier: Sequence[str]) -> Qualified | None:
+        ending = tuple(qualifier)
+        found = [each for each in self.relations if each.path[-len(ending) :] == ending]
         if len(found) > 1:
             raise Unsupported(f"{'.'.join(qualifier)} names two relations")
         return found[0] if found else None
 
     def find(self, path: Sequence[str]) -> Text | None:
-        columns = self.of(path[:-1])
-        found = [column.text for column in columns or () if column.key == path[-1]]
-        if len(found) > 1 or (columns is not None and len(path) > 1 and not found):
+        *qualifier, key = path
+        if not qualifier:
+            found = [column.text for column in self.columns if column.key == key]
+            found = found or [column.text for each in self.relations for column in each.hidden if column.key == key]
+        elif relation := self.relation(qualifier):
+            found = [column.text for column in relation.columns + relation.hidden if column.key == key]
+        else:
+            return None
+        if len(found) > 1 or (qualifier and not found):
             raise Unsupported(f"{'.'.join(path)} is not one plain column")
         return found[0] if found else None
 
@@ -57,8 +71,14 @@ class Scope:
     def with_ctes(self, ctes: Mapping[str, "Definition"]) -> "Scope":
         return replace(self, ctes={**self.ctes, **ctes})
 
-    def find(self, path: Sequence[str]) -> Text | None:
-        if len(path) == 1 and path[0] in self.doubtful:
-            raise Unsupported(f"{path[0]} is both a column and an alias")
-        found = self.names.find(path) or (self.aliases.get(path[0]) if len(path) == 1 else None)
-        return found or (self.parent.find(path) if self.parent else None)
+    def find(self, path: Sequence[str], has_fields: bool = False) -> tuple[Text, int] | None:
+        """A column, and how much of the path names it. With `has_fields`, the rest may lead into a struct."""
+        for length in range(len(path), 0, -1) if has_fields else [len(path)]:
+            if length == 1 and path[0] in self.doubtful:
+                raise Unsupported(f"{path[0]} is both a column and an alias")
+            if found := self.names.find(path[:length]) or (self.aliases.get(path[0]) if length == 1 else None):
+                return found, length
+        return self.parent.find(path, has_fields) if self.parent else None
+
+    def relation(self, qualifier: Sequence[str]) -> Qualified | None:
+        return self.names.relation(qualifier) or (self.parent.relation(qualifier) if self.parent else None)

@@ -1,190 +1,154 @@
 """Binds the clauses of one SELECT."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.expressions import Expressions, is_constant
-from joinwise.sql.model import Output, Ref, Select, Text
-from joinwise.sql.parser import Span, span_of
+from joinwise.sql.conditions import bind_conditions
+from joinwise.sql.expressions import Expressions
+from joinwise.sql.from_clause import FromClause, has_grouping_sets
+from joinwise.sql.model import Select, Text
+from joinwise.sql.outputs import bind_outputs
+from joinwise.sql.parser import span_of, unwrapped
 from joinwise.sql.scope import Scope
-from joinwise.sql.source import Hole
+from joinwise.sql.source import Hole, Span
 
 if TYPE_CHECKING:
     from joinwise.sql.binder import Binder
-    from joinwise.sql.from_clause import FromClause
 
 _CLAUSES = ("group", "having", "windows", "qualify", "order", "limit", "offset")
 _KNOWN = {"with_", "distinct", "expressions", "from_", "joins", "where", *_CLAUSES}
 
 
-def bind_select(binder: "Binder", node: exp.Select, outer: Scope, from_clause: "FromClause") -> Select:
+def bind_select(binder: "Binder", node: exp.Select, outer: Scope) -> Select:
     if unknown := [name for name, value in node.args.items() if value and name not in _KNOWN]:
         raise Unsupported(f"joinwise does not rewrite a SELECT with {unknown[0]}")
-    group, names = from_clause.bind(node)
-    clauses = _Clauses(binder, node, outer.inner(names))
+    group, names = FromClause(binder, node, outer).bind()
+    expressions = Expressions(binder, outer.inner(names))
+    outputs, scope = bind_outputs(node.expressions, expressions)
     if where := node.args.get("where"):
-        group.conditions += from_clause.conditions(where.this, clauses.scope)
-    select = Select(group, clauses.outputs)
-    clauses.finish(select)
+        group.conditions += bind_conditions(binder, where.this, scope)
+    select = Select(group, outputs, span_of(node)[0])
+    _Clauses(node, select, expressions.within(scope)).bind()
+    select.counts_rows, select.makes_rows = expressions.seen.has_window, expressions.seen.returns_sets
     return select
 
 
 class _Clauses:
-    def __init__(self, binder: "Binder", node: exp.Select, scope: Scope) -> None:
-        self.binder, self.node, self.scope = binder, node, scope
-        self.expressions = Expressions(binder, scope)
-        self.outputs: list[Output] = []
-        self.unnamed: list[exp.Expr] = []
-        for item in node.expressions:
-            self._add_output(item)
+    """Those that are evaluated above the joins, and that can name an output."""
 
-    def finish(self, select: Select) -> None:
-        node, source = self.node, self.binder.source
-        if distinct := node.args.get("distinct"):
-            keys = distinct.args["on"].expressions if distinct.args.get("on") else []
-            span = (span_of(node)[0] + len("select"), span_of(node.expressions[0])[0])
-            select.quantifier, select.is_distinct = self._sorting(keys, span), not keys
+    def __init__(self, node: exp.Select, select: Select, expressions: Expressions) -> None:
+        self.node, self.select, self.outputs = node, select, select.outputs
+        self.binder, self.scope = expressions.binder, expressions.scope
+        self.expressions = expressions
+        # Engines differ on whether an alias hides a column once the rows are grouped.
+        doubtful = (key for key, text in self.scope.aliases.items() if self._inputs(key) not in ([], [text]))
+        self.late = expressions.within(replace(self.scope, doubtful=frozenset(doubtful)))
+
+    def bind(self) -> None:
+        if distinct := self.node.args.get("distinct"):
+            self._distinct(distinct)
         for name in _CLAUSES:
-            clause = node.args.get(name)
-            if not clause:
+            clause = self.node.args.get(name)
+            if not clause or (name == "limit" and self._is_idle(clause)):
                 continue
             if name == "group":
-                select.clauses[name] = self._grouping(clause, select)
+                text = self._grouping(clause)
             elif name == "windows":
-                select.clauses[name] = Text.of("WINDOW ", Text.join(", ", map(self.expressions.text, clause)))
+                text = Text.of("WINDOW ", Text.join(", ", map(self.expressions.text, clause)))
             elif name == "order":
-                keys = [ordered.this for ordered in clause.expressions]
-                select.clauses[name] = self._sorting(keys, span_of(clause))
-                columns = list(takewhile(bool, map(self._sorted_by, keys)))
-                texts = [output.text for output in self.outputs]
-                select.sort_key = columns[0].ref if columns and columns[0] else None
-                select.sorted_outputs = tuple(
-                    texts.index(each) for each in takewhile(texts.__contains__, columns) if each
-                )
+                text = self._ordering(clause)
             else:
-                select.clauses[name] = self._late().text(clause)
-                self.binder.findings.free_slots |= source.slots_within(span_of(clause))
-        select.counts_rows = self.expressions.counts_rows or any(
-            window.find_ancestor(exp.Select) is node for window in node.find_all(exp.Window)
-        )
-        select.makes_rows = self.expressions.makes_rows
+                text = self.late.text(clause)
+                self.binder.free_slots(clause)
+            self.select.clauses[name] = text
 
-    def _add_output(self, item: exp.Expr) -> None:
-        binder = self.binder
-        if isinstance(item, exp.Star) or (isinstance(item, exp.Column) and item.is_star):
-            star, qualifier = (item, []) if isinstance(item, exp.Star) else (item.this, item.parts[:-1])
-            columns = self.scope.names.of([binder.key(part) for part in qualifier])
-            if columns is None or any(star.args.values()):
-                raise Unsupported("a * is not a plain list of columns")
-            self.outputs += [Output(column.text, column.name) for column in columns]
-            return
-        if isinstance(item, exp.Dot) and item.is_star:
-            raise Unsupported("a * is not a plain list of columns")
-        text = self.expressions.text(item.unalias())
-        if isinstance(item, exp.Alias):
-            self.outputs.append(Output(text, binder.name(item.args["alias"])))
-            if binder.dialect.has_lateral_aliases:
-                alias = {binder.key(item.args["alias"]): _atom(text)}
-                self.scope = self.expressions.scope = replace(self.scope, aliases={**self.scope.aliases, **alias})
-        elif isinstance(item, exp.Column):
-            self.outputs.append(Output(text, binder.name(item.this)))
-        else:
-            self.outputs.append(Output(text, None))
-            self.unnamed.append(item)
-            # Some engines name such a column by its text, constants included.
-            binder.findings.fixed_slots |= binder.source.slots_within(span_of(item))
+    def _is_idle(self, limit: exp.Expr) -> bool:
+        """Django ends each EXISTS with LIMIT 1, which would keep it from becoming a join."""
+        is_one = isinstance(limit, exp.Limit) and limit.expression.is_int and limit.expression.name == "1"
+        is_plain = not limit.args.get("limit_options") and not self.node.args.get("offset")
+        return is_one and is_plain and isinstance(self.node.parent, exp.Exists)
 
-    def _late(self) -> Expressions:
-        """For the clauses where engines differ on whether an alias hides a column."""
-        doubtful = frozenset(
-            key for key, text in self.scope.aliases.items() if self._input(key) not in (None, text, False)
-        )
-        return Expressions(self.binder, replace(self.scope, doubtful=doubtful))
+    def _distinct(self, clause: exp.Distinct) -> None:
+        keys = clause.args["on"].expressions if clause.args.get("on") else []
+        self.select.quantifier, self.select.is_distinct = Text.of("DISTINCT"), not keys
+        if keys:
+            span = span_of(keys[0])[0], span_of(keys[-1])[1]
+            self.select.quantifier = Text.of("DISTINCT ON (", self._sorting(keys, span), ")")
 
-    def _input(self, key: str) -> Text | bool | None:
-        found = [column.text for column in self.scope.names.columns if column.key == key]
-        return found[0] if len(found) == 1 else bool(found) or None
+    def _ordering(self, clause: exp.Order) -> Text:
+        keys = [ordered.this for ordered in clause.expressions]
+        text = self._sorting(keys, span_of(clause))
+        columns = [each for each in takewhile(bool, map(self._sorted_by, keys)) if each]
+        texts = [output.text for output in self.outputs]
+        self.select.sort_key = columns[0].ref if columns else None
+        self.select.sorted_outputs = tuple(map(texts.index, takewhile(texts.__contains__, columns)))
+        return text
 
-    def _position(self, key: exp.Expr) -> int | None:
+    def _sorting(self, keys: list[exp.Expr], span: Span) -> Text:
+        holes: list[Hole] = []
+        can_raise = [self.late.collect(key, holes) for key in keys if self._output_named(unwrapped(key)) is None]
+        return self.binder.source.cut(span, holes, any(can_raise))
+
+    def _sorted_by(self, key: exp.Expr) -> Text | None:
+        position = self._output_numbered(key) if key.is_int else self._output_named(key)
+        if position is not None:
+            return self.outputs[position].text
+        return self.expressions.column(key) if isinstance(key, exp.Column) else None
+
+    def _grouping(self, clause: exp.Group) -> Text:
+        holes: list[Hole] = []
+        self.select.has_grouping_sets = has_grouping_sets(clause)
+        for key, is_in_every_set in _grouping_keys(clause):
+            is_input = isinstance(key, exp.Column) and (key.table or self._inputs(self.binder.key(key.this)))
+            position = None if is_input else self._output_named(key)
+            if position is not None:
+                holes.append((span_of(key), Text.of(str(position + 1))))
+            elif key.is_int:
+                position = self._output_numbered(key)
+            else:
+                self.expressions.collect(key, holes)
+            text = holes[-1][1] if is_input else None if position is None else self.outputs[position].text
+            if text and text.ref and is_in_every_set:
+                self.select.group_keys.append(text.ref)
+        return self.binder.source.cut(span_of(clause), holes)
+
+    def _inputs(self, key: str) -> list[Text]:
+        return [column.text for column in self.scope.names.columns if column.key == key]
+
+    def _output_numbered(self, key: exp.Expr) -> int | None:
+        return int(key.name) - 1 if isinstance(key, exp.Literal) and 0 < int(key.name) <= len(self.outputs) else None
+
+    def _output_named(self, key: exp.Expr) -> int | None:
         """The output that a bare name in ORDER BY or GROUP BY stands for."""
         if not isinstance(key, exp.Column) or key.table:
             return None
-        name, source = self.binder.key(key.this), self.binder.source
-        words = {token.text.strip('"').lower() for item in self.unnamed for token in source.within(span_of(item))}
-        if name.lower() in words and not self.binder.dialect.has_lateral_aliases:
+        name = self.binder.key(key.this)
+        if name.lower() in self._words_of_unnamed and not all(output.name for output in self.outputs):
             # The engine names `x::text` x, and only the engine knows all such rules.
-            _, columns = self.binder.verbatim(self.node, span_of(self.node), self.scope)
-            for output, column in zip(self.outputs, columns, strict=True):
-                output.name = column.name
+            written = self.binder.as_written(self.node, span_of(self.node), self.scope, binds_inner=False)
+            Text.of(self.select).name_outputs(self.binder.workshop.describe(written))
         found = [n for n, output in enumerate(self.outputs) if output.name and self.binder.key(output.name) == name]
         if len({self.outputs[n].text for n in found}) > 1:
             raise Unsupported(f"{name} names two outputs")
         return found[0] if found else None
 
-    def _sorting(self, keys: list[exp.Expr], span: Span) -> Text:
-        holes: list[Hole] = []
-        late = self._late()
-        can_raise = [late.collect(key, holes) for key in keys if self._position(_bare(key)) is None]
-        return self.binder.source.cut(span, holes, any(can_raise))
-
-    def _sorted_by(self, key: exp.Expr) -> Text | None:
-        position = int(key.name) - 1 if key.is_int else self._position(key)
-        if position is not None:
-            return self.outputs[position].text
-        return self.expressions.column(key) if isinstance(key, exp.Column) else None
-
-    def _grouping(self, clause: exp.Group, select: Select) -> Text:
-        holes: list[Hole] = []
-        keys: list[Text] = []
-        select.has_grouping_sets = bool(clause.find(exp.Rollup, exp.Cube, exp.GroupingSets))
-        for key in clause.iter_expressions():
-            is_input = isinstance(key, exp.Column) and (key.table or self._input(self.binder.key(key.this)))
-            position = None if is_input else self._position(key)
-            if position is not None:
-                holes.append((span_of(key), Text.of(str(position + 1))))
-            elif key.is_int and 0 < int(key.name) <= len(self.outputs):
-                position = int(key.name) - 1
-            elif not is_constant(key):
-                self.expressions.collect(key, holes)
-                keys += [holes[-1][1]] if isinstance(key, exp.Column) else []
-            keys += [] if position is None else [self.outputs[position].text]
-        text = self.binder.source.cut(span_of(clause), holes)
-        return Text.join(", ", [text, *map(Text.of, self._dependent_columns([key.ref for key in keys if key.ref]))])
-
-    def _dependent_columns(self, keys: list[Ref]) -> list[Ref]:
-        """Grouping by a primary key lets a query read the table's other columns, but not once it is in a subquery."""
-        whole = {
-            key.item
-            for key in keys
-            for index in (key.item.table.indexes if key.item.table else ())
-            if index.primary and all(Ref(key.item, name) in keys for name in index.columns)
-        }
-        if not whole:
-            return []
-        texts = [output.text for output in self.outputs]
-        for name in ("having", "order", "windows"):
-            for clause in _as_list(self.node.args.get(name)):
-                for key in clause.expressions if name == "order" else [clause]:
-                    if name != "order" or self._position(key.this) is None:
-                        holes: list[Hole] = []
-                        self.expressions.collect(key, holes)
-                        texts += [text for _, text in holes]
-        read = (part for text in texts for part in text.parts if isinstance(part, Ref | Select))
-        refs = (ref for part in read for ref in Text.of(part).refs)
-        return list({ref: None for ref in refs if ref.item in whole and ref not in keys})
+    @cached_property
+    def _words_of_unnamed(self) -> set[str]:
+        if self.binder.dialect.has_lateral_aliases:  # such an engine names an output by its whole text
+            return set()
+        unnamed = (item for item in self.node.expressions if not isinstance(item, exp.Alias | exp.Column | exp.Star))
+        return {token.text.strip('"').lower() for item in unnamed for token in self.binder.source.within(span_of(item))}
 
 
-def _as_list(value: exp.Expr | list[exp.Expr] | None) -> list[exp.Expr]:
-    return value if isinstance(value, list) else [value] if value else []
-
-
-def _bare(node: exp.Expr) -> exp.Expr:
-    return node.unnest() if isinstance(node, exp.Paren) else node
-
-
-def _atom(text: Text) -> Text:
-    return text if text.ref else Text.of("(", text, ")")
+def _grouping_keys(node: exp.Expr, is_in_every_set: bool = True) -> Iterator[tuple[exp.Expr, bool]]:
+    for key in map(unwrapped, node.iter_expressions()):
+        if isinstance(key, exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
+            yield from _grouping_keys(key, is_in_every_set and isinstance(key, exp.Tuple))
+        else:
+            yield key, is_in_every_set

@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from joinwise.sql.lexer import Token, code
+from joinwise.sql.lexer import Token, tokens
+from joinwise.sql.limits import limited
 from joinwise.sql.model import Part, Text
-from joinwise.sql.parser import Span, check_size
 
 # SQL cannot hold a NUL, so a pair of them can stand around the number of a template's slot.
 SLOT_MARK = "\0"
-# A line break inside a string or a name, which indenting must leave alone.
-HARD_BREAK = "\0n\0"
+# A line break inside a string or a name, which indenting must leave alone. SQL cannot hold a lone surrogate either.
+HARD_BREAK = "\ud800"
 
+Span = tuple[int, int]
 Hole = tuple[Span, Text]
 
 
@@ -22,8 +23,7 @@ class Source:
         edges = list(accumulate(map(len, chunks)))
         self.text = "".join(chunks)
         self.slots = [(edges[2 * slot], edges[2 * slot + 1]) for slot in range(len(values))]
-        self.tokens = code(self.text)
-        check_size(self.tokens)
+        self.tokens = limited(tokens(self.text))
         self._starts = [token.start for token in self.tokens]
         self._ends = [token.end for token in self.tokens]
         self._slot_at = {start: slot for slot, (start, _) in enumerate(self.slots)}
@@ -48,12 +48,14 @@ class Source:
         for token in self.within(span):
             if token.start < position:
                 continue
-            if previous and token.start > position:
+            # A quoted name needs no space beside a word, but what replaces it may.
+            if previous and (token.start > position or {previous.kind, token.kind} == {"word", "quoted"}):
                 # Two strings are one if a line break parts them.
                 pending += "\n" if previous.kind == token.kind == "string" else " "
             position, previous = token.end, token
             if token.start in fillings:
                 position, text = fillings[token.start]
+                previous = self.before(position)
                 parts += [pending, *text.parts]
                 pending, can_raise = "", can_raise or text.can_raise
             elif token.start in self._slot_at:

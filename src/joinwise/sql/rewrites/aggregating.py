@@ -30,8 +30,8 @@ class Aggregation:
             self.duplicates = Duplicates.KEPT
 
         own = set(select.source.all_items())
-        pushed = [each for each in aggregates if self.duplicates is not Duplicates.KEPT and _is_pushable(each)]
-        pushed = [each for each in pushed if each.text.refs[0].item in own]
+        may_push = self.duplicates is not Duplicates.KEPT
+        pushed = {each: None for each in aggregates if may_push and _is_pushable(each) and each.text.items <= own}
         self.pushed = list({measure: None for each in pushed for measure in _measures(each)})
         self.pushed_columns: list[Ref] = [each.text.refs[0] for each in pushed]
         above = (Text.of(part) for text in select.upper_texts for part in text.parts if part not in pushed)
@@ -104,6 +104,7 @@ def _is_pushable(aggregate: Aggregate) -> bool:
     return (
         aggregate.function in ("count", "sum", "avg", *_EXTREMES)
         and not aggregate.filter
+        and not aggregate.text.can_raise
         and ref is not None
         and ref.column.family is not Family.OTHER
     )

@@ -6,7 +6,7 @@ from joinwise.sql.model import Condition, Group, Item, Text
 
 def weaken_disjunctions(group: Group) -> None:
     for condition in list(group.conditions):
-        items = _items(condition)
+        items = {ref.item: None for ref in condition.text.refs}
         if len(condition.arms) > 1 and len(items) > 1:
             group.conditions += _common_keys(condition)
             group.conditions += filter(None, (_filter_on(item, condition) for item in items if item in group.items))
@@ -14,7 +14,7 @@ def weaken_disjunctions(group: Group) -> None:
 
 def filter_of_arm(arm: tuple[Condition, ...], item: Item) -> list[Condition]:
     """The part of an arm that can run on any row of one relation."""
-    return [each for each in arm if _items(each) == [item] and not each.text.can_raise and not each.text.selects]
+    return [each for each in arm if each.text.items == {item} and not each.text.can_raise and not each.text.selects]
 
 
 def _common_keys(condition: Condition) -> list[Condition]:
@@ -33,7 +33,3 @@ def _common_keys(condition: Condition) -> list[Condition]:
 def _filter_on(item: Item, condition: Condition) -> Condition | None:
     arms = [filter_of_arm(arm, item) for arm in condition.arms]
     return any_of(arms) if all(arms) else None
-
-
-def _items(condition: Condition) -> list[Item]:
-    return list({ref.item: None for ref in condition.text.refs})

@@ -6,6 +6,7 @@ Reduced, the lookup groups what it finds at once, so duplicates never multiply; 
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from joinwise.core.bits import is_single
 from joinwise.core.graph import JoinKind
 from joinwise.core.tree import Join, Reduce, unreduced
 from joinwise.sql.flow import Flow, parenthesized
@@ -14,12 +15,17 @@ if TYPE_CHECKING:
     from joinwise.sql.joining import Joiner
 
 
+def can_probe(joiner: "Joiner", tree: Join) -> bool:
+    """Inside a probe, a condition that can raise would run before the right side's own joins."""
+    return is_single(tree.right.relations) or not any(each.text.can_raise for each in joiner.matching(tree))
+
+
 def probe(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     was_probing, joiner.is_probing = joiner.is_probing, True
     right = joiner.flow(unreduced(tree.right))
     joiner.is_probing = was_probing
 
-    right = right.filtered(joiner.conditions(tree, left, right))
+    right = right.filtered(_guarded(joiner, tree, left, right))
     wanted = joiner.read_after(tree) & ~joiner.graph.variables_of(left.relations)
     if tree.kind in (JoinKind.SEMI, JoinKind.ANTI):
         closed = joiner.subqueries.group(right, 0)
@@ -34,3 +40,17 @@ def probe(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
         return replace(left.beside(found), source=f"{left.source}\nCROSS JOIN {found.source}")
     joined = replace(left.beside(found.null_extended()), source=f"{left.source}\nLEFT JOIN {found.source} ON true")
     return joined.filtered([f"{alias}.found IS NULL"]) if tree.kind is JoinKind.ANTI else joined
+
+
+def _guarded(joiner: "Joiner", tree: Join, left: Flow, right: Flow) -> list[str]:
+    """A probe's conditions are filters, which run in any order. Those that can raise have to wait for a match."""
+    conditions, matching = joiner.conditions(tree, left, right), joiner.matching(tree)
+    raising = [each for each in matching if each.text.can_raise]
+    keys = [each for each in matching if each.test and each.test.operator == "="]
+    if len(conditions) == len(matching) and all(each in raising for each in keys):
+        raising = [each for each in raising if each not in keys]  # nothing else could drive the lookup
+    waiting = [joiner.sql(each.text, left.beside(right)) for each in raising]
+    first = [each for each in conditions if each not in waiting]
+    if not waiting or not first:
+        return conditions
+    return [*first, f"CASE WHEN {' AND '.join([*first, *right.where])} THEN {' AND '.join(waiting)} END"]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from joinwise.core.bits import bits_of, members
 from joinwise.core.graph import Duplicates
 from joinwise.sql.flow import Flow, Measure, Partial, Weight, parenthesized
+from joinwise.sql.model import WHOLE_ROW
 
 if TYPE_CHECKING:
     from joinwise.sql.joining import Joiner
@@ -131,7 +132,9 @@ class _Columns:
             if variable in flow.values:
                 holders = self.graph.variables[variable].columns
                 relation, name = next(each for each in holders if flow.relations >> each[0] & 1)
-                if name.lower() in self._taken:
+                if name == WHOLE_ROW:
+                    name = f"{self.graph.relations[relation].alias}_row"
+                elif name.lower() in self._taken:
                     name = f"{self.graph.relations[relation].alias}_{name.lstrip('_')}"
                 found[variable] = self.add(flow.values[variable], name)
         return found

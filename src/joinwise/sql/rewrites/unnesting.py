@@ -5,10 +5,12 @@ from joinwise.sql.model import Attached, Existence, Group
 
 
 def unnest(group: Group) -> None:
-    for condition in list(group.conditions):
+    conditions, group.conditions = group.conditions, []
+    for condition in conditions:
         if condition.existence and (attached := _as_join(condition.existence, group)):
-            group.conditions.remove(condition)
             group.attached.append(attached)
+        else:
+            group.conditions.append(condition)
     for attached in group.attached:
         unnest(attached.group)
         if attached.partner:
@@ -17,22 +19,20 @@ def unnest(group: Group) -> None:
 
 def _as_join(existence: Existence, outer: Group) -> Attached | None:
     kind, select, operands = existence
-    if not select.only_joins or not outer.all_items():
+    outputs = [output.text for output in select.outputs[: len(operands)]]
+    # A bare constant takes its type from its place.
+    if not select.only_joins or not all(output.refs for output in outputs):
         return None
     inner = select.source.copy()
     inside = set(inner.all_items())
-    on = [condition for condition in inner.conditions if any(ref.item not in inside for ref in condition.text.refs)]
-    inner.conditions = [condition for condition in inner.conditions if condition not in on]
-    outputs = [output.text for output in select.outputs[: len(operands)]]
-    # A bare constant takes its type from its place.
-    if not all(output.refs for output in outputs):
-        return None
+    on = [condition for condition in inner.conditions if not condition.text.items <= inside]
+    inner.conditions = [condition for condition in inner.conditions if condition.text.items <= inside]
     on += map(equality, operands, outputs)
 
-    is_correlated_deeper = any(ref.item not in inside for text in inner.texts() for ref in text.refs)
+    is_correlated_deeper = any(not text.items <= inside for text in inner.texts())
     # What can raise inside would meet rows that the correlation keeps from it.
-    is_guarded = any(c.text.can_raise and len({ref.item for ref in c.text.refs}) > 1 for c in inner.all_conditions())
-    reads_outer = {ref.item for condition in on for ref in condition.text.refs} & set(outer.all_items())
+    is_guarded = any(each.text.can_raise and len(each.text.items) > 1 for each in inner.all_conditions())
+    reads_outer = any(not each.text.items.isdisjoint(outer.all_items()) for each in on)
     if is_correlated_deeper or is_guarded or not reads_outer or any(item.source.refs for item in inside):
         return None
     return Attached(kind, inner, on)
