@@ -1,8 +1,8 @@
 """Answers for a statement without running it: with its pin, else the model's plan, else the statement itself."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Protocol
 
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
@@ -26,7 +26,12 @@ class Advice:
     plan: Plan | None = None  # None stands for the statement as it is
 
 
-Model = Callable[[Analysis], Advice]
+class Model(Protocol):
+    def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
+        """An answer that needs no analysis, if it has one."""
+        ...
+
+    def __call__(self, analysis: Analysis) -> Advice: ...
 
 
 class Advisor:
@@ -51,6 +56,8 @@ class Advisor:
             else:
                 gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
                 return Advice(Source.PINNED, f"pin {pin.id} was {gain} as fast when tuned", pin.plan(values))
+        if self.model and (recalled := self.model.recall(template, values)):
+            return recalled
         try:
             analysis = Analysis(self.engine, template, values)
             if not analysis.joins:

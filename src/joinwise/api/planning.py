@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 
-from joinwise.advisor import Advice, Advisor, Source
+from joinwise.advisor import Advice, Advisor, Model, Source
 from joinwise.api.inputs import Queries, statements_in
 from joinwise.core.engine import Engine, Settings
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -19,6 +19,7 @@ from joinwise.sql.lexer import code
 from joinwise.sql.safety import check_shape
 from joinwise.sql.template import Template, template_of
 from joinwise.store import DEFAULT_STORE, Store
+from joinwise.store.models import ModelFiles
 
 log = logging.getLogger("joinwise")
 
@@ -47,10 +48,27 @@ def plan(
 def answers(database: str | Path, queries: Queries, store: str | Path, candidates: int) -> Iterator[Answer]:
     with closing(open_engine(database)) as engine:
         statements = statements_in(queries, engine, log.warning)
-        advisor = Advisor(engine, Store(store))
+        advisor = Advisor(engine, Store(store), model_for(engine, store))
         for statement in statements:
             answer = _answer(advisor, statement)
             yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer
+
+
+def model_for(engine: Engine, store: str | Path | Store) -> Model | None:
+    """The store's model, if it has one for this engine. Raises `StoreError` if it is damaged."""
+    files = ModelFiles(store.folder if isinstance(store, Store) else Path(store))
+    if not files.policy.exists():
+        return None
+    from joinwise.advisor.learned import Learned  # brings in NumPy, which serving a pin does not need
+    from joinwise.advisor.policy import Policy
+
+    policy = Policy.load(files)
+    if policy.dialect != engine.dialect:
+        log.warning("the model in %s was trained on %s, so it is not used", files.policy.parent, policy.dialect)
+        return None
+    model = Learned(engine, policy)
+    model.warm_up()
+    return model
 
 
 def _answer(advisor: Advisor, statement: Statement) -> Answer:

@@ -10,9 +10,11 @@ from time import monotonic
 from joinwise.api.inputs import Queries, seconds_in, statements_in
 from joinwise.core.errors import Disconnected, UsageError
 from joinwise.core.outcome import Outcome
+from joinwise.core.space import Planner
 from joinwise.core.statement import Statement
 from joinwise.engines import dialect_of, open_engine
 from joinwise.store import DEFAULT_STORE, Store
+from joinwise.store.models import ModelFiles
 from joinwise.tuning.replicas import Shift, spread
 from joinwise.tuning.schedule import Progress, Schedule
 from joinwise.tuning.tuner import Tuner
@@ -63,9 +65,18 @@ def _work(
     schedule = None
     try:
         with closing(open_engine(database)) as engine:
-            tuner = Tuner(engine, Store(store), deadline, load=load)
+            tuner = Tuner(engine, Store(store), deadline, _agent_in(store), load)
             schedule = Schedule(tuner, statements, progress or (lambda phase, outcome: None))
             schedule.run()
     except Disconnected as error:
         return Shift(schedule.outcomes if schedule else [], error)
     return Shift(schedule.outcomes)
+
+
+def _agent_in(store: str | Path) -> Planner | None:
+    if not (path := ModelFiles(Path(store)).agent).exists():
+        return None
+    from joinwise.advisor.planner import AgentPlanner
+    from joinwise.model.storage import load_model
+
+    return AgentPlanner(load_model(path))

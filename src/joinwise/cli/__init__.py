@@ -11,6 +11,7 @@ from joinwise.cli.pins import pins
 from joinwise.cli.plan import plan
 from joinwise.cli.report import report
 from joinwise.cli.reproduce import reproduce
+from joinwise.cli.train import train
 from joinwise.cli.tune import tune
 from joinwise.core.errors import JoinwiseError, UsageError
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command()(tune)
+app.command()(train)
 app.command()(plan)
 app.add_typer(pins, name="pins")
 app.command()(check)

@@ -24,6 +24,10 @@ class Plan:
     sql: str
     settings: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def key(self) -> str:
+        return digest(self.sql, sorted(self.settings.items()))
+
 
 class Run(NamedTuple):
     seconds: float

@@ -1,6 +1,7 @@
 """Fits the physical cost model's prices to the runs seen on one server."""
 
 from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from joinwise.cost.physical import PhysicalCost, Prices
 _PRIOR_WEIGHT = 2.0
 # A run that is further off than this factor has a cause that no price explains, and counts for less.
 _OUTLIER = np.log(1.5)
+
+_Prices = TypeVar("_Prices", bound=NamedTuple)
 
 
 def work_of(space: PlanSpace, tree: JoinTree, prices: Prices) -> list[float]:
@@ -28,7 +31,7 @@ def work_of(space: PlanSpace, tree: JoinTree, prices: Prices) -> list[float]:
     ]
 
 
-def fit_prices(prior: Prices, runs: Sequence[tuple[Sequence[float], float]]) -> Prices:
+def fit_prices(prior: _Prices, runs: Sequence[tuple[Sequence[float], float]]) -> _Prices:
     """Least squares on the logarithm of each run's seconds, by Gauss-Newton steps on the logarithm of each price."""
     if not runs:
         return prior
@@ -43,4 +46,4 @@ def fit_prices(prior: Prices, runs: Sequence[tuple[Sequence[float], float]]) -> 
         # A server that is slower at everything needs no evidence for each price apart.
         pull = _PRIOR_WEIGHT * (np.eye(len(prior)) - 0.9 / len(prior))
         shift -= np.linalg.solve(trusted @ slopes + pull, trusted @ errors + pull @ shift)
-    return Prices(*(np.exp(shift) * prior).tolist())
+    return prior._make((np.exp(shift) * prior).tolist())

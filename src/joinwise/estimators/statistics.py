@@ -1,6 +1,6 @@
 """Adds to a block's graph what the engine knows of each relation: its size, its cost and its indexes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import prod
 
@@ -14,9 +14,10 @@ from joinwise.sql.scans import Scans
 _CHEAP_PROBE = 0.2
 
 
-def measured_graph(catalog: Catalog, scans: Scans) -> JoinGraph:
+def measured_graph(catalog: Catalog, scans: Scans, known: Mapping[int, Estimate | None] | None = None) -> JoinGraph:
+    """The engine is not asked about a relation whose estimate is `known`."""
     graph = scans.block.graph
-    relations = [_Measured(catalog, scans, index).relation() for index in graph.indexes]
+    relations = [_Measured(catalog, scans, index).relation((known or {}).get(index)) for index in graph.indexes]
     return JoinGraph(relations, graph.variables, graph.predicates, graph.nests, graph.duplicates, graph.aggregated)
 
 
@@ -29,8 +30,8 @@ class _Measured:
         held = members(self.block.graph.variables_of(1 << index))
         self.refs = {variable: ref for variable in held if (ref := self.block.expressions[variable][index].ref)}
 
-    def relation(self) -> Relation:
-        table, estimate = self.item.table, self._estimate()
+    def relation(self, known: Estimate | None) -> Relation:
+        table, estimate = self.item.table, known or self._estimate()
         is_stored = table is not None and not table.is_view
         rows = max(table.rows if table and is_stored else 0.0, estimate.rows, 1.0)
         distinct = {variable: min(ref.column.distinct or rows, rows) for variable, ref in self.refs.items()}

@@ -70,7 +70,7 @@ class Race:
 
     def enter(self, candidate: Candidate, patience: float) -> None:
         plan, best = candidate.plan(self.analysis.values), self._best_known(candidate)
-        earlier = self._earlier.get(_key(plan))
+        earlier = self._earlier.get(plan.key)
         if best is not None and earlier and earlier.seconds >= best * _GRACE:
             return
         if best is not None and self._is_hopeless(candidate):
@@ -95,7 +95,7 @@ class Race:
         self.attempts.append(Attempt(candidate.label, *run, self.spent()))
         trees = [tree_as_json(choice.tree) for choice in candidate.choices.values()]
         self._runs.append(
-            Experience(self.key, _key(plan), run, trees, self.proposer.work(candidate) if run.finished else None)
+            Experience(self.key, plan.key, run, trees, self.proposer.work(candidate) if run.finished else None)
         )
         if run.finished:
             self.finishers = sorted(
@@ -148,10 +148,6 @@ class Race:
             if sizing.counter:
                 sizing.counter.release()
                 self.tuner.store.put_counts(self.engine.name, self.key, number, sizing.counter.sizes)
-
-
-def _key(plan: Plan) -> str:
-    return digest(plan.sql, sorted(plan.settings.items()))
 
 
 def _by_time(run: Run) -> tuple[bool, float]:

@@ -1,0 +1,85 @@
+"""A trained policy, as the advisor's model. It answers only where it expects to gain."""
+
+from contextlib import suppress
+from time import perf_counter
+
+from joinwise.advisor import Advice, Source
+from joinwise.advisor.planner import propose
+from joinwise.advisor.policy import Policy
+from joinwise.core.engine import Engine
+from joinwise.core.errors import Rejected, Unsupported
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.block import Block
+from joinwise.sql.template import Template, template_of
+
+_MOST_RELATIONS = 60
+
+
+class Learned:
+    def __init__(self, engine: Engine, policy: Policy) -> None:
+        self.engine, self.policy = engine, policy
+
+    def warm_up(self) -> None:
+        """Read the catalogue and build the parser now, so that the first statement does not wait for them."""
+        sources = [sketch.source for sketch in self.policy.synopsis.values()]
+        self.engine.tables({*sources, *(name.rpartition(".")[2] for name in self.policy.synopsis)})
+        for sketch in [sketch for sketch in self.policy.synopsis.values() if sketch.hashes][:1]:
+            column = self.engine.quote(next(iter(sketch.hashes)))
+            template = template_of(f"SELECT count(*) FROM {sketch.source} a JOIN {sketch.source} b USING ({column})")
+            with suppress(Rejected, Unsupported):
+                self(Analysis(self.engine, template, ()))
+
+    def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
+        if template.key not in self.policy.routines:
+            return None
+        if (pin := self.policy.routines[template.key]) is None:
+            return Advice(Source.NATIVE, "in training, its template was too quick to gain from planning")
+        if not pin.serves(values) or self._drift(pin.dependencies.tables):
+            return None
+        if pin.fingerprint != self.engine.fingerprint(pin.dependencies):
+            return None
+        gain = pin.native_seconds / pin.seconds
+        return Advice(Source.MODEL, f"in training, this plan was {gain:.1f}x as fast on its template", pin.plan(values))
+
+    def __call__(self, analysis: Analysis) -> Advice:
+        start = perf_counter()
+        if reason := self._objection(analysis):
+            return Advice(Source.NATIVE, reason)
+        try:
+            proposal = propose(self.engine, self.policy, analysis)
+        except Rejected as error:
+            return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
+        if reason := self.policy.forecast.objection(proposal.signs, perf_counter() - start):
+            return Advice(Source.NATIVE, reason)
+        if not analysis.has_same_columns(proposal.plan.sql):
+            return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")
+        gain = self.policy.forecast.gain(proposal.signs)
+        return Advice(Source.MODEL, f"the model expects it to be {gain:.1f}x as fast", proposal.plan)
+
+    def _objection(self, analysis: Analysis) -> str:
+        if not self.policy.is_trusted:
+            return "the model's plans did not beat the engine's on held-out templates"
+        stored = {given: table.name for given, table in analysis.tables.items() if not table.is_view}
+        if unknown := sorted({*stored.values()} - self.policy.synopsis.keys()):
+            return f"the model does not know the table {unknown[0]}; train it again"
+        return self._drift(tuple(stored)) or next(filter(None, map(beyond_forecast, analysis.joins)), "")
+
+    def _drift(self, names: tuple[str, ...]) -> str:
+        for table in self.engine.tables(names).values():
+            if (sketch := self.policy.synopsis.get(table.name)) and (change := sketch.drift(table)):
+                return f"the table {table.name} has drifted since training ({change}); train the model again"
+        return ""
+
+
+def beyond_forecast(block: Block) -> str:
+    """The forecast is of one run of a block to its last row. Only `tune` can tell what else is worth doing."""
+    select = block.select
+    if len(block.items) > _MOST_RELATIONS:
+        return f"it joins more than {_MOST_RELATIONS} relations"
+    if select.outer_refs:
+        return "it has a join that runs again for each outer row"
+    key = select.sort_key
+    is_ordered_by_index = bool(key and key.item.table and any(i.columns[0] == key.name for i in key.item.table.indexes))
+    if select.is_limited and not select.is_grouped and (is_ordered_by_index or "order" not in select.clauses):
+        return "the engine may stop early at its LIMIT"
+    return ""

@@ -1,0 +1,98 @@
+"""Chooses a statement's whole plan from a policy: sizes, then trees, then SQL and settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from joinwise.advisor.forecast import Signs, signs_of
+from joinwise.advisor.policy import Chooser, Policy, Sizes
+from joinwise.core.engine import Engine
+from joinwise.core.errors import Unsupported
+from joinwise.core.estimator import Estimator
+from joinwise.core.plan import Plan
+from joinwise.core.space import PlanSpace, Subplan
+from joinwise.cost.physical import PhysicalCost
+from joinwise.estimators.engine import TextbookEstimates
+from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.statistics import measured_graph
+from joinwise.model.features import basic_features
+from joinwise.model.model import Model as Agent
+from joinwise.model.representation import LearnedSizes
+from joinwise.search.dynamic import Dynamic
+from joinwise.search.greedy import Greedy
+from joinwise.sql.analysis import Analysis, Rewrite
+from joinwise.sql.block import Block
+from joinwise.sql.rendering import Choice
+from joinwise.sql.scans import Scans
+
+_AGENT_RELATIONS = 20  # an agent scores every pair of subplans, which past this takes seconds
+_WIDEST = 8
+_SECONDS_A_PAIR = 25e-6  # that each unit of width costs, for each pair of relations
+_PATIENCE = 0.3  # the share of a plan's predicted time that may go into looking for a better one
+
+
+@dataclass(frozen=True)
+class Proposal:
+    engine: Engine
+    analysis: Analysis
+    spaces: Mapping[Block, PlanSpace]
+    plans: Mapping[Block, Subplan]
+
+    @cached_property
+    def signs(self) -> Signs:
+        return signs_of((self.spaces[block], plan) for block, plan in self.plans.items())
+
+    @cached_property
+    def rewrite(self) -> Rewrite:
+        return self.analysis.rewrite({block: Choice(plan.tree) for block, plan in self.plans.items()})
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.rewrite.script.fill(self.analysis.values), self.engine.forcing(self.rewrite.methods))
+
+
+def propose(engine: Engine, policy: Policy, analysis: Analysis) -> Proposal:
+    spaces: dict[Block, PlanSpace] = {}
+    plans: dict[Block, Subplan] = {}
+    for block in analysis.joins:
+        scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
+        spaces[block] = PlanSpace(_sizes(engine, policy, scans), PhysicalCost(policy.prices), engine.traits.rules)
+        planner = AgentPlanner(policy.agent) if policy.agent and policy.chooser is Chooser.AGENT else Thrifty()
+        plans[block] = planner.plan(spaces[block])[0]
+    return Proposal(engine, analysis, spaces, plans)
+
+
+def _sizes(engine: Engine, policy: Policy, scans: Scans) -> Estimator:
+    if policy.sizes is Sizes.ENGINE:
+        return TextbookEstimates(measured_graph(engine, scans))
+    sizes, agent = sketched_sizes(engine, scans, policy.synopsis), policy.agent
+    if policy.sizes is Sizes.LEARNED and agent and agent.representation:
+        return LearnedSizes(agent.representation, basic_features(sizes, agent.vocabulary))
+    return sizes
+
+
+class Thrifty:
+    """Greedy search, and then a search as wide as the greedy plan's time can pay for."""
+
+    def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
+        plans = Greedy().plan(space)
+        seconds, pairs = space.total(plans[0]), len(space.graph.relations) ** 2
+        width = min(_WIDEST, int(_PATIENCE * seconds / (_SECONDS_A_PAIR * pairs)))
+        if width > 1:
+            plans += Dynamic(width=width, bound=seconds).plan(space, count)
+        return sorted(plans, key=space.total)[:count]
+
+
+@dataclass(frozen=True)
+class AgentPlanner:
+    """An agent, with search to stand in for it on a block that it cannot take."""
+
+    agent: Agent
+
+    def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
+        try:
+            if len(space.graph.relations) <= _AGENT_RELATIONS:
+                return self.agent.plan(space, count)
+        except Unsupported:
+            pass
+        return Greedy().plan(space)

@@ -1,0 +1,72 @@
+"""All that `train` leaves in a store, and the files that hold it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from joinwise.advisor.forecast import Forecast, Signs
+from joinwise.core.pin import Pin
+from joinwise.cost.physical import Prices
+from joinwise.estimators.sketches import Synopsis
+from joinwise.model.model import Model as Agent
+from joinwise.model.storage import load_model, save_model
+from joinwise.model.synopsis import load_synopsis
+from joinwise.model.tensors import read_tensors, write_tensors
+from joinwise.store.models import ModelFiles
+
+
+class Sizes(StrEnum):
+    SKETCHED = "sketched"
+    LEARNED = "learned"  # the state representation, which corrects the sketched sizes
+    ENGINE = "engine"  # its estimate of each relation, joined as if keys were uniform
+
+
+class Chooser(StrEnum):
+    SEARCH = "search"
+    AGENT = "agent"
+
+
+@dataclass(frozen=True)
+class Policy:
+    dialect: str
+    synopsis: Synopsis
+    prices: Prices
+    forecast: Forecast = field(default_factory=Forecast)
+    agent: Agent | None = None
+    sizes: Sizes = Sizes.SKETCHED
+    chooser: Chooser = Chooser.SEARCH
+    is_trusted: bool = True  # on held-out templates, its plans were no slower than the engine's
+    # For some of the workload's templates, what did best over many constants: one plan, or None for the native one.
+    routines: Mapping[str, Pin | None] = field(default_factory=dict)
+
+    def save(self, files: ModelFiles) -> None:
+        """The synopsis is saved apart, as soon as it is read."""
+        if self.agent:
+            save_model(self.agent, files.agent)
+        description = {
+            "dialect": self.dialect,
+            "prices": self.prices._asdict(),
+            "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt],
+            "has_agent": self.agent is not None,
+            "sizes": self.sizes,
+            "chooser": self.chooser,
+            "is_trusted": self.is_trusted,
+            "routines": {template: pin and pin.as_json() for template, pin in self.routines.items()},
+        }
+        write_tensors(files.policy, description, {})
+
+    @classmethod
+    def load(cls, files: ModelFiles, synopsis: Synopsis | None = None) -> "Policy":
+        fields, _ = read_tensors(files.policy)
+        native, ours, doubt = fields["forecast"]
+        return cls(
+            fields["dialect"],
+            load_synopsis(files.synopsis) if synopsis is None else synopsis,
+            Prices(**fields["prices"]),
+            Forecast(Signs(*native), Signs(*ours), doubt),
+            load_model(files.agent) if fields["has_agent"] else None,
+            Sizes(fields["sizes"]),
+            Chooser(fields["chooser"]),
+            fields["is_trusted"],
+            {template: pin and Pin.from_json(pin) for template, pin in fields["routines"].items()},
+        )

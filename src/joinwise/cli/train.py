@@ -1,0 +1,91 @@
+"""`joinwise train`."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, Queries, StoreFolder, time_left
+
+if TYPE_CHECKING:
+    from joinwise.training.course import Report
+
+
+def train(
+    database: Database,
+    queries: Queries,
+    budget: Budget = "15m",
+    store: StoreFolder = DEFAULT_STORE,
+    as_json: AsJson = False,
+    agent: Annotated[
+        str, typer.Option(metavar="NAME", help="default, ddos, ddqn, dq, rejoin, latent or latent-tabular.")
+    ] = "default",
+    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
+) -> None:
+    """Learn to plan queries that were never run. Run it again to resume, or after the data has changed."""
+    from joinwise.api import training
+
+    with _training_progress() as progress:
+        report = training.train(database, queries, time_left(budget), store, agent, seed, progress)
+    for verdict, reasons in (("skipped", report.skipped), ("rejected", report.rejected)):
+        for name, reason in reasons.items():
+            typer.echo(f"{name}: {verdict}: {reason}", err=True)
+    print(_as_json(report) if as_json else _as_text(report))
+    raise typer.Exit(bool(report.rejected))
+
+
+@contextmanager
+def _training_progress() -> Iterator[Callable[[str, str], None]]:
+    """A status line in a terminal, and anywhere a line for each phase."""
+    from rich.console import Console
+
+    console = Console(stderr=True, markup=False, highlight=False)
+    begun: set[str] = set()
+
+    def show(phase: str, detail: str) -> None:
+        status.update(detail or phase)
+        if phase not in begun:
+            begun.add(phase)
+            console.print(phase)
+
+    with console.status("connecting") as status:
+        yield show
+
+
+def _as_json(report: "Report") -> str:
+    held_out = [
+        {
+            "query": mark.query,
+            "source": "model" if mark.is_answered else "native",
+            "native_ms": round(1000 * mark.native.seconds, 3),
+            "native_finished": mark.native.finished,
+            "run_ms": round(1000 * mark.run.seconds, 3),
+            "planning_ms": round(1000 * mark.planning, 3),
+        }
+        for mark in report.held_out
+    ]
+    return json.dumps(asdict(report) | {"held_out": held_out})
+
+
+def _as_text(report: "Report") -> str:
+    from joinwise.core.wording import duration, run_time
+
+    lines = []
+    if report.templates:
+        lines.append(
+            f"Sketched {report.tables} tables, timed {report.runs:,} plans of {report.queries:,} queries, counted "
+            f"{report.counts:,} sub-joins, and trained the agent {report.agent} for {report.episodes:,} episodes."
+        )
+    if report.held_out:
+        lines.append(f"\n{'held out':20}{'native':>12}{'model':>12}{'planning':>12}")
+        for mark in report.held_out:
+            ours = run_time(mark.run) if mark.is_answered else "left alone"
+            lines.append(f"{mark.query:20}{run_time(mark.native):>12}{ours:>12}{duration(mark.planning):>12}")
+        lines.append("\nSpeed against native, planning included (geometric mean):")
+        lines += [f"  {x:.2f}x  {name}{' (chosen)' * (name == report.planner)}" for name, x in report.speedups.items()]
+    if report.routines:
+        lines.append(f"\n{report.routines} of {report.templates} templates can be answered without analysis.")
+    return "\n".join([*lines, f"{report.verdict.capitalize()}."])

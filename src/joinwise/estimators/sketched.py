@@ -1,0 +1,215 @@
+"""Sizes from stored sketches, with nothing run.
+
+Relations are ranked from the fewest rows to the most, and a sub-join's size is a product: each relation's rows for a
+row of those before it. That fan-out comes from looking some of the smallest partner's keys up in the relation's key
+counts, so it sees skew, and how filters go together on one key. Different keys are taken to be independent.
+"""
+
+from functools import cache
+from math import prod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from joinwise.core.bits import bits_of, is_single, members, union, within
+from joinwise.core.catalog import Catalog
+from joinwise.core.estimator import Matches
+from joinwise.core.graph import JoinGraph, Lookup
+from joinwise.estimators.engine import TextbookEstimates
+from joinwise.estimators.selection import Selection
+from joinwise.estimators.sketches import Hashes, Key, Synopsis
+from joinwise.estimators.statistics import measured_graph
+from joinwise.sql.scans import Scans
+
+Weights = NDArray[np.float32]
+
+# Walkers that all miss have not shown that nothing matches, so this many are taken to find an average key.
+_LUCKY_WALKERS = 0.3
+
+
+def sketched_sizes(catalog: Catalog, scans: Scans, synopsis: Synopsis) -> "SketchedSizes":
+    """The engine is asked only about the relations that their sketch cannot answer for."""
+    block = scans.block
+    selections = {
+        index: Selection(synopsis[item.table.name], item.table, block.filters[item], scans.workshop.values)
+        for index, item in enumerate(block.items)
+        if item.table and item.table.name in synopsis and not item.column_list and synopsis[item.table.name].sampled
+    }
+    graph = measured_graph(catalog, scans, {index: each.estimate for index, each in selections.items()})
+    for index, selection in selections.items():
+        selection.consult(graph.relations[index].estimate)
+    return SketchedSizes(graph, selections)
+
+
+class SketchedSizes(TextbookEstimates):
+    def __init__(self, graph: JoinGraph, selections: dict[int, Selection]) -> None:
+        super().__init__(graph)
+        self._selections = selections
+        self._order = sorted(graph.indexes, key=lambda index: (self.filtered_rows(index), index))
+        self._ties = _Ties(graph)
+        self._distinct: dict[int, dict[int, float]] = {}  # of each variable that a sub-join keeps
+        self._known_groups: dict[int, float] = {}
+        self._matches: dict[tuple[int, int], Matches] = {}
+        self._factor = cache(self._rows_for_each)
+        self._weights = cache(self._walker_weights)
+        self._walkers = cache(self._walker_hashes)
+        self._found = cache(self._found_by_walkers)
+        self._keys = cache(self._stored_keys)
+        self._fetched = cache(self._unfiltered_fan_out)
+        self._others = [each for each in graph.predicates if each not in self._ties.predicates]
+
+    def filtered_rows(self, relation: int) -> float:
+        selection = self._selections.get(relation)
+        return selection.rows if selection else super().filtered_rows(relation)
+
+    def groups(self, relations: int) -> float:
+        if relations not in self._known_groups:
+            self._known_groups[relations] = min(self.rows(relations), prod(self._values_in(relations).values()))
+        return self._known_groups[relations]
+
+    def matches(self, left: int, right: int) -> Matches:
+        if (left, right) not in self._matches:
+            if left | right not in self._known_groups:
+                self._derive(left, right)
+            self._matches[left, right] = super().matches(left, right)
+        return self._matches[left, right]
+
+    def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+        if lookup.rows <= 1:
+            return lookup.rows
+        found = self._fetched(relation, left & self._ties.partners[relation], lookup.variables)
+        return lookup.rows if found is None else found * lookup.share
+
+    def _as_inner(self, relations: int, floor: float = 1.0) -> float:
+        rows, before, partners = 1.0, 0, self._ties.partners
+        for relation in self._order:
+            if relations >> relation & 1:
+                rows *= self._factor(relation, before & partners[relation])
+                before |= 1 << relation
+        for predicate in self._others:
+            if not predicate.needs & ~relations:
+                rows *= self._share(predicate)
+        return max(floor, rows)
+
+    def _rows_for_each(self, relation: int, partners: int) -> float:
+        """A relation's rows that match one row of the partners' join."""
+        rows = total = self.filtered_rows(relation)
+        shared = pending = self._ties.held[relation] & self._ties.held_by(partners)
+        for ties, key in self._keys(relation):
+            if ties & pending and within(ties, shared) and (walk := self._walk(partners, ties)):
+                driver, weights = walk
+                rows *= float(weights @ self._found(driver, ties, relation, key)) / total
+                rows *= prod(self._domain_of(tie, relation, partners) for tie in members(ties & ~pending))
+                pending &= ~ties
+        if pending:
+            domains = prod(self._domain_of(tie, relation, partners) for tie in members(pending))
+            if is_single(shared) or not any(within(shared, self._ties.held[each]) for each in members(partners)):
+                return rows / domains
+            # Columns of one key are seldom independent, and it has no more values than there are rows.
+            return max(rows / domains, min(rows, total / self.graph.relations[relation].rows))
+        return rows
+
+    def _unfiltered_fan_out(self, relation: int, partners: int, variables: int) -> float | None:
+        wanted = bits_of(self._ties.of[variable] for variable in members(variables))
+        for ties, key in self._keys(relation):
+            if ties == wanted and (walk := self._walk(partners, ties)):
+                driver, weights = walk
+                return float(weights @ self._selections[relation].sketch.keys[key].at(self._walkers(driver, ties)))
+        return None
+
+    def _walk(self, partners: int, ties: int) -> tuple[int, Weights] | None:
+        """The smallest partner that has the key, and each of its walkers' share of the join with the others."""
+        holders = tuple(each for each in self._order if partners >> each & 1 and within(ties, self._ties.held[each]))
+        driver = next((each for each in holders if len(self._walkers(each, ties))), None)
+        return None if driver is None else (driver, self._weights(driver, ties, holders))
+
+    def _walker_weights(self, driver: int, ties: int, holders: tuple[int, ...]) -> Weights:
+        if not holders:
+            count = len(self._walkers(driver, ties))
+            return np.full(count, 1 / count, np.float32)
+        weights, last = self._weights(driver, ties, holders[:-1]), holders[-1]
+        key = next((key for each, key in self._keys(last) if each == ties), None)
+        if last == driver or key is None:
+            return weights
+        weights = weights * self._found(driver, ties, last, key)
+        weights /= weights.sum()
+        return weights
+
+    def _found_by_walkers(self, driver: int, ties: int, relation: int, key: Key) -> Weights:
+        selection, walkers = self._selections[relation], self._walkers(driver, ties)
+        average = selection.rows / selection.sketch.keys[key].distinct
+        return selection.counts(key, walkers) + np.float32(average * _LUCKY_WALKERS / len(walkers))
+
+    def _walker_hashes(self, relation: int, ties: int) -> Hashes:
+        """Empty if the key was not sampled."""
+        selection = self._selections.get(relation)
+        columns = [self._ties.columns[relation][tie] for tie in members(ties)]
+        is_sampled = selection and selection.sketch.hashes.keys() >= {*columns}
+        return selection.walkers(columns) if selection and is_sampled else np.empty(0, np.uint32)
+
+    def _stored_keys(self, relation: int) -> list[tuple[int, Key]]:
+        """Those of its counted keys by which it is joined here, the most distinct first."""
+        tie_of = {column: tie for tie, column in self._ties.columns[relation].items()}
+        keys = self._selections[relation].sketch.keys if relation in self._selections else ()
+        return [(bits_of(tie_of[column] for column in key), key) for key in keys if key <= tie_of.keys()]
+
+    def _domain_of(self, tie: int, relation: int, partners: int) -> float:
+        def distinct(index: int) -> float:
+            facts = self.graph.relations[index]
+            return min(facts.distinct.get(v, facts.rows) for v in members(self._ties.variables(tie, index)))
+
+        others = (each for each in members(partners) if self._ties.held[each] >> tie & 1)
+        return max(1.0, distinct(relation), min(map(distinct, others)))
+
+    def _values_in(self, relations: int) -> dict[int, float]:
+        if relations not in self._distinct:
+            self._distinct[relations] = {v: self.values(v, relations) for v in members(self.graph.kept(relations))}
+        return self._distinct[relations]
+
+    def _derive(self, left: int, right: int) -> None:
+        """A join's distinct values are those of the rows that it touches on each side."""
+        both = left | right
+        rows, kept = self.rows(both), self.graph.kept(both)
+        distinct: dict[int, float] = {}
+        bound = rows
+        for side, other in ((left, right), (right, left)):
+            size, held = self.rows(side), self.graph.variables_of(side)
+            keys = prod(count for variable, count in self._values_in(other).items() if held >> variable & 1)
+            touched = rows * min(1.0, keys / self.rows(other)) if held & self.graph.variables_of(other) else rows
+            missed = 1 - min(1.0, touched / size)
+            for variable, count in self._values_in(side).items():
+                if kept >> variable & 1:
+                    count = max(1.0, count * (1 - missed ** (size / count)))
+                    distinct[variable] = min(count, distinct.get(variable, count))
+            if not self.graph.must_reduce(side):
+                bound *= self.groups(side) / size
+        self._distinct[both] = distinct
+        self._known_groups[both] = min(rows, max(1.0, bound, *distinct.values()), prod(distinct.values()))
+
+
+class _Ties:
+    """Variables that equalities tie together, those of outer joins and subqueries included. Each has one number."""
+
+    def __init__(self, graph: JoinGraph) -> None:
+        self._graph = graph
+        self.of = list(range(len(graph.variables)))
+        self.predicates = []
+        for predicate in graph.predicates:
+            if (test := predicate.comparison) and test.operator == "=":
+                old, new = self.of[test.left], self.of[test.right]
+                self.of = [new if tie == old else tie for tie in self.of]
+                self.predicates.append(predicate)
+        self.columns: list[dict[int, str]] = [{} for _ in graph.indexes]
+        holders = [0] * len(self.of)
+        for tie, variable in zip(self.of, graph.variables, strict=True):
+            for relation, column in variable.columns:
+                self.columns[relation][tie] = column
+                holders[tie] |= 1 << relation
+        self.held = [bits_of(columns) for columns in self.columns]
+        self.partners = [union(holders[tie] for tie in each) & ~(1 << r) for r, each in enumerate(self.columns)]
+
+    def held_by(self, relations: int) -> int:
+        return union(self.held[relation] for relation in members(relations))
+
+    def variables(self, tie: int, relation: int) -> int:
+        return bits_of(v for v in members(self._graph.variables_of(1 << relation)) if self.of[v] == tie)

@@ -1,0 +1,182 @@
+"""Reads the sketches of a workload's tables, and of the others in their schemas."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations
+from time import monotonic
+
+import numpy as np
+
+from joinwise.core.bits import members
+from joinwise.core.catalog import Column, Family, Table
+from joinwise.core.engine import NULL_CODE, Engine, Row
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.plan import Plan
+from joinwise.estimators.filters import filter_of
+from joinwise.estimators.reading import MAX_ROWS
+from joinwise.estimators.sketches import (
+    TEXT_LENGTH,
+    ColumnSample,
+    Hashes,
+    Key,
+    KeyCounts,
+    Kind,
+    Synopsis,
+    TableSketch,
+    signature_of,
+)
+from joinwise.estimators.tally import Codes
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.block import Block
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_harmless
+
+_TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2"
+_NUMBERS = (Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
+_MOST_OTHER_TABLES = 60
+_TABLE_CELLS, _ALL_CELLS = 500_000, 20_000_000
+_CELLS_A_SECOND = 100_000  # for which a short budget allows, with the reading of the keys
+_NARROW = 4  # in a table with no more columns than this, any of them may be a key
+
+
+class Survey:
+    def __init__(self, engine: Engine, analyses: Sequence[Analysis]) -> None:
+        self.engine = engine
+        self.tables = {
+            table.name: (given, table) for each in analyses for given, table in each.tables.items() if not table.is_view
+        }
+        self._keys = {key for each in analyses for block in each.joins for key in _joined_columns(block)}
+        self._readable = {column for each in analyses for column in _compared_as_text(each)}
+        self.tables |= {table.name: (given, table) for given, table in self._neighbouring_tables().items()}
+
+    def synopsis(self, earlier: Synopsis, deadline: float) -> Synopsis:
+        """Tables that have no current sketch are read first. Those that time does not reach keep theirs."""
+        current = {
+            name: earlier[name]
+            for name, (_, table) in self.tables.items()
+            if name in earlier and not earlier[name].drift(table)
+        }
+        cells = min(_TABLE_CELLS, _ALL_CELLS // max(1, len(self.tables)))
+        cells = min(cells, max(_TABLE_CELLS // 10, int(_CELLS_A_SECOND * (deadline - monotonic()))))
+        for name in sorted(self.tables, key=lambda name: name in current):
+            if monotonic() < deadline:
+                with suppress(Rejected, TimedOut, Unsupported):
+                    current[name] = self._sketch(*self.tables[name], cells, deadline)
+        return current
+
+    def _neighbouring_tables(self) -> dict[str, Table]:
+        """A query that was never seen may join any of them."""
+        rows: list[Row] = []
+        self.engine.run(Plan(_TABLES), 10, rows.extend)
+        schemas = {name.rpartition(".")[0].strip('"').lower() for name in self.tables}
+        names = [".".join(map(self.engine.quote, row)) for row in rows if row[0].lower() in schemas]
+        found = self.engine.tables(names[: _MOST_OTHER_TABLES + len(self.tables)])
+        return {given: table for given, table in found.items() if table.name not in self.tables}
+
+    def _sketch(self, source: str, table: Table, cells: int, deadline: float) -> TableSketch:
+        check_harmless(code(f"SELECT 1 FROM {source}"), self.engine)
+        columns = [column for column in table.columns if column.family is not Family.OTHER]
+        keys = self._keys_of(table, {column.name: column for column in columns})
+        key_columns = [column for column in columns if any(column.name in key for key in keys)]
+        codes = [f"COALESCE({self._code(column.family, self._name(column))}, {NULL_CODE})" for column in key_columns]
+        share = min(1.0, 0.5 * MAX_ROWS / table.rows) if table.rows > MAX_ROWS else 1.0
+        scan = f"FROM {source} AS sketched{self.engine.sampling(share) if share < 1 else ''}"
+
+        outputs = ", ".join(f"{each} AS c{n}" for n, each in enumerate(codes or ["CAST(0 AS bigint)"]))
+        plan = Plan(f"SELECT {outputs} {scan} LIMIT {MAX_ROWS}")
+        read = self.engine.codes(plan, len(codes) or 1, deadline - monotonic())
+        counts = _key_counts({column.name: each for column, each in zip(key_columns, read, strict=False)}, keys, share)
+
+        selected = [*map(self._value, columns), *codes]
+        sample = self._sample(selected, scan, cells / max(1, len(columns) * len(read[0])), deadline)
+        size = len(sample[0])
+        return TableSketch(
+            source,
+            signature_of(table),
+            table.rows,
+            len(read[0]) / share,
+            self.engine.estimate(f"SELECT * FROM {source}").effort,
+            size,
+            {c.name: ColumnSample.of(self._kind(table, c), values) for c, values in zip(columns, sample, strict=False)},
+            {
+                column.name: _hashed(np.fromiter(map(int, values), np.int64, size))
+                for column, values in zip(key_columns, sample[len(columns) :], strict=True)
+            },
+            counts,
+        )
+
+    def _sample(self, selected: list[str], scan: str, share: float, deadline: float) -> list[Row]:
+        """Rows are picked by their hash, since the engines' own sampling takes whole pages of similar rows."""
+        if not selected:
+            raise Unsupported("it has no column that can be compared")
+        row_hash = self._code(Family.TEXT, f"concat({', '.join(selected[:8])})")
+        picking = f" WHERE abs({row_hash} % 100000) < {100000 * share:.0f}" if share < 1 else ""
+        rows: list[Row] = []
+        plan = Plan(f"SELECT {', '.join(selected)} {scan}{picking} LIMIT {_TABLE_CELLS}")
+        self.engine.run(plan, deadline - monotonic(), rows.extend)
+        shuffled = [rows[index] for index in np.random.default_rng(0).permutation(len(rows)).tolist()]
+        return list(zip(*shuffled, strict=True)) or [() for _ in selected]
+
+    def _keys_of(self, table: Table, columns: dict[str, Column]) -> set[Key]:
+        prefixes = {frozenset(each.columns[:end]) for each in table.indexes for end in range(1, 5)}
+        singles = {frozenset([name]) for name, column in columns.items() if column.exact and len(columns) <= _NARROW}
+        return {key for key in self._keys | prefixes | singles if key and key <= columns.keys()}
+
+    def _kind(self, table: Table, column: Column) -> Kind:
+        if column.family in _NUMBERS:
+            return Kind.NUMBERS
+        is_readable = column.family is Family.TIME or (table.name, column.name) in self._readable
+        return Kind.TEXTS if is_readable else Kind.HASHES
+
+    def _value(self, column: Column) -> str:
+        if column.family in _NUMBERS:
+            return f"CAST({self._name(column)} AS float8)"
+        return f"substr(CAST({self._name(column)} AS text), 1, {TEXT_LENGTH})"
+
+    def _name(self, column: Column) -> str:
+        return f"sketched.{self.engine.quote(column.name)}"
+
+    def _code(self, family: Family, expression: str) -> str:
+        return self.engine.code(family).replace("{0}", expression)
+
+
+def _joined_columns(block: Block) -> Iterator[Key]:
+    """The columns by which each relation meets each other one, together and apart."""
+    graph = block.graph
+    for a, b in combinations(graph.indexes, 2):
+        for side, relation in enumerate((a, b)):
+            refs = (block.expressions[pair[side]][relation].ref for pair in graph.keys(1 << a, 1 << b))
+            names = [ref.name for ref in refs if ref]
+            yield from map(frozenset, [names, *([name] for name in names)])
+    for test in (predicate.comparison for predicate in graph.predicates):
+        for variable in members(1 << test.left | 1 << test.right if test and test.operator == "=" else 0):
+            yield from (frozenset([name]) for _, name in graph.variables[variable].columns)
+
+
+def _compared_as_text(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    """The columns on which a hash would not do."""
+    for block in analysis.blocks:
+        for item, conditions in block.filters.items():
+            arms = (each for condition in conditions for arm in condition.arms for each in arm)
+            for test in (filter_of(condition, analysis.values) for condition in (*conditions, *arms)):
+                if item.table and test and not test.operator.endswith(("in", "null")):
+                    yield item.table.name, test.column
+
+
+def _key_counts(codes: dict[str, Codes], keys: Iterable[Key], share: float) -> dict[Key, KeyCounts]:
+    hashes = {name: _hashed(column) for name, column in codes.items()}
+    counts = {}
+    for key in sorted(keys, key=sorted):
+        known = np.all([codes[name] != NULL_CODE for name in key], axis=0)
+        counts[key] = KeyCounts.of(np.add.reduce([hashes[name] for name in key], dtype=np.uint32)[known], 1 / share)
+    return dict(sorted(counts.items(), key=lambda item: (-item[1].distinct, -len(item[0]))))
+
+
+def _hashed(codes: Codes) -> Hashes:
+    """SplitMix64's finalizer. Each NULL gets a hash of its own, since it matches nothing."""
+    mixed = codes.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    nulls = np.flatnonzero(codes == NULL_CODE)
+    mixed[nulls] += nulls.astype(np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
+    return (mixed >> np.uint64(32)).astype(np.uint32)

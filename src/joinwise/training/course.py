@@ -1,0 +1,219 @@
+"""One run of `train`, phase by phase. Each phase has a share of the time that is left when it starts."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from statistics import geometric_mean
+from time import monotonic
+
+from joinwise.advisor.policy import Chooser, Policy, Sizes
+from joinwise.core.engine import Engine
+from joinwise.core.errors import Rejected, StoreError, TimedOut, Unsupported
+from joinwise.core.statement import Statement
+from joinwise.cost.physical import Prices
+from joinwise.estimators.reading import KeyReader
+from joinwise.estimators.sketches import Synopsis
+from joinwise.estimators.surveying import Survey
+from joinwise.model.recipe import Recipe
+from joinwise.model.synopsis import load_synopsis, save_synopsis
+from joinwise.store import Store
+from joinwise.store.models import ModelFiles
+from joinwise.training.exam import Mark, examine, speedup_of
+from joinwise.training.experience import Gym
+from joinwise.training.rehearsal import rehearse
+from joinwise.training.syllabus import Named, Syllabus
+from joinwise.training.variants import Variants
+from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
+
+log = logging.getLogger("joinwise")
+
+Progress = Callable[[str, str], None]  # the phase, and how far it has come
+
+_MOST_DRILLS = 1500
+_REHEARSED_CASES = 6
+_NOISE = 1.1  # a gain on held-out templates has to be larger to count
+_NETWORK_SECONDS = 2.5  # with less, importing and compiling them would take it all
+
+
+@dataclass
+class Report:
+    agent: str
+    templates: int = 0
+    tables: int = 0
+    queries: int = 0  # that it trained on, the generated ones included
+    runs: int = 0
+    counts: int = 0
+    episodes: int = 0
+    is_fine_tuned: bool = False
+    planner: str = ""  # that did best on the held-out templates
+    held_out: list[Mark] = field(default_factory=list)
+    speedups: dict[str, float] = field(default_factory=dict)  # on them, of each planner and of the previous model
+    routines: int = 0
+    is_adopted: bool = False
+    verdict: str = ""
+    skipped: dict[str, str] = field(default_factory=dict)
+    rejected: dict[str, str] = field(default_factory=dict)
+
+
+class Course:
+    def __init__(
+        self, engine: Engine, store: Store, recipe: Recipe, seed: int, deadline: float, progress: Progress
+    ) -> None:
+        self.engine, self.recipe, self.seed, self.progress = engine, recipe, seed, progress
+        self.files = ModelFiles(store.folder)
+        self.stopwatch = Stopwatch(engine, deadline)
+        self.syllabus = Syllabus(self.stopwatch)
+        self.gym = Gym(self.stopwatch, store, patience=max(0.3, self.stopwatch.remaining / 200))
+        self.report = Report(recipe.name, skipped=self.syllabus.skipped, rejected=self.syllabus.rejected)
+
+    def run(self, statements: Sequence[Statement]) -> Report:
+        self.progress("reading the workload", "")
+        self.syllabus.read(statements, self._after(0.2))
+        self.report.templates = len(self.syllabus.templates)
+        if not self.syllabus.templates:
+            self.report.verdict = "there is no query with a join to learn from"
+            return self.report
+        training, held_out = self.syllabus.split()
+        policy = Policy(self.engine.dialect, self._survey(), Prices(**self.engine.traits.prices))
+        policy = self._practise(policy, training)
+        self._count()
+        policy = self._examine(self._train_networks(policy), held_out)
+        policy.save(self.files)
+        self._rehearse(policy)
+        return self.report
+
+    def _survey(self) -> Synopsis:
+        self.progress("sketching tables", "")
+        earlier: Synopsis = {}
+        with suppress(StoreError):
+            earlier = load_synopsis(self.files.synopsis)
+        synopsis = Survey(self.engine, self.syllabus.analyses).synopsis(earlier, self._after(0.35))
+        save_synopsis(synopsis, self.files.synopsis)
+        self.report.tables = len(synopsis)
+        return synopsis
+
+    def _practise(self, policy: Policy, training: Sequence[Named]) -> Policy:
+        analyses, drills = [analysis for _, analysis in training], self.gym.drills
+        generated = self.syllabus.generated(Variants(self.stopwatch, policy.synopsis, analyses, self.seed), analyses)
+        with self._phase(0.3):
+            refit_at = 16
+            for analysis in islice(chain(analyses, generated), _MOST_DRILLS):
+                self.progress("timing plans", f"{len(drills)} queries")
+                self.stopwatch.check()
+                self.gym.practise(policy, analysis)
+                if len(drills) >= refit_at:
+                    policy, refit_at = self.gym.fitted(policy), 2 * refit_at
+        self.report.queries, self.report.runs = len(drills), sum(len(d.timed) + bool(d.native) for d in drills)
+        return self.gym.fitted(policy)
+
+    def _count(self) -> None:
+        reader = KeyReader(self.engine)
+        with self._phase(0.15):
+            for drill in self.gym.drills:
+                self.progress("counting sub-joins", f"{self.report.counts:,} sizes")
+                self.stopwatch.check()
+                self.gym.count(drill, reader)
+                self.report.counts += sum(map(len, drill.counts.values()))
+
+    def _train_networks(self, policy: Policy) -> Policy:
+        deadline = self._after(0.4)
+        if deadline - monotonic() < _NETWORK_SECONDS:
+            return policy
+        self.progress("training the representation", "")
+        from joinwise.training.networks import Networks  # brings in JAX
+
+        networks = Networks(self.gym.drills, policy, self.recipe, self.files, self.seed)
+        representation = networks.representation(self._after(0.25, deadline))
+        try:
+            agent = networks.on_cost(
+                representation, self._after(0.6, deadline), lambda done: self.progress("training on cost", done)
+            )
+        except Unsupported as error:
+            log.warning("no agent was trained: %s", error)
+            return policy
+        self.progress("fine-tuning on measured time", "")
+        agent = networks.on_time(agent, deadline)
+        self.report.episodes, self.report.is_fine_tuned = agent.tally.episodes, agent.measured
+        return replace(policy, agent=agent)
+
+    def _examine(self, policy: Policy, held_out: Sequence[Named]) -> Policy:
+        """Of the new policy's ways to plan, the simplest stays unless another clearly beats it."""
+        self.progress("checking on held-out templates", "")
+        previous = self._previous(policy.synopsis)
+        rivals, report = self._rivals(replace(policy, routines=previous.routines if previous else {})), self.report
+        marks: dict[str, list[Mark]] = {}
+        with self._phase(0.4):
+            marks = examine(self.stopwatch, rivals | ({"previous": previous} if previous else {}), held_out)
+        report.speedups = {name: speedup_of(each) for name, each in marks.items() if each}
+        report.planner = next(iter(rivals))
+        if not report.speedups:
+            report.is_adopted = True
+            report.verdict = "the model is in use, unchecked: that takes a second template, and time"
+            return rivals[report.planner]
+        for name in rivals:
+            if report.speedups[name] > _NOISE * report.speedups[report.planner]:
+                report.planner = name
+        report.held_out = marks[report.planner]
+        if previous and report.speedups["previous"] > _NOISE * report.speedups[report.planner]:
+            report.verdict = "the previous model did better on the held-out templates, and is kept"
+            return previous
+        is_trusted = _NOISE * geometric_mean(mark.native.seconds / mark.run.seconds for mark in report.held_out) > 1
+        report.is_adopted = True
+        report.verdict = "the model is in use" + (
+            "" if is_trusted else " for the workload's own templates only, since it lost on the held-out ones"
+        )
+        return replace(rivals[report.planner], is_trusted=is_trusted)
+
+    def _rivals(self, policy: Policy) -> dict[str, Policy]:
+        """An agent that was asked for by name does the planning itself."""
+        by_agent = {"agent": replace(policy, chooser=Chooser.AGENT)} if policy.agent else {}
+        if by_agent and self.recipe.name != "default":
+            return by_agent
+        has_sizes = policy.agent and policy.agent.representation
+        learned = {"search on learned sizes": replace(policy, sizes=Sizes.LEARNED)} if has_sizes else {}
+        return {"search": policy} | learned | by_agent
+
+    def _previous(self, synopsis: Synopsis) -> Policy | None:
+        try:
+            previous = Policy.load(self.files, synopsis) if self.files.policy.exists() else None
+        except StoreError as error:
+            log.warning("%s", error)
+            return None
+        return previous if previous and previous.dialect == self.engine.dialect else None
+
+    def _rehearse(self, policy: Policy) -> None:
+        """Templates that time does not reach keep what an earlier run found for them."""
+        routines = dict(policy.routines)
+        variants = Variants(self.stopwatch, policy.synopsis, self.syllabus.analyses, self.seed)
+        pending = sorted(self.syllabus.templates.items(), key=lambda item: item[0] in routines)
+        try:
+            with self._phase(0.97):
+                for done, (key, cases) in enumerate(pending):
+                    self.progress("rehearsing templates", f"{done} of {len(pending)}")
+                    own = [analysis for _, analysis in cases]
+                    with self._phase(min(1.0, 4 / (len(pending) - done))):
+                        generated = self.syllabus.generated(variants, own, shapes=False)
+                        analyses = list(islice(chain(own, generated), max(len(own), _REHEARSED_CASES)))
+                        try:
+                            routines[key] = rehearse(self.gym, policy, cases[0][0], analyses)
+                        except (Rejected, TimedOut, Unsupported):
+                            routines.pop(key, None)
+        finally:
+            self.report.routines = len(routines)
+            replace(policy, routines=routines).save(self.files)
+
+    def _after(self, share: float, deadline: float | None = None) -> float:
+        now = monotonic()
+        return now + share * ((deadline or self.stopwatch.deadline) - now)
+
+    @contextmanager
+    def _phase(self, share: float) -> Iterator[None]:
+        """Whatever uses the stopwatch inside it ends when that share of the time is up."""
+        outer, self.stopwatch.deadline = self.stopwatch.deadline, self._after(share)
+        try:
+            with suppress(BudgetSpent):
+                yield
+        finally:
+            self.stopwatch.deadline = outer

@@ -1,0 +1,69 @@
+"""Measures policies against the engine on statements that they were not trained on, planning time included."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from statistics import geometric_mean
+from time import perf_counter
+from typing import NamedTuple
+
+from joinwise.advisor.learned import Learned
+from joinwise.advisor.policy import Policy
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.plan import Plan, Run
+from joinwise.sql.analysis import Analysis
+from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
+
+_ROUNDS = 3
+_SHORT_SECONDS = 0.1  # only runs under this are repeated
+
+
+class Mark(NamedTuple):
+    query: str
+    is_answered: bool
+    native: Run
+    run: Run
+    planning: float
+
+    @property
+    def speedup(self) -> float:
+        return self.native.seconds / (self.run.seconds + self.planning)
+
+
+def speedup_of(marks: Sequence[Mark]) -> float:
+    return geometric_mean(mark.speedup for mark in marks)
+
+
+def examine(
+    stopwatch: Stopwatch, policies: Mapping[str, Policy], statements: Sequence[tuple[str, Analysis]]
+) -> dict[str, list[Mark]]:
+    """As many of the statements as there is time for. Every policy gets the same ones."""
+    marks: dict[str, list[Mark]] = {name: [] for name in policies}
+    with suppress(BudgetSpent):
+        for done, (query, analysis) in enumerate(statements):
+            stopwatch.check()
+            limit = stopwatch.remaining / (1 + min(4, len(statements) - done))
+            with suppress(Rejected, TimedOut, Unsupported):
+                for name, mark in _marks(stopwatch, policies, query, analysis, limit).items():
+                    marks[name].append(mark)
+    return marks
+
+
+def _marks(
+    stopwatch: Stopwatch, policies: Mapping[str, Policy], query: str, analysis: Analysis, limit: float
+) -> dict[str, Mark]:
+    engine, native = stopwatch.engine, Plan(analysis.source.text)
+    answers: dict[str, tuple[Plan, float]] = {}
+    for name, policy in policies.items():
+        start = perf_counter()
+        advice = Learned(engine, policy)(Analysis(engine, analysis.template, analysis.values))
+        answers[name] = advice.plan or native, perf_counter() - start
+    plans = {plan.key: plan for plan in (*(plan for plan, _ in answers.values()), native)}
+    runs: dict[str, list[Run]] = {key: [] for key in plans}
+    for _ in range(_ROUNDS):
+        for key, plan in plans.items():
+            if not runs[key] or runs[key][0].seconds < min(_SHORT_SECONDS, limit / 5):
+                runs[key].append(stopwatch.run(plan, limit))
+    return {
+        name: Mark(query, plan is not native, min(runs[native.key]), min(runs[plan.key]), planning)
+        for name, (plan, planning) in answers.items()
+    }

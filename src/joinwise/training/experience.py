@@ -1,0 +1,145 @@
+"""Times plans and counts sub-joins for training. The store keeps both, so neither is done twice."""
+
+import random
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from time import monotonic
+
+from joinwise.advisor.forecast import Forecast, Observation
+from joinwise.advisor.planner import Proposal, Thrifty, propose
+from joinwise.advisor.policy import Policy
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.plan import Plan, Run, digest
+from joinwise.core.space import PlanSpace
+from joinwise.core.tree import tree_as_json, tree_from_json
+from joinwise.cost.cout import COut
+from joinwise.cost.fitting import fit_prices, work_of
+from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.estimators.counting import Counter
+from joinwise.estimators.reading import KeyReader
+from joinwise.search.greedy import Greedy
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.scans import Scans
+from joinwise.store import Experience, Store
+from joinwise.tuning.stopwatch import Stopwatch
+
+# A first run pays for cold caches, so one that is this short gets a second.
+_RERUN_SECONDS = 0.03
+# Past this, a slower native plan says nothing more about whether the model should answer.
+_HOPELESS, _HOPELESS_SECONDS = 12, 0.15
+_OTHER_PLANS = 2
+
+
+@dataclass
+class Drill:
+    """One training query, with what has been measured of it."""
+
+    proposal: Proposal
+    native: Run | None = None
+    timed: list[tuple[Proposal, Run]] = field(default_factory=list)  # the proposal's own run first
+    counts: dict[PlanSpace, dict[int, float]] = field(default_factory=dict)
+    work: list[tuple[list[float], float]] = field(default_factory=list)  # of each kind, and the seconds that it took
+
+    @property
+    def key(self) -> str:
+        return digest(self.proposal.analysis.source.text)
+
+
+class Gym:
+    def __init__(self, stopwatch: Stopwatch, store: Store, patience: float) -> None:
+        """No run takes longer than `patience`."""
+        self.stopwatch, self.store, self.patience = stopwatch, store, patience
+        self.engine = stopwatch.engine
+        self.drills: list[Drill] = []
+
+    def run(self, analysis: Analysis, plan: Plan, limit: float, trees: object = ()) -> Run:
+        """A stored run will do, unless it was stopped short of this limit."""
+        statement, limit = digest(analysis.source.text), min(limit, self.patience)
+        for earlier in reversed(self.store.runs(self.engine.name, statement)):
+            known: Run = earlier.run
+            if earlier.plan == plan.key and (known.finished or known.seconds >= 0.8 * limit):
+                return known
+        run = self.stopwatch.run(plan, limit)
+        if run.finished and run.seconds < _RERUN_SECONDS and (again := self.stopwatch.run(plan, limit)).finished:
+            run = min(run, again)
+        self.store.add_runs(self.engine.name, [Experience(statement, plan.key, run, trees)])
+        return run
+
+    def native(self, analysis: Analysis, ours: float) -> Run:
+        return self.run(analysis, Plan(analysis.source.text), max(_HOPELESS * ours, _HOPELESS_SECONDS))
+
+    def time(self, proposal: Proposal, limit: float) -> Run:
+        trees = [tree_as_json(plan.tree) for plan in proposal.plans.values()]
+        return self.run(proposal.analysis, proposal.plan, limit, trees)
+
+    def practise(self, policy: Policy, analysis: Analysis) -> None:
+        """Time the model's plan, the native one and a few others, and take up those that `tune` has timed."""
+        with suppress(Rejected, TimedOut, Unsupported):
+            proposal = propose(self.engine, policy, analysis)
+            if proposal.signs.cost > self.patience or not analysis.has_same_columns(proposal.plan.sql):
+                return
+            drill = Drill(proposal, timed=[(proposal, ours := self.time(proposal, self.patience))])
+            if ours.finished:
+                drill.native = self.native(analysis, ours.seconds)
+                for other in self._other_plans(drill, policy.prices):
+                    self.time(other, 3 * ours.seconds + 0.01)
+            drill.timed += self._stored_runs(drill)
+            drill.work = [(self._work(each, policy.prices), run.seconds) for each, run in drill.timed if run.finished]
+            self.drills.append(drill)
+
+    def count(self, drill: Drill, reader: KeyReader) -> None:
+        """Label the sub-joins that a greedy search asks about."""
+        analysis = drill.proposal.analysis
+        for number, (block, space) in enumerate(drill.proposal.spaces.items()):
+            sizes = self.store.counts(self.engine.name, drill.key, number)
+            if not sizes and not block.select.outer_refs and not any(item.source.refs for item in block.items):
+                counter = Counter(reader, Scans(analysis.workshop, block), space.graph)
+                reader.deadline = min(self.stopwatch.deadline, monotonic() + self.patience)
+                with suppress(Rejected, TimedOut, Unsupported):
+                    Greedy().plan(PlanSpace(counter, COut()))
+                self.store.put_counts(self.engine.name, drill.key, number, sizes := counter.sizes)
+            drill.counts[space] = {bits: rows for bits, (rows, _) in sizes.items() if bits <= space.graph.everything}
+
+    def fitted(self, policy: Policy) -> Policy:
+        """With the prices and the forecast that fit the runs so far."""
+        prices = fit_prices(Prices(**self.engine.traits.prices), [each for d in self.drills for each in d.work])
+        seen = [
+            Observation(_repriced(drill.proposal, prices).signs, drill.native.seconds, drill.timed[0][1].seconds)
+            for drill in self.drills
+            if drill.native
+        ]
+        return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
+
+    def _other_plans(self, drill: Drill, prices: Prices) -> Iterator[Proposal]:
+        """The best under other prices, which are the plans that a change of prices has to choose between."""
+        noise = random.Random(drill.key)
+        for _ in range(_OTHER_PLANS):
+            other = _repriced(drill.proposal, Prices(*(price * noise.lognormvariate(0, 1) for price in prices)))
+            other = replace(other, plans={block: Thrifty().plan(space)[0] for block, space in other.spaces.items()})
+            if other.analysis.has_same_columns(other.plan.sql):
+                yield other
+
+    def _stored_runs(self, drill: Drill) -> Iterator[tuple[Proposal, Run]]:
+        """Those of the plans that the model could have made."""
+        proposal = drill.proposal
+        for each in {each.plan: each for each in self.store.runs(self.engine.name, drill.key)}.values():
+            trees = [tree_from_json(tree) for tree in each.trees or ()]
+            spaces = proposal.spaces.items()
+            fits = [tree.relations for tree in trees] == [space.graph.everything for _, space in spaces]
+            if each.plan != proposal.plan.key and [t.relations for t in trees] == [
+                s.graph.everything for _, s in spaces
+            ]:
+                with suppress(Unsupported, ValueError):  # an index that the tree probes is gone
+                    plans = {block: space.price(tree) for (block, space), tree in zip(spaces, trees, strict=True)}
+                    if (other := replace(proposal, plans=plans)).plan.key == each.plan:
+                        yield other, each.run
+
+    def _work(self, proposal: Proposal, prices: Prices) -> list[float]:
+        each = (work_of(proposal.spaces[block], plan.tree, prices) for block, plan in proposal.plans.items())
+        return [sum(amounts) for amounts in zip(*each, strict=True)]
+
+
+def _repriced(proposal: Proposal, prices: Prices) -> Proposal:
+    spaces = {b: PlanSpace(space.estimator, PhysicalCost(prices), space.rules) for b, space in proposal.spaces.items()}
+    return replace(proposal, spaces=spaces, plans={b: spaces[b].price(plan.tree) for b, plan in proposal.plans.items()})

@@ -1,0 +1,77 @@
+"""Finds for a template the one plan that does best over many constants, so that serving it needs no analysis."""
+
+from collections.abc import Sequence
+from statistics import geometric_mean
+from time import perf_counter
+
+from joinwise.advisor.planner import Proposal, propose
+from joinwise.advisor.policy import Policy
+from joinwise.core.errors import Unsupported
+from joinwise.core.pin import Pin
+from joinwise.core.plan import Plan
+from joinwise.sql.analysis import Analysis
+from joinwise.training.experience import Gym
+
+_FEWEST_CASES = 3
+_WORST_LOSS = 1.2  # against the native plan, on any constants
+_RECALLING_SECONDS = 0.002  # mostly the check that no table has changed
+
+
+def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> Pin | None:
+    """None if the native plan does best. Raises `Unsupported` if it is best to plan each statement afresh.
+
+    The cases are of one template, and the first has the workload's own constants.
+    """
+    if len(cases) < _FEWEST_CASES and cases[0].values:
+        raise Unsupported("it has too few constants")
+    start = perf_counter()
+    fresh = [propose(gym.engine, policy, Analysis(gym.engine, case.template, case.values)) for case in cases]
+    planning = (perf_counter() - start) / len(cases)
+    planned = [gym.time(each, gym.patience).seconds for each in fresh]
+    natives = [gym.native(case, seconds) for case, seconds in zip(cases, planned, strict=True)]
+    afresh = [seconds + planning for seconds in planned]
+    best, least = None, geometric_mean(afresh)
+    for proposal in {each.rewrite.script: each for each in fresh}.values():
+        # A plan that loses on any case by more than noise is stopped there.
+        limits = [_WORST_LOSS * min(n.seconds, 2 * own) + 0.001 for n, own in zip(natives, afresh, strict=True)]
+        times = _times(gym, proposal, cases, limits)
+        if times and (typical := geometric_mean(each + _RECALLING_SECONDS for each in times)) < least:
+            best, least = (proposal, geometric_mean(times)), typical
+    native = geometric_mean(each.seconds for each in natives)
+    if native < _WORST_LOSS * least and all(n.seconds < own for n, own in zip(natives, afresh, strict=True)):
+        return None
+    if best is None or native < least:
+        raise Unsupported("no one plan suits all its constants")
+    return _routine(name, *best, native, all(each.finished for each in natives))
+
+
+def _times(gym: Gym, proposal: Proposal, cases: Sequence[Analysis], limits: Sequence[float]) -> list[float]:
+    rewrite, own, times = proposal.rewrite, proposal.analysis, []
+    for case, limit in zip(cases, limits, strict=True):
+        if any(case.values[slot] != own.values[slot] for slot in rewrite.fixed_slots):
+            return []
+        run = gym.run(case, Plan(rewrite.script.fill(case.values), proposal.plan.settings), limit)
+        if not run.finished or run.seconds > limit:
+            return []
+        times.append(run.seconds)
+    return times if own.has_same_columns(proposal.plan.sql) else []
+
+
+def _routine(name: str, proposal: Proposal, seconds: float, native: float, native_finished: bool) -> Pin:
+    analysis, fixed = proposal.analysis, proposal.rewrite.fixed_slots
+    return Pin(
+        name=name,
+        dialect=proposal.engine.dialect,
+        template=analysis.template.key,
+        original=analysis.template.script,
+        values=tuple(value if slot in fixed else "NULL" for slot, value in enumerate(analysis.values)),
+        fixed=tuple(sorted(fixed)),
+        free=tuple(slot for slot in range(len(analysis.values)) if slot not in fixed),
+        script=proposal.rewrite.script,
+        settings=dict(proposal.plan.settings),
+        dependencies=analysis.dependencies,
+        fingerprint=proposal.engine.fingerprint(analysis.dependencies),
+        native_seconds=native,
+        native_finished=native_finished,
+        seconds=seconds,
+    )
