@@ -8,7 +8,7 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Plan
-from joinwise.sql.analysis import Analysis
+from joinwise.sql.analysis import Analysis, Rewrite
 from joinwise.sql.template import Template
 from joinwise.store import Store
 
@@ -24,6 +24,7 @@ class Advice:
     source: Source
     reason: str
     plan: Plan | None = None  # None stands for the statement as it is
+    rewrite: Rewrite | None = None  # the model's plan with its slots open, so that a hook can keep parameters
 
 
 class Model(Protocol):

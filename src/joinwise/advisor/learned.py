@@ -1,14 +1,14 @@
 """A trained policy, as the advisor's model. It answers only where it expects to gain."""
 
 from contextlib import suppress
-from time import perf_counter
+from time import thread_time
 
 from joinwise.advisor import Advice, Source
 from joinwise.advisor.planner import propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.sql.analysis import Analysis
+from joinwise.sql.analysis import Analysis, Rewrite
 from joinwise.sql.block import Block
 from joinwise.sql.template import Template, template_of
 
@@ -39,22 +39,23 @@ class Learned:
         if pin.fingerprint != self.engine.fingerprint(pin.dependencies):
             return None
         gain = pin.native_seconds / pin.seconds
-        return Advice(Source.MODEL, f"in training, this plan was {gain:.1f}x as fast on its template", pin.plan(values))
+        reason = f"in training, this plan was {gain:.1f}x as fast on its template"
+        return Advice(Source.MODEL, reason, pin.plan(values), Rewrite(pin.script, frozenset(pin.fixed), frozenset()))
 
     def __call__(self, analysis: Analysis) -> Advice:
-        start = perf_counter()
+        start = thread_time()  # on a busy machine, the answer should not depend on who else was running
         if reason := self._objection(analysis):
             return Advice(Source.NATIVE, reason)
         try:
             proposal = propose(self.engine, self.policy, analysis)
         except Rejected as error:
             return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
-        if reason := self.policy.forecast.objection(proposal.signs, perf_counter() - start):
+        if reason := self.policy.forecast.objection(proposal.signs, thread_time() - start):
             return Advice(Source.NATIVE, reason)
         if not analysis.has_same_columns(proposal.plan.sql):
             return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")
         gain = self.policy.forecast.gain(proposal.signs)
-        return Advice(Source.MODEL, f"the model expects it to be {gain:.1f}x as fast", proposal.plan)
+        return Advice(Source.MODEL, f"the model expects it to be {gain:.1f}x as fast", proposal.plan, proposal.rewrite)
 
     def _objection(self, analysis: Analysis) -> str:
         if not self.policy.is_trusted:

@@ -56,16 +56,18 @@ def propose(engine: Engine, policy: Policy, analysis: Analysis) -> Proposal:
     plans: dict[Block, Subplan] = {}
     for block in analysis.joins:
         scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
-        spaces[block] = PlanSpace(_sizes(engine, policy, scans), PhysicalCost(policy.prices), engine.traits.rules)
+        sizes = _sizes(engine, policy, scans, spaces)
+        spaces[block] = PlanSpace(sizes, PhysicalCost(policy.prices), engine.traits.rules)
         planner = AgentPlanner(policy.agent) if policy.agent and policy.chooser is Chooser.AGENT else Thrifty()
         plans[block] = planner.plan(spaces[block])[0]
     return Proposal(engine, analysis, spaces, plans)
 
 
-def _sizes(engine: Engine, policy: Policy, scans: Scans) -> Estimator:
+def _sizes(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, PlanSpace]) -> Estimator:
     if policy.sizes is Sizes.ENGINE:
         return TextbookEstimates(measured_graph(engine, scans))
-    sizes, agent = sketched_sizes(engine, scans, policy.synopsis), policy.agent
+    sizes = sketched_sizes(engine, scans, policy.synopsis, ((block, s.estimator) for block, s in inner.items()))
+    agent = policy.agent
     if policy.sizes is Sizes.LEARNED and agent and agent.representation:
         return LearnedSizes(agent.representation, basic_features(sizes, agent.vocabulary))
     return sizes

@@ -13,7 +13,7 @@ from joinwise.estimators.sketches import Hashes, Key, Mask, TableSketch
 from joinwise.sql.model import Condition
 
 WALKERS = 256  # rows whose keys are looked up in other tables
-_MOST_SORTED = 25_000  # rows whose own keys are counted afresh
+_MOST_SORTED = 50_000  # rows whose own keys are counted afresh
 _EFFORT_OF_A_FILTER = 0.2  # of reading the table
 
 

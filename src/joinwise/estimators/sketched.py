@@ -5,6 +5,7 @@ row of those before it. That fan-out comes from looking some of the smallest par
 counts, so it sees skew, and how filters go together on one key. Different keys are taken to be independent.
 """
 
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from math import prod
 
@@ -13,22 +14,28 @@ from numpy.typing import NDArray
 
 from joinwise.core.bits import bits_of, is_single, members, union, within
 from joinwise.core.catalog import Catalog
-from joinwise.core.estimator import Matches
-from joinwise.core.graph import JoinGraph, Lookup
+from joinwise.core.estimator import Estimator, Matches
+from joinwise.core.graph import JoinGraph, Lookup, Predicate
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.selection import Selection
 from joinwise.estimators.sketches import Hashes, Key, Synopsis
 from joinwise.estimators.statistics import measured_graph
+from joinwise.sql.block import Block
+from joinwise.sql.model import Select, Uses
 from joinwise.sql.scans import Scans
 
 Weights = NDArray[np.float32]
 
 # Walkers that all miss have not shown that nothing matches, so this many are taken to find an average key.
 _LUCKY_WALKERS = 0.3
+# People ask questions that have answers, so filters on different keys agree more often than chance would have it.
+_AGREEMENT = 0.15
 
 
-def sketched_sizes(catalog: Catalog, scans: Scans, synopsis: Synopsis) -> "SketchedSizes":
-    """The engine is asked only about the relations that their sketch cannot answer for."""
+def sketched_sizes(
+    catalog: Catalog, scans: Scans, synopsis: Synopsis, inner: Iterable[tuple[Block, Estimator]] = ()
+) -> "SketchedSizes":
+    """The engine is asked only about what the sketches cannot answer. `inner` has the sizes of subqueries."""
     block = scans.block
     selections = {
         index: Selection(synopsis[item.table.name], item.table, block.filters[item], scans.workshop.values)
@@ -38,14 +45,33 @@ def sketched_sizes(catalog: Catalog, scans: Scans, synopsis: Synopsis) -> "Sketc
     graph = measured_graph(catalog, scans, {index: each.estimate for index, each in selections.items()})
     for index, selection in selections.items():
         selection.consult(graph.relations[index].estimate)
-    return SketchedSizes(graph, selections)
+    outputs = {each.select: _output_rows(each.select, sizes) for each, sizes in inner}
+    rows = [
+        selections[index].rows if index in selections else max(relation.estimate, _subquery_rows(block, index, outputs))
+        for index, relation in enumerate(graph.relations)
+    ]
+    return SketchedSizes(graph, selections, rows)
+
+
+def _output_rows(select: Select, sizes: Estimator) -> float:
+    if select.is_limited or "having" in select.clauses:
+        return 0.0
+    return (sizes.groups if select.is_grouped or select.is_distinct else sizes.rows)(sizes.graph.everything)
+
+
+def _subquery_rows(block: Block, relation: int, outputs: Mapping[Select, float]) -> float:
+    """At least this many."""
+    item = block.items[relation]
+    texts = [item.source, *(part.cte.query for part in item.source.parts if isinstance(part, Uses))]
+    return 0.0 if block.filters[item] else sum(outputs.get(select, 0.0) for text in texts for select in text.selects)
 
 
 class SketchedSizes(TextbookEstimates):
-    def __init__(self, graph: JoinGraph, selections: dict[int, Selection]) -> None:
+    def __init__(self, graph: JoinGraph, selections: Mapping[int, Selection], rows: Sequence[float]) -> None:
         super().__init__(graph)
-        self._selections = selections
+        self._selections, self._filtered = selections, rows
         self._order = sorted(graph.indexes, key=lambda index: (self.filtered_rows(index), index))
+        self._lifted = [own * (each.rows / own) ** _AGREEMENT for own, each in zip(rows, graph.relations, strict=True)]
         self._ties = _Ties(graph)
         self._distinct: dict[int, dict[int, float]] = {}  # of each variable that a sub-join keeps
         self._known_groups: dict[int, float] = {}
@@ -56,11 +82,11 @@ class SketchedSizes(TextbookEstimates):
         self._found = cache(self._found_by_walkers)
         self._keys = cache(self._stored_keys)
         self._fetched = cache(self._unfiltered_fan_out)
+        self._passing = cache(self._share)
         self._others = [each for each in graph.predicates if each not in self._ties.predicates]
 
     def filtered_rows(self, relation: int) -> float:
-        selection = self._selections.get(relation)
-        return selection.rows if selection else super().filtered_rows(relation)
+        return self._filtered[relation]
 
     def groups(self, relations: int) -> float:
         if relations not in self._known_groups:
@@ -77,19 +103,32 @@ class SketchedSizes(TextbookEstimates):
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         if lookup.rows <= 1:
             return lookup.rows
-        found = self._fetched(relation, left & self._ties.partners[relation], lookup.variables)
+        ties = bits_of(self._ties.of[variable] for variable in members(lookup.variables))
+        found = self._fetched(relation, left & self._ties.partners[relation], ties)
         return lookup.rows if found is None else found * lookup.share
 
     def _as_inner(self, relations: int, floor: float = 1.0) -> float:
         rows, before, partners = 1.0, 0, self._ties.partners
         for relation in self._order:
             if relations >> relation & 1:
-                rows *= self._factor(relation, before & partners[relation])
+                met = before & partners[relation]
+                rows *= self._factor(relation, met) if met or not before else self._lifted[relation]
                 before |= 1 << relation
         for predicate in self._others:
             if not predicate.needs & ~relations:
-                rows *= self._share(predicate)
+                rows *= self._passing(predicate)
         return max(floor, rows)
+
+    def _share(self, predicate: Predicate) -> float:
+        """Where a table is joined to itself, a comparison of like columns removes each row's match with itself."""
+        share, test = super()._share(predicate), predicate.comparison
+        if test and test.operator in ("<>", "<", ">") and predicate.needs.bit_count() == 2:
+            a, b = members(predicate.needs)
+            shared = self._ties.held[a] & self._ties.held[b]
+            if shared and self.graph.relations[a].table == self.graph.relations[b].table:
+                matches = self._fetched(b, 1 << a, shared)
+                return share * max(0.02, 1 - 1 / matches) if matches else share
+        return share
 
     def _rows_for_each(self, relation: int, partners: int) -> float:
         """A relation's rows that match one row of the partners' join."""
@@ -109,8 +148,7 @@ class SketchedSizes(TextbookEstimates):
             return max(rows / domains, min(rows, total / self.graph.relations[relation].rows))
         return rows
 
-    def _unfiltered_fan_out(self, relation: int, partners: int, variables: int) -> float | None:
-        wanted = bits_of(self._ties.of[variable] for variable in members(variables))
+    def _unfiltered_fan_out(self, relation: int, partners: int, wanted: int) -> float | None:
         for ties, key in self._keys(relation):
             if ties == wanted and (walk := self._walk(partners, ties)):
                 driver, weights = walk
@@ -154,11 +192,15 @@ class SketchedSizes(TextbookEstimates):
         return [(bits_of(tie_of[column] for column in key), key) for key in keys if key <= tie_of.keys()]
 
     def _domain_of(self, tie: int, relation: int, partners: int) -> float:
+        others = [each for each in members(partners) if self._ties.held[each] >> tie & 1]
+        # Nothing says which keys a subquery has, so the side with fewer keys is taken to find them all.
+        is_stored = relation in self._selections and any(each in self._selections for each in others)
+
         def distinct(index: int) -> float:
             facts = self.graph.relations[index]
-            return min(facts.distinct.get(v, facts.rows) for v in members(self._ties.variables(tie, index)))
+            rows = facts.rows if is_stored else self._filtered[index]
+            return min(rows, *(facts.distinct.get(v, rows) for v in members(self._ties.variables(tie, index))))
 
-        others = (each for each in members(partners) if self._ties.held[each] >> tie & 1)
         return max(1.0, distinct(relation), min(map(distinct, others)))
 
     def _values_in(self, relations: int) -> dict[int, float]:

@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 Key = frozenset[str]  # column names
 
 TEXT_LENGTH = 120  # characters of a value that are looked at
-_MOST_KEYS = 2**17
+_MOST_KEYS = 100_000
 _MOST_HITS = 3000  # a pattern that matches more is common enough for the engine to estimate
 _MOST_DRIFT = 2.0
 
@@ -49,6 +49,9 @@ class ColumnSample:
         if kind is Kind.TEXTS:
             return cls(kind, np.frombuffer(b"\0".join([b"", *entries, b""]), np.uint8), places)
         return cls(kind, np.array(entries, np.float64 if kind is Kind.NUMBERS else np.uint32), places)
+
+    def reordered(self, order: NDArray[np.intp]) -> "ColumnSample":
+        return ColumnSample(self.kind, self.dictionary, self.places[order])
 
     def passing(self, test: Filter) -> Mask | None:
         """Which rows pass, or None if the sample cannot say."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations
 from time import monotonic
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,7 @@ _TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE 
 _NUMBERS = (Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
 _MOST_OTHER_TABLES = 60
 _TABLE_CELLS, _ALL_CELLS = 500_000, 20_000_000
+_SAMPLE_ROWS = 30_000  # of a table that is too large to keep whole
 _CELLS_A_SECOND = 100_000  # for which a short budget allows, with the reading of the keys
 _NARROW = 4  # in a table with no more columns than this, any of them may be a key
 
@@ -88,8 +90,11 @@ class Survey:
         counts = _key_counts({column.name: each for column, each in zip(key_columns, read, strict=False)}, keys, share)
 
         selected = [*map(self._value, columns), *codes]
-        sample = self._sample(selected, scan, cells / max(1, len(columns) * len(read[0])), deadline)
+        room = cells // max(1, len(columns))
+        wanted = room if len(read[0]) <= room else min(room, _SAMPLE_ROWS)
+        sample = self._sample(selected, scan, wanted / max(1, len(read[0])), deadline)
         size = len(sample[0])
+        order = np.random.default_rng(0).permutation(size)
         return TableSketch(
             source,
             signature_of(table),
@@ -97,15 +102,18 @@ class Survey:
             len(read[0]) / share,
             self.engine.estimate(f"SELECT * FROM {source}").effort,
             size,
-            {c.name: ColumnSample.of(self._kind(table, c), values) for c, values in zip(columns, sample, strict=False)},
             {
-                column.name: _hashed(np.fromiter(map(int, values), np.int64, size))
+                column.name: ColumnSample.of(self._kind(table, column), values).reordered(order)
+                for column, values in zip(columns, sample, strict=False)
+            },
+            {
+                column.name: _hashed(np.fromiter(map(int, values), np.int64, size))[order]
                 for column, values in zip(key_columns, sample[len(columns) :], strict=True)
             },
             counts,
         )
 
-    def _sample(self, selected: list[str], scan: str, share: float, deadline: float) -> list[Row]:
+    def _sample(self, selected: list[str], scan: str, share: float, deadline: float) -> list[list[Any]]:
         """Rows are picked by their hash, since the engines' own sampling takes whole pages of similar rows."""
         if not selected:
             raise Unsupported("it has no column that can be compared")
@@ -114,8 +122,7 @@ class Survey:
         rows: list[Row] = []
         plan = Plan(f"SELECT {', '.join(selected)} {scan}{picking} LIMIT {_TABLE_CELLS}")
         self.engine.run(plan, deadline - monotonic(), rows.extend)
-        shuffled = [rows[index] for index in np.random.default_rng(0).permutation(len(rows)).tolist()]
-        return list(zip(*shuffled, strict=True)) or [() for _ in selected]
+        return [[row[position] for row in rows] for position in range(len(selected))]
 
     def _keys_of(self, table: Table, columns: dict[str, Column]) -> set[Key]:
         prefixes = {frozenset(each.columns[:end]) for each in table.indexes for end in range(1, 5)}

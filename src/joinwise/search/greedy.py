@@ -1,30 +1,43 @@
 """Greedy operator ordering: always make the join that adds the least cost."""
 
+from heapq import heappop, heappush
+from itertools import count as counter
+
+from joinwise.core.bits import is_single
 from joinwise.core.space import PlanSpace, Subplan
 
 
 class Greedy:
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
         forest = {leaf.relations: leaf for leaf in space.leaves()}
-        offers: dict[tuple[int, int], tuple[float, Subplan]] = {}
+        offers: list[tuple[float, int, Subplan, Subplan, Subplan | None]] = []
+        turns, nests = counter(), {nest.inside for nest in space.graph.nests}
 
         def offer(left: Subplan, right: Subplan) -> None:
-            if joined := space.cheapest_join(left, right):
-                # A scan is paid for when it is joined, because a probe can replace it.
-                paid = sum(side.cost for side in (left, right) if side.relations.bit_count() > 1)
-                offers[left.relations, right.relations] = (space.total(joined) - paid, joined)
+            # A join is priced only when the least that it can add is the least on offer. Most never are.
+            if space.graph.neighbours(left.relations) & right.relations:
+                least = left.cost - _paid(left) - (_paid(right) if right.relations in nests else 0.0)
+                heappush(offers, (least, next(turns), left, right, None))
 
         for left in forest.values():
             for right in forest.values():
                 offer(left, right)
         while len(forest) > 1:
-            pair = min(offers, key=lambda pair: offers[pair][0])
-            joined = offers[pair][1]
-            del forest[pair[0]], forest[pair[1]]
-            for stale in [other for other in offers if (other[0] | other[1]) & joined.relations]:
-                del offers[stale]
+            _, turn, left, right, joined = heappop(offers)
+            if left.relations not in forest or right.relations not in forest:
+                continue
+            if joined is None:
+                if joined := space.cheapest_join(left, right):
+                    heappush(offers, (space.total(joined) - _paid(left) - _paid(right), turn, left, right, joined))
+                continue
+            del forest[left.relations], forest[right.relations]
             for other in forest.values():
                 offer(joined, other)
                 offer(other, joined)
             forest[joined.relations] = joined
         return list(forest.values())
+
+
+def _paid(plan: Subplan) -> float:
+    """A scan is paid for when it is joined, because a probe can replace it."""
+    return 0.0 if is_single(plan.relations) else plan.cost

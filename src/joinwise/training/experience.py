@@ -127,9 +127,7 @@ class Gym:
             trees = [tree_from_json(tree) for tree in each.trees or ()]
             spaces = proposal.spaces.items()
             fits = [tree.relations for tree in trees] == [space.graph.everything for _, space in spaces]
-            if each.plan != proposal.plan.key and [t.relations for t in trees] == [
-                s.graph.everything for _, s in spaces
-            ]:
+            if fits and each.plan != proposal.plan.key:
                 with suppress(Unsupported, ValueError):  # an index that the tree probes is gone
                     plans = {block: space.price(tree) for (block, space), tree in zip(spaces, trees, strict=True)}
                     if (other := replace(proposal, plans=plans)).plan.key == each.plan:
