@@ -49,3 +49,9 @@ class Estimator(Protocol):
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         """The rows that a lookup reads for an average row of `left`, before the relation's filters."""
         return lookup.rows
+
+    def passed(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float]:
+        """The distinct keys that `left` has for a lookup, and the rows that it reads for an average one."""
+        source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
+        keys = prod(self.values(source[variable], left) for variable in members(lookup.variables))
+        return min(keys, self.groups(left)), self.fetched(left, relation, lookup)

@@ -55,6 +55,7 @@ class Variable:
     columns: tuple[tuple[int, str], ...]  # relation and column name
     output: bool = False  # read above the joins
     groupable: bool = True  # equal values are identical, so grouping by it loses nothing
+    width: float = 1.0  # the work of hashing or comparing it, against an integer's
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +115,8 @@ class JoinGraph:
         self.neighbours = cache(self._neighbours)
         self.variables_of = cache(self._variables_of)
         self.kept = cache(self._kept)
+        self.keys = cache(self._keys)
+        self.width = cache(self._width)
 
     @classmethod
     def from_edges(cls, relations: Sequence[Relation], edges: Iterable[tuple[int, int]]) -> "JoinGraph":
@@ -162,7 +165,7 @@ class JoinGraph:
             if predicate.needs & left and predicate.needs & right and within(predicate.needs, left | right)
         ]
 
-    def keys(self, left: int, right: int) -> list[tuple[int, int]]:
+    def _keys(self, left: int, right: int) -> list[tuple[int, int]]:
         """The pairs of a left and a right variable that this join equates."""
         on_left, on_right = self.variables_of(left), self.variables_of(right)
         keys = [(shared, shared) for shared in members(on_left & on_right)]
@@ -254,6 +257,9 @@ class JoinGraph:
 
     def _neighbours(self, relations: int) -> int:
         return union(self.adjacent[index] for index in members(relations)) & ~relations
+
+    def _width(self, variables: int) -> float:
+        return sum(self.variables[index].width for index in members(variables))
 
     def _variables_of(self, relations: int) -> int:
         return union(self._held[index] for index in members(relations))

@@ -68,6 +68,7 @@ class PlanSpace:
         self.estimator = estimator
         self.cost_model = cost_model
         self.rules = rules
+        self.keys = cache(self._keys)
         self.lookups = cache(self._lookups)
         self._chain = cache(self._probe_chain)
 
@@ -138,12 +139,19 @@ class PlanSpace:
         if Method.PROBE in special and kind is not JoinKind.FULL and self._chain(left, right):
             methods.append(Method.PROBE)
         if Method.KEYS in special and kind is not JoinKind.FULL and is_single(right) and self.graph.keys(left, right):
-            methods.append(Method.KEYS)
+            # Where there are indexes, keys that drive none become a semi-join, which the engine runs after the others.
+            indexed = (is_single(each.variables) and not each.effort for _, each in self.lookups(left, right))
+            if Method.PROBE not in special or any(indexed):
+                methods.append(Method.KEYS)
         return methods
+
+    def _keys(self, left: int, right: int) -> int:
+        """The variables of `right` that a join with `left` equates."""
+        return bits_of(key for _, key in self.graph.keys(left, right))
 
     def _lookups(self, left: int, right: int) -> list[tuple[int, Lookup]]:
         """The relations of `right` that can be looked up by the keys of `left`, and how."""
-        bound = bits_of(key for _, key in self.graph.keys(left, right))
+        bound = self.keys(left, right)
         return [
             (relation, lookup)
             for relation in members(right)

@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from joinwise.core.bits import first
+from joinwise.core.bits import first, is_single
 from joinwise.core.graph import JoinKind, Lookup
 from joinwise.core.space import Move, PlanSpace, Subplan
 from joinwise.core.tree import Method, Reduce, Scan, joins
+
+_SCAN_SHARE_OF_SUBQUERY = 0.5
 
 
 class Prices(NamedTuple):
@@ -33,7 +35,7 @@ class PhysicalCost:
         return self.prices.step + self.prices.effort * space.graph.relations[relation].effort
 
     def reduce(self, space: PlanSpace, child: Subplan, groups: float) -> float:
-        return child.cost + self._grouping(child.rows, groups)
+        return child.cost + self._grouping(space, child.relations, child.rows, groups)
 
     def deliver(self, space: PlanSpace, plan: Subplan) -> float:
         return plan.cost + self.prices.deliver * plan.rows
@@ -56,11 +58,12 @@ class PhysicalCost:
 
     def _hash(self, space: PlanSpace, move: Move, right_rows: float) -> float:
         left_rows = move.left.rows
-        if not space.graph.keys(move.left.relations, move.right.relations):
+        keys = space.keys(move.left.relations, move.right.relations)
+        if not keys:
             return self.prices.stream * left_rows * right_rows
         if move.kind is not JoinKind.INNER and left_rows < right_rows:
             left_rows, right_rows = right_rows, left_rows  # engines mirror these joins to build on the smaller side
-        return self.prices.build * right_rows + self.prices.stream * left_rows
+        return _heft(space, keys) * (self.prices.build * right_rows + self.prices.stream * left_rows)
 
     def _probe(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
@@ -76,23 +79,30 @@ class PhysicalCost:
         elif isinstance(right.tree, Reduce):
             each = self.prices.regroup + self.prices.fold * found + self.prices.emit * rows / max(left.rows, 1e-9)
         further = len(joins(right.tree))
-        each += self._lookup(lookup, fetched) + fetched * further * (self.prices.descent + self.prices.scatter)
+        each += self._lookup(space, lookup, fetched) + fetched * further * (self.prices.descent + self.prices.scatter)
         return self.prices.step * (1 + further) + left.rows * each
 
     def _keys(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
-        keys = space.estimator.groups(left.relations)
-        found = min(self._found(space, move), space.estimator.rows(right.relations))
+        relation, estimator = first(right.relations), space.estimator
+        keys, found = estimator.groups(left.relations), min(self._found(space, move), estimator.rows(right.relations))
         work = 2 * self.prices.step + self.prices.fold * left.rows
-        if space.lookups(left.relations, right.relations):
-            lookup, fetched = self._best_lookup(space, left.relations, right.relations)
+        if by_one := [each for _, each in space.lookups(left.relations, right.relations) if is_single(each.variables)]:
+            lookup = min(by_one, key=lambda each: each.rows)
+            keys, fetched = estimator.passed(left.relations, relation, lookup)
+            if lookup.variables != space.keys(left.relations, right.relations):
+                found = max(
+                    found, keys * fetched * estimator.rows(right.relations) / space.graph.relations[relation].rows
+                )
             # Sorted keys visit the index and the table in order.
-            work += keys * (self._lookup(lookup, fetched) - 0.5 * self.prices.descent)
+            work += keys * (self._lookup(space, lookup, fetched) - 0.5 * self.prices.descent)
         else:
-            work += self.scan(space, first(right.relations)) + self.prices.build * keys
-            work += self.prices.stream * space.estimator.rows(right.relations)
+            # A subquery is filtered inside, before it does the rest of its work.
+            share = 1.0 if space.graph.relations[relation].table else _SCAN_SHARE_OF_SUBQUERY
+            work += share * self.scan(space, relation) + self.prices.build * keys
+            work += self.prices.stream * estimator.rows(right.relations)
         if isinstance(right.tree, Reduce):
-            work += self._grouping(found, min(found, right.rows, rows))
+            work += self._grouping(space, right.relations, found, min(found, right.rows, rows))
         if space.graph.gives_only_keys(left.relations, right.relations):
             return work
         return work + self.prices.build * left.rows + self._hash(space, move, min(found, right.rows))
@@ -105,11 +115,16 @@ class PhysicalCost:
         relation, lookup = min(space.lookups(left, right), key=lambda entry: entry[1].rows)
         return lookup, space.estimator.fetched(left, relation, lookup)
 
-    def _lookup(self, lookup: Lookup, fetched: float) -> float:
+    def _lookup(self, space: PlanSpace, lookup: Lookup, fetched: float) -> float:
         prices = self.prices
-        return (
-            prices.descent + prices.effort * lookup.effort + fetched * (prices.fetch + prices.scatter * lookup.scatter)
-        )
+        finding = prices.descent * _heft(space, lookup.variables) + prices.effort * lookup.effort
+        return finding + fetched * (prices.fetch + prices.scatter * lookup.scatter)
 
-    def _grouping(self, rows: float, groups: float) -> float:
-        return self.prices.step + self.prices.fold * rows + self.prices.group * groups
+    def _grouping(self, space: PlanSpace, relations: int, rows: float, groups: float) -> float:
+        heft = _heft(space, space.graph.kept(relations))
+        return self.prices.step + heft * (self.prices.fold * rows + self.prices.group * groups)
+
+
+def _heft(space: PlanSpace, variables: int) -> float:
+    """The work on a row with this key, against one whose key is an integer. Part of it does not depend on the key."""
+    return 0.6 + 0.4 * space.graph.width(variables)

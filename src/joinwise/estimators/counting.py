@@ -28,7 +28,7 @@ class Counter(Estimator):
         self._splits: dict[int, tuple[float, int, int]] = {}  # the least sampled way to make each
         self._side = lru_cache(_TALLIES_KEPT)(self._tally)
         self._matches = cache(self._count_matches)
-        self._fetched = cache(self._count_fetched)
+        self._looked_up = cache(self._count_lookups)
         self._readable = cache(partial(Readable, reader.engine, scans, graph))
 
     def release(self) -> None:
@@ -48,9 +48,10 @@ class Counter(Estimator):
         return self._matches(left, right)
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
-        if lookup.rows <= 1 or lookup.effort:
-            return lookup.rows
-        return self._fetched(left, relation, lookup)
+        return self._looked_up(left, relation, lookup)[0]
+
+    def passed(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float]:
+        return self._looked_up(left, relation, lookup)[1:]
 
     def _size(self, relations: int) -> tuple[float, float]:
         if relations not in self.sizes:
@@ -163,24 +164,31 @@ class Counter(Estimator):
         self._splits[left | right] = min(self._splits.get(left | right, split), split)
         return matches
 
-    def _count_fetched(self, left: int, relation: int, lookup: Lookup) -> float:
+    def _count_lookups(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float, float]:
+        """The rows read for an average group of `left`; its distinct keys; and the rows read for an average key."""
         source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
-        variables = list(members(lookup.variables))
+        variables, side = list(members(lookup.variables)), self._side(left)
         if not source.keys() >= {*variables}:  # the relation lies inside a nest
-            return lookup.rows
-        facts, table = self.graph.relations[relation], self._side(1 << relation)
-        if facts.rows > MAX_ROWS:
-            found = self._slice(
-                left, self._side(left), relation, variables if facts.filtered else table.variables, False
-            )
-            if not found:
-                return lookup.rows
-            table = found
-        elif facts.filtered:
-            table = self.reader.read(self._readable(relation, tuple(variables), False))
-        ours, theirs = self._side(left).keys([source[each] for each in variables]), table.keys(variables)
+            return lookup.rows, side.tally.groups, lookup.rows
+        ours = side.keys([source[each] for each in variables])
+        keys = len(ours.values) * (side.tally.scale if len(variables) == len(side.variables) else 1)
+        table = self._unfiltered(left, relation, variables) if lookup.rows > 1 and not lookup.effort else None
+        if not table:
+            return lookup.rows, keys, lookup.rows
+        theirs = table.keys(variables)
         i, j = ours.overlap(theirs)
-        return lookup.share * float(ours.counts[i] @ theirs.weights[j]) / max(1, len(self._side(left).tally.weights))
+        read = lookup.share * theirs.weights[j]
+        return (
+            float(ours.counts[i] @ read) / max(1, len(side.tally.weights)),
+            keys,
+            read.sum() / max(1, len(ours.values)),
+        )
+
+    def _unfiltered(self, left: int, relation: int, variables: list[int]) -> Side | None:
+        facts, own = self.graph.relations[relation], self._side(1 << relation)
+        if facts.rows > MAX_ROWS:
+            return self._slice(left, self._side(left), relation, variables if facts.filtered else own.variables, False)
+        return self.reader.read(self._readable(relation, tuple(variables), False)) if facts.filtered else own
 
     def _join(self, left: int, right: int, sides: tuple[Side, Side]) -> Joined:
         kind = self.graph.join_kind(left, right)

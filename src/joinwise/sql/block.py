@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from joinwise.core.bits import bits_of, first, is_single, members, union, within
-from joinwise.core.catalog import Column
+from joinwise.core.catalog import Column, Family
 from joinwise.core.errors import Unsupported
 from joinwise.core.graph import Comparison, Duplicates, JoinGraph, JoinKind, Nest, Predicate, Relation, Variable
 from joinwise.sql.conditions import equality
@@ -17,6 +17,8 @@ from joinwise.sql.rewrites.postponing import postpone_raising_joins
 from joinwise.sql.rewrites.simplifying import simplify
 from joinwise.sql.rewrites.unnesting import unnest
 from joinwise.sql.waiting import Waiting
+
+_NARROW = (Family.INTEGER, Family.TIME, Family.TOKEN)
 
 
 class Block:
@@ -58,10 +60,6 @@ class Block:
         """The variables that say whether a relation's row meets its part of an OR."""
         return {flag for predicate in self._predicates for arm in predicate.arms for flag in members(arm)}
 
-    def leads_an_index(self, relation: int, variable: int) -> bool:
-        table, ref = self.items[relation].table, self.expressions[variable][relation].ref
-        return bool(table and ref and any(index.columns[0] == ref.name for index in table.indexes))
-
     def _graph(self, outputs: list[Ref]) -> JoinGraph:
         read_above = self._variables(outputs)
         aggregated = [ref for ref in self.aggregation.pushed_columns if ref.item in self.position]
@@ -71,6 +69,7 @@ class Block:
                 tuple((relation, text.ref.name if text.ref else "") for relation, text in texts.items()),
                 output=bool(read_above >> index & 1),
                 groupable=all(text.ref.column.exact for text in texts.values() if text.ref),
+                width=max(1.0 if text.ref and text.ref.column.family in _NARROW else 2.0 for text in texts.values()),
             )
             for index, texts in enumerate(self.expressions)
         ]

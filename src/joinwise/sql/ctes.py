@@ -55,7 +55,9 @@ class Definition:
         binder, workshop = self.binder, self.binder.workshop
         header = binder.source.cut((span_of(self.name)[1], self._body[0] - 1))
         trailer = binder.source.cut(self.node.meta["trailer"])
-        self._cte = cte = Cte(workshop.cte_name(binder.name(self.name)), header, trailer, self.is_recursive)
+        self._cte = cte = Cte(
+            workshop.cte_name(binder.name(self.name)), header, trailer, self.is_recursive, self.is_inlined
+        )
         try:
             if self.is_recursive:
                 cte.query = binder.as_written(self.node.this, self._body, self.scope)

@@ -10,10 +10,13 @@ from joinwise.core.graph import JoinGraph, JoinKind
 from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
 from joinwise.sql.block import Block
 from joinwise.sql.flow import Flow, parenthesized
-from joinwise.sql.model import Condition, Ref, Text
+from joinwise.sql.model import Aggregate, Condition, Ref, Text
+from joinwise.sql.rewrites.counting_distinct import plain_counts
 from joinwise.sql.rewrites.passing_keys import pass_keys
 from joinwise.sql.rewrites.probing import can_probe, probe
 from joinwise.sql.rewrites.reducing import Subqueries
+from joinwise.sql.rewrites.sorting_early import sort_early
+from joinwise.sql.rewrites.steering import steer_build
 
 if TYPE_CHECKING:
     from joinwise.sql.rendering import Choice, Renderer
@@ -30,26 +33,34 @@ class Joiner:
         self.outer = outer
         self.subqueries = Subqueries(self)
         self.names_subjoins = False
+        self.steers_builds = False
+        self.sorts_early = False
         self.is_probing = False
 
     def select(self, choice: "Choice | None") -> str:
         select = self.block.select
+        counts = plain_counts(self.block) if choice and choice.counts_reduced else {}
         if not self.block.items:
             flow = Flow(0, "", {})
             flow = flow.filtered([self.sql(condition.text, flow) for condition in select.source.conditions])
         else:
             self.renderer.methods.update(join.method for join in (joins(choice.tree) if choice else ()))
             self.names_subjoins = bool(choice and choice.names_subjoins)
+            self.steers_builds = bool(choice and choice.steers_builds)
+            self.sorts_early = bool(choice and choice.sorts_early)
             flow = self.flow(choice.tree if choice else written_order(self.graph, self.graph.everything))
+            if counts:
+                flow = self.subqueries.reduced(flow)
             if choice and choice.sorts_last:
                 flow = self.subqueries.fenced(flow)
 
+        def final(aggregate: Aggregate) -> str:
+            if aggregate in counts:
+                return self.sql(counts[aggregate], flow)
+            return self.block.aggregation.final(aggregate, flow, lambda part: self.sql(part, flow), self.dialect)
+
         def upper(text: Text) -> str:
-            return self.renderer.text(
-                text,
-                self._resolver(flow),
-                lambda each: self.block.aggregation.final(each, flow, lambda part: self.sql(part, flow), self.dialect),
-            )
+            return self.renderer.text(text, self._resolver(flow), final)
 
         outputs = [self.named(upper(output.text), output.name, output.text.ref) for output in select.outputs]
         quantifier = upper(select.quantifier) if select.quantifier else ""
@@ -75,7 +86,7 @@ class Joiner:
         if self.graph.is_lateral(tree.right.relations):
             joined = self.join(tree, left, self._lateral(tree, left))
         elif tree.method is Method.PROBE and can_probe(self, tree):
-            joined = probe(self, tree, left)
+            joined = probe(self, tree, sort_early(self, tree, left) if self.sorts_early else left)
         elif tree.method is Method.KEYS:
             joined = pass_keys(self, tree, left)
         else:
@@ -88,11 +99,12 @@ class Joiner:
         texts = ((v, self.block.expressions[v][relation]) for v in members(self.graph.variables_of(1 << relation)))
         values = {variable: self.renderer.column(alias, text.ref) for variable, text in texts if text.ref}
         flow = Flow(1 << relation, "", values, bare=1 << relation)
-        source = self.sql(item.source, beside or flow)
+        source = self.renderer.scans.source(item) or self.sql(item.source, beside or flow)
         if source != alias or item.column_list:
             source = f"{source} AS {alias}{item.column_list}"
         filters = [self.sql(condition.text, flow) for condition in self.block.filters[item]]
-        return replace(flow, source=source, where=tuple(filters))
+        passed = [self.renderer.passed[item]] if item in self.renderer.passed else []
+        return replace(flow, source=source, where=(*filters, *passed))
 
     def conditions(self, tree: Join, left: Flow, right: Flow) -> list[str]:
         """What decides whether two rows match."""
@@ -120,6 +132,8 @@ class Joiner:
                 right = self.subqueries.reduced(right)
         elif self.names_subjoins and right.is_join:
             right = self.subqueries.wrapped(right)
+        if self.steers_builds:
+            right = steer_build(self, tree, right)
         if kind is JoinKind.FULL:
             left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))
             left = left.null_extended()

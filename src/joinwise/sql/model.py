@@ -104,6 +104,7 @@ class Cte:
     header: Text  # what stands between the name and the query
     trailer: Text  # SEARCH and CYCLE
     recursive: bool
+    is_inlined: bool  # it has one reader, and is no fence
     query: Text = Text(())
     columns: tuple[Column, ...] = ()
 

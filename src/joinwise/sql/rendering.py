@@ -8,8 +8,9 @@ from joinwise.core.plan import Script
 from joinwise.core.tree import JoinTree, Method
 from joinwise.sql.flow import indented, parenthesized
 from joinwise.sql.joining import Joiner
-from joinwise.sql.model import WHOLE_ROW, Aggregate, Cte, Ref, Select, Text, Uses
+from joinwise.sql.model import WHOLE_ROW, Aggregate, Cte, Item, Ref, Select, Text, Uses
 from joinwise.sql.rewrites.sharing import SharedSubjoins
+from joinwise.sql.rewrites.sharing_scans import SharedScans
 from joinwise.sql.source import HARD_BREAK, SLOT_MARK
 
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ class Choice(NamedTuple):
     tree: JoinTree
     sorts_last: bool = False  # a fence above the joins keeps ORDER BY and LIMIT from steering them
     names_subjoins: bool = False  # each joined right side becomes a CTE, so that equal ones are computed once
+    shares_scans: bool = False
+    steers_builds: bool = False
+    sorts_early: bool = False
+    counts_reduced: bool = False  # reduce the whole join, where that spares COUNT(DISTINCT) its sort
 
 
 class Renderer:
@@ -32,7 +37,10 @@ class Renderer:
         self.choices = choices or {}
         self.quote = workshop.quote
         self.shared = SharedSubjoins(workshop.values)
+        sharing = {workshop.block(select): each.tree for select, each in self.choices.items() if each.shares_scans}
+        self.scans = SharedScans(self, sharing)
         self.methods: set[Method] = set()  # of the chosen joins that have been written
+        self.passed: dict[Item, str] = {}  # filters that the queries around a relation's own have passed in
         self._names = set(workshop.words)
         self._definitions: list[str] = []
         self._defined: set[Cte] = set()

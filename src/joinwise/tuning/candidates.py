@@ -1,7 +1,8 @@
 """Turns styles into whole plans for one statement."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from math import inf
 
 from joinwise.core.engine import Engine, Settings
@@ -15,7 +16,7 @@ from joinwise.sql.block import Block
 from joinwise.sql.rendering import Choice
 from joinwise.sql.scans import Scans
 from joinwise.tuning.sizing import Sizing
-from joinwise.tuning.styles import Style, styles
+from joinwise.tuning.styles import Style, Tweak, settings_label, styles
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Candidate:
     choices: Mapping[Block, Choice] = field(default_factory=dict)  # empty for the query as written
     predicted: float | None = None  # seconds, where the cost model can say
     is_runner_up: bool = False  # among the plans of its style
+    tweaks: tuple[Tweak, ...] = ()
 
     def plan(self, values: tuple[str, ...]) -> Plan:
         return Plan(self.script.fill(values), self.settings)
@@ -46,21 +48,22 @@ class Proposer:
         self.reader, self.planner = reader, planner
         self.deadline = inf  # for searching, on the monotonic clock
         self.sizings: dict[Block, Sizing] = {}
-        # Each style is tried on top of these, which the race keeps at the fastest so far.
-        self.leading: Mapping[Block, Choice] = {}
+        # The race keeps it at the fastest so far. Tweaks are tried on it, and later candidates inherit its tweaks.
+        self.leader: Candidate | None = None
 
     def __iter__(self) -> Iterator[Candidate]:
         seen: set[tuple[Script, str]] = set()
         is_limited = any(block.select.is_limited for block in self.analysis.joins)
         for style in styles(self.engine.traits, is_limited, self.planner):
-            for candidate in self._styled(style) if isinstance(style, Style) else self._as_written(style):
+            for candidate in self._candidates(style):
+                self.leader = self.leader or candidate
                 if (key := (candidate.script, repr(candidate.settings))) not in seen:
                     seen.add(key)
                     yield candidate
 
     def work(self, candidate: Candidate) -> list[float] | None:
         """What a run of it says about the prices. With several blocks, it cannot be told whose time it was."""
-        if len(self.analysis.blocks) != 1 or candidate.predicted is None:
+        if len(self.analysis.blocks) != 1 or candidate.predicted is None or candidate.tweaks:
             return None
         ((block, choice),) = candidate.choices.items()
         sizing, prices = self.sizings[block], self.prices()
@@ -68,11 +71,27 @@ class Proposer:
         work = sizing.ask(lambda sizes: work_of(PlanSpace(sizes, PhysicalCost(prices), rules), choice.tree, prices))
         return work if sizing.counter and not sizing.ran_out_of_time else None
 
-    def _as_written(self, settings: Settings) -> list[Candidate]:
-        if self.analysis.can_raise_early:
-            return []
-        label = ", ".join(f"{name}={value}" for name, value in settings.items())
-        return [Candidate(f"as written, {label}", self.analysis.template.script, settings)]
+    def _candidates(self, style: Style | Tweak | Settings) -> Iterable[Candidate]:
+        if isinstance(style, Style):
+            return self._styled(style)
+        if isinstance(style, Tweak):
+            return [self._tweaked(self.leader, style)] if self.leader and style not in self.leader.tweaks else []
+        as_written = Candidate(f"as written, {settings_label(style)}", self.analysis.template.script, style)
+        return [] if self.analysis.can_raise_early else [as_written]
+
+    def _tweaked(self, candidate: Candidate, tweak: Tweak) -> Candidate:
+        label, tweaks = f"{candidate.label} + {tweak.label}", (*candidate.tweaks, tweak)
+        if not tweak.flag or not candidate.choices:
+            settings = {**candidate.settings, **(tweak.settings or {})}
+            return replace(candidate, label=label, tweaks=tweaks, settings=settings, is_runner_up=False)
+        choices = {
+            block: choice._replace(**{tweak.flag: block.select.is_limited or tweak.flag != "sorts_last"})  # type: ignore[arg-type]
+            for block, choice in candidate.choices.items()
+        }
+        rewrite = self.analysis.rewrite(choices)
+        return Candidate(
+            label, rewrite.script, candidate.settings, rewrite.fixed_slots, choices, candidate.predicted, tweaks=tweaks
+        )
 
     def _styled(self, style: Style) -> Iterator[Candidate]:
         if style.settings is not None and self.analysis.can_raise_early:
@@ -85,17 +104,15 @@ class Proposer:
             found[block] = self._search(style, block)
         for rank in range(max(map(len, found.values()))):
             plans = {block: ranked[min(rank, len(ranked) - 1)] for block, ranked in found.items()}
-            choices = {
-                block: Choice(plan.tree, style.sorts_last and block.select.is_limited, style.names_subjoins)
-                for block, plan in plans.items()
-            }
+            choices = {block: Choice(plan.tree) for block, plan in plans.items()}
             label = style.label + (f" ({rank + 1})" if rank else "")
+            leading = {block: Choice(each.tree) for block, each in self.leader.choices.items()} if self.leader else {}
             yield replace(self._candidate(label, style, choices), is_runner_up=rank > 0)
             # With several blocks, a style may suit one of them and not the others.
-            changed = [block for block in choices if self.leading.get(block, choices[block]) != choices[block]]
-            if len(changed) > 1 and not rank and self.leading:
+            changed = [block for block in leading if leading[block] != choices[block]]
+            if len(changed) > 1 and not rank:
                 for block in sorted(changed, key=lambda block: -plans[block].cost)[:2]:
-                    yield self._candidate(f"{label}, in one block", style, {**self.leading, block: choices[block]})
+                    yield self._candidate(f"{label}, in one block", style, {**leading, block: choices[block]})
 
     def _search(self, style: Style, block: Block) -> list[Subplan]:
         key = block.select.sort_key
@@ -105,9 +122,11 @@ class Proposer:
     def _candidate(self, label: str, style: Style, choices: Mapping[Block, Choice]) -> Candidate:
         rewrite = self.analysis.rewrite(choices)
         settings = self.engine.forcing(rewrite.methods) if style.settings is None else style.settings
-        is_predictable = style.settings is None and not style.stops_early and not style.sorts_last
+        is_predictable = style.settings is None and not style.stops_early
         predicted = sum(self._cost(block, choice) for block, choice in choices.items()) if is_predictable else None
-        return Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted)
+        candidate = Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted)
+        inherited = self.leader.tweaks if self.leader and not style.stops_early else ()
+        return reduce(self._tweaked, (each for each in inherited if each.flag or style.settings is None), candidate)
 
     def _cost(self, block: Block, choice: Choice) -> float:
         def cost(space: PlanSpace) -> float:

@@ -17,8 +17,8 @@ from joinwise.tuning.referee import Referee, Ruling
 from joinwise.tuning.tuner import Tuner
 
 _FIRST_RUNS, _LATER_RUNS = 3, 3
-# A new leader replaces a pin only if it looks this much faster, since checking it takes time.
-_WORTH_REPINNING = 0.95
+# Checking a new leader takes time, so one that is not this much faster waits for the end of the race.
+_WORTH_REPINNING = 0.6
 _GLANCE_SECONDS = 0.02
 
 
@@ -35,7 +35,7 @@ class Contest:
         self.winner: Finisher | None = None
         self.is_pending = False  # the leader waits for the original's rows
         self.is_closed = False
-        self._judged: dict[bool, float] = {}  # the race time of the last leader that was judged
+        self._judged: dict[bool, Finisher] = {}  # the last leader that was judged, by the same key
         self._started = monotonic()
         self._earlier = [
             pin for pin in self.store.pins(self.engine.dialect, analysis.template.key) if pin.serves(analysis.values)
@@ -75,6 +75,17 @@ class Contest:
             self.race.advance(_LATER_RUNS, allowance)
         self._judge(allowance)
 
+    @property
+    def settling_seconds(self) -> float:
+        """About how long `settle` would take."""
+        leader = self.race.leader()
+        return 0.02 + 15 * leader.seconds if leader and not self.is_closed else 0.0
+
+    def settle(self, allowance: float) -> None:
+        if not self.is_closed and not self.is_pending:
+            self.race.play_off(allowance, self.winner)
+            self._judge(allowance, is_final=True)
+
     def explain(self, allowance: float) -> None:
         self.tuner.reader.deadline = min(monotonic() + allowance, self.tuner.stopwatch.deadline)
         self.outcome.native_tree = diagnosis.native_tree(self.race)
@@ -92,33 +103,39 @@ class Contest:
             }
             self.store.put_pins(*self.pins.values())
 
-    def _judge(self, allowance: float) -> None:
-        for needs_no_setting in (False, True) if self.engine.traits.settings_are_global else (False,):
-            while (leader := self.race.leader(needs_no_setting)) and self._is_promising(leader, needs_no_setting):
-                ruling = self.referee.rule(leader.plan, leader.rows, leader.seconds, allowance)
-                self.is_pending = ruling is Ruling.PENDING
-                if ruling is Ruling.DIFFERENT:
-                    self.race.disqualify(leader)
-                    self.outcome.findings.append(Finding(f"The plan '{leader.candidate.label}' gave other rows."))
-                    continue
-                if not (self.is_pending and needs_no_setting in self.pins) and self._is_promising(
-                    leader, needs_no_setting
-                ):
-                    result = duel(self.tuner.stopwatch, self.referee.original, leader.plan, leader.seconds)
-                    self._record(leader, ruling, result, needs_no_setting)
-                if not self.is_pending:
-                    self._judged[needs_no_setting] = leader.seconds
-                break
+    def _judge(self, allowance: float, is_final: bool = False) -> None:
+        self._judge_leader(False, allowance, is_final)
+        if self.engine.traits.settings_are_global and is_final:
+            self._judge_leader(True, allowance, is_final)
         native = self.referee.native
         if not self.pins and native and native.finished:
             self.outcome.native, self.outcome.reason = native, "no plan beat the native one beyond noise"
 
-    def _is_promising(self, leader: Finisher, needs_no_setting: bool) -> bool:
-        native = self.referee.native
-        if needs_no_setting and leader is self.race.leader():
+    def _judge_leader(self, is_reserve: bool, allowance: float, is_final: bool) -> None:
+        while (leader := self.race.leader(is_reserve)) and self._is_promising(leader, is_reserve, is_final):
+            ruling = self.referee.rule(leader.plan, leader.rows, leader.seconds, allowance)
+            self.is_pending = ruling is Ruling.PENDING
+            if ruling is Ruling.DIFFERENT:
+                self.race.disqualify(leader)
+                self.outcome.findings.append(Finding(f"The plan '{leader.candidate.label}' gave other rows."))
+                continue
+            is_rematch = bool(self.pins)
+            if not (self.is_pending and is_rematch) and self._is_promising(leader, is_reserve, is_final):
+                result = duel(self.tuner.stopwatch, self.referee.original, leader.plan, leader.seconds, is_rematch)
+                self._record(leader, ruling, result, is_reserve)
+            if not self.is_pending:
+                self._judged[is_reserve] = leader
+            return
+
+    def _is_promising(self, leader: Finisher, is_reserve: bool, is_final: bool) -> bool:
+        native, judged = self.referee.native, self._judged.get(is_reserve)
+        if is_reserve and leader is self.race.leader():
             return False  # it is judged as the overall leader
-        beats_native = not (native and native.finished) or leader.seconds < native.seconds
-        return beats_native and leader.seconds < _WORTH_REPINNING * self._judged.get(needs_no_setting, float("inf"))
+        if native and native.finished and leader.seconds >= native.seconds:
+            return False
+        return not judged or (
+            judged.plan != leader.plan and (is_final or leader.seconds < _WORTH_REPINNING * judged.seconds)
+        )
 
     def _record(self, leader: Finisher, ruling: Ruling, result: Duel, is_reserve: bool) -> None:
         current = self.pins.get(is_reserve)
@@ -129,14 +146,10 @@ class Contest:
             ]
             self.store.put_pins(*(replace(pin, status=Status.RETIRED) for pin in stale))
             return
-        if (
-            current
-            and current.status is Status.ACTIVE
-            and (ruling is not Ruling.EQUAL or result.seconds > current.seconds)
-        ):
+        if current and current.status is Status.ACTIVE and ruling is not Ruling.EQUAL:
             return
-        full = self.referee.native
-        native = result.native if result.native.finished or not full else max(full, result.native)
+        seen = filter(None, (result.native, self.referee.native, self.outcome.native))
+        native = next((run for run in (result.native, self.outcome.native) if run and run.finished), None) or max(seen)
         analysis, candidate = self.analysis, leader.candidate
         pin = Pin(
             name=self.outcome.name,

@@ -18,7 +18,7 @@ class Digest:
         self.rows = 0
         self._bag = 0
         self._sequence = 0
-        self._floats: dict[int, tuple[float, float]] = {}
+        self._floats: dict[tuple[int, int], tuple[float, float]] = {}
 
     def add(self, batch: Sequence[Row]) -> None:
         self.rows += len(batch)
@@ -33,17 +33,18 @@ class Digest:
             if float in map(type, column):
                 # Each float is tied to the rest of its row by a factor between 1 and 2.
                 terms = [x * (1 + row % 1009 / 1009) for x, row in zip(column, hashes, strict=True) if _is_finite(x)]
-                total, magnitude = self._floats.get(position, (0.0, 0.0))
-                self._floats[position] = total + sum(terms), magnitude + sum(map(abs, terms))
+                # In a plain sum alone, errors could cancel, and a large value would hide a small one's.
+                for key, values in (((position, 0), terms), ((position, 1), list(map(math.asinh, terms)))):
+                    total, magnitude = self._floats.get(key, (0.0, 0.0))
+                    self._floats[key] = total + sum(values), magnitude + sum(map(abs, values))
 
     def matches(self, other: "Digest") -> bool:
         return (
             (self.rows, self._bag, self._sequence) == (other.rows, other._bag, other._sequence)
             and self._floats.keys() == other._floats.keys()
             and all(
-                total == other._floats[position][0]
-                or abs(total - other._floats[position][0]) <= _TOLERANCE * (1 + size)
-                for position, (total, size) in self._floats.items()
+                total == other._floats[key][0] or abs(total - other._floats[key][0]) <= _TOLERANCE * (1 + size)
+                for key, (total, size) in self._floats.items()
             )
         )
 

@@ -18,14 +18,14 @@ class Duel(NamedTuple):
     is_won: bool
 
 
-def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float) -> Duel:
-    """`expected` is about how long the challenger takes."""
+def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, is_rematch: bool = False) -> Duel:
+    """`expected` is about how long the challenger takes. In a rematch, the native plan's time is known already."""
     ours: list[float] = []
     theirs: list[Run] = []
     while True:
         run = stopwatch.run(challenger, 5 * expected + 0.1)
         ours.append(run.seconds if run.finished else float("inf"))
-        theirs.append(stopwatch.run(native, max(1.6 * run.seconds, _CHEAP_SECONDS)))
+        theirs.append(stopwatch.run(native, max(1.6 * run.seconds, 0.0 if is_rematch else _CHEAP_SECONDS) + 0.001))
         losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
         typical = sorted(theirs)[len(theirs) // 2]
         share = median(ours) / typical.seconds

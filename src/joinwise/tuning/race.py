@@ -1,7 +1,7 @@
 """Races one statement's candidates: no plan twice, and each stopped at the best time so far."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import monotonic
 
 from joinwise.core.errors import Rejected, TimedOut
@@ -19,6 +19,7 @@ from joinwise.tuning.tuner import Tuner
 _GRACE, _GRACE_SECONDS = 1.15, 0.001
 # A first run pays for cold caches, so one that is close and cheap gets a second.
 _RERUN_SECONDS = 0.2
+_CLOSE, _FINALISTS, _PLAY_OFF_ROUNDS = 1.3, 3, 3
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,21 @@ class Race:
             limit = min(patience, 10 * (candidate.predicted or patience) + 0.2) if best is None else best * _GRACE
             self._time(candidate, limit + _GRACE_SECONDS)
 
+    def play_off(self, allowance: float, holder: Finisher | None) -> None:
+        """Run the closest finishers again in turns, since their times were taken at different moments."""
+        close = [each for each in self.finishers if each.seconds < _CLOSE * self.finishers[0].seconds][:_FINALISTS]
+        close += [holder] if holder and holder not in close else []
+        rounds = min(_PLAY_OFF_ROUNDS, int(allowance / sum(each.seconds for each in close))) if len(close) > 1 else 0
+        times = [
+            [self.tuner.stopwatch.run(each.plan, 2 * each.seconds).seconds for each in close] for _ in range(rounds)
+        ]
+        if times:
+            fresh = (
+                replace(each, seconds=min(column)) for each, column in zip(close, zip(*times, strict=True), strict=True)
+            )
+            others = (each for each in self.finishers if each not in close)
+            self.finishers = [*sorted(fresh, key=lambda each: each.seconds), *others]
+
     def disqualify(self, finisher: Finisher) -> None:
         self.finishers.remove(finisher)
 
@@ -87,7 +103,11 @@ class Race:
         is_short = limit < _RERUN_SECONDS
         try:
             run = self.tuner.stopwatch.run(plan, limit * (1.3 if is_short else 1), rows.add)
-            if run.finished and run.seconds < _RERUN_SECONDS:
+            if (
+                run.finished
+                and run.seconds < _RERUN_SECONDS
+                and (not self.finishers or run.seconds < _GRACE * self.finishers[0].seconds)
+            ):
                 run = min(run, self.tuner.stopwatch.run(plan, run.seconds + _GRACE_SECONDS), key=_by_time)
         except Rejected:
             self.referee.run_native(limit)  # raises if the fault is the original's
@@ -101,7 +121,7 @@ class Race:
             self.finishers = sorted(
                 [*self.finishers, Finisher(candidate, plan, run.seconds, rows)], key=lambda each: each.seconds
             )
-            self.proposer.leading = self.finishers[0].candidate.choices
+            self.proposer.leader = self.finishers[0].candidate
         elif self._best_known() is None:
             self._stopped.append((candidate, limit))
 

@@ -24,7 +24,7 @@ Progress = Callable[[str, Outcome], None]
 _RACES_PER_TEMPLATE = 6
 _LEAST_ALLOWANCE = 1.0
 # Of the budget, what is kept from racing for widening pins and explaining them.
-_CLOSING_SHARE = 0.12
+_CLOSING_SHARE = 0.08
 
 
 @dataclass
@@ -57,13 +57,20 @@ class Schedule:
         return self._outcomes
 
     def run(self) -> None:
-        closing = _CLOSING_SHARE * self.stopwatch.remaining
+        budget = self.stopwatch.remaining
         with suppress(BudgetSpent):
             self._begin_all()
-            while self.stopwatch.remaining > closing and (entry := self._most_deserving()) and entry.contest:
-                allowance = max(entry.outcome.tuning_seconds, _LEAST_ALLOWANCE)
-                self._step(entry, "racing", Contest.improve, min(allowance, self.stopwatch.remaining - closing / 2))
+            while (spare := self.stopwatch.remaining - self._closing_seconds(budget)) > 0 and (
+                entry := self._most_deserving()
+            ):
+                self._step(
+                    entry, "racing", Contest.improve, min(max(entry.outcome.tuning_seconds, _LEAST_ALLOWANCE), spare)
+                )
             self._close()
+
+    def _closing_seconds(self, budget: float) -> float:
+        settling = sum(entry.contest.settling_seconds for entry in self._contested() if entry.contest)
+        return _CLOSING_SHARE * budget + min(settling, 0.25 * budget)
 
     def _add(self, statement: Statement) -> None:
         template = template_of(statement.text)
@@ -140,7 +147,9 @@ class Schedule:
         )
 
     def _close(self) -> None:
-        entries = list(self._contested())
+        entries = sorted(self._contested(), key=lambda entry: entry.outcome.seconds or 0.0)
+        for position, entry in enumerate(entries):
+            self._step(entry, "confirming", Contest.settle, 0.3 * self.stopwatch.remaining / (len(entries) - position))
         for position, entry in enumerate(entries):
             self._step(entry, "explaining", Contest.explain, 0.3 * self.stopwatch.remaining / (len(entries) - position))
         # An application's templates come first: they are the ones that will be run with other values.

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import inf
+from typing import NamedTuple
 
 from joinwise.core.bits import is_single
 from joinwise.core.engine import Settings, Traits
@@ -30,8 +31,6 @@ class Style:
     planner: Planner | None = None
     everywhere: bool = False  # use the rules' last method and reductions wherever they are legal, whatever they cost
     stops_early: bool = False  # begin with the relation of the sort key, so that LIMIT can end the joins
-    sorts_last: bool = False
-    names_subjoins: bool = False
     settings: Settings | None = None  # in place of those that force the trees
 
     def search(self, estimator: Estimator, prices: Prices, start: int, deadline: float) -> list[Subplan]:
@@ -53,7 +52,32 @@ class Style:
         return plans
 
 
-def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterator[Style | Settings]:
+class Tweak(NamedTuple):
+    """A change to the fastest plan so far that leaves its trees alone."""
+
+    label: str
+    flag: str = ""  # a field of `Choice`
+    settings: Settings | None = None
+
+
+def tweaks(traits: Traits) -> list[Tweak]:
+    flags = {
+        "sorts_last": "sort last",
+        "shares_scans": "shared scans",
+        "counts_reduced": "distinct by hashing",
+        "sorts_early": "sort early",
+        "names_subjoins": "shared sub-joins",
+        "steers_builds": "build sides",
+    }
+    rewrites = [Tweak(label, flag) for flag, label in flags.items()]
+    return rewrites + [Tweak(settings_label(each), settings=each) for each in traits.tweaks]
+
+
+def settings_label(settings: Settings) -> str:
+    return ", ".join(f"{name}={value}" for name, value in settings.items())
+
+
+def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterator[Style | Tweak | Settings]:
     """Settings alone stand for the query as written."""
     rules, (general, *special) = traits.rules, traits.rules.methods
     best = Style("best by cost", rules, count=2, width=12)
@@ -62,9 +86,9 @@ def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterato
     if planner:
         yield Style("the model's", rules, count=2, planner=planner)
     if is_limited:
-        yield replace(best, label="sort last", count=1, sorts_last=True)
         yield Style("stop early", replace(rules, reductions=False), stops_early=True)
     yield grouped
+    yield from tweaks(traits)
     if traits.settings_are_global:
         yield replace(best, label="reductions, no setting", count=1, settings={})
     for method in special:
@@ -74,12 +98,12 @@ def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterato
     for method in rules.methods:
         yield Style(f"{method.value} everywhere", Rules((general, method), reductions=True), everywhere=True)
     yield Style("no reductions", replace(rules, reductions=False))
-    yield replace(best, label="shared sub-joins", count=1, names_subjoins=True)
     for seed in range(1, _DOUBTS + 1):
         yield Style(f"other prices {seed}", rules, doubt=seed)
     yield Style("fewest rows", ORDER_ONLY, count=4, planner=Exhaustive())
     yield replace(best, label="wider search", count=8, width=40)
     yield from traits.alternatives[3:]
+    yield from tweaks(traits)
 
 
 def _beam(space: PlanSpace, width: int, count: int, deadline: float) -> list[Subplan]:

@@ -13,6 +13,7 @@ from joinwise.core.engine import Operator, Row, Settings, Traits
 from joinwise.core.plan import Dependencies, Plan
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
+from joinwise.engines.catalog import number_code
 from joinwise.engines.postgres.catalog import FINGERPRINT, PostgresCatalog
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _BATCH = 2000
+_HASH = "hashtextextended(CAST({0} AS text), 0)"
 _ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in the binary format
 _DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
 _WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
@@ -45,9 +47,10 @@ TRAITS = Traits(
         {"enable_hashjoin": "off", "enable_mergejoin": "off"},
         _WIDE_SEARCH,
         {"enable_mergejoin": "off"},
-        {"enable_seqscan": "off"},
-        {"enable_indexscan": "off", "enable_nestloop": "off"},
-        {"enable_indexscan": "off"},
+    ),
+    tuple(
+        {f"enable_{name}": "off"}
+        for name in ("sort", "presorted_aggregate", "memoize", "indexscan", "bitmapscan", "seqscan")
     ),
 )
 
@@ -91,7 +94,9 @@ class Postgres(PostgresCatalog):
         return self.session.snapshot()
 
     def code(self, family: Family) -> str:
-        return "CAST({0} AS bigint)" if family is Family.INTEGER else "hashtextextended(CAST({0} AS text), 0)"
+        if family in (Family.DECIMAL, Family.DOUBLE):
+            return number_code(_HASH, "float8")
+        return "CAST({0} AS bigint)" if family is Family.INTEGER else _HASH
 
     def sampling(self, share: float) -> str:
         return f" TABLESAMPLE SYSTEM ({100 * share:.6g}) REPEATABLE (0)"

@@ -37,11 +37,11 @@ class Subqueries:
         self.graph = joiner.graph
         self.renderer = joiner.renderer
 
-    def wrapped(self, flow: Flow, variables: int | None = None) -> Flow:
-        return self._placed(self.close(flow, variables))
+    def wrapped(self, flow: Flow, variables: int | None = None, ending: str = "") -> Flow:
+        return self._placed(self.close(flow, variables, ending))
 
     def fenced(self, flow: Flow, variables: int | None = None) -> Flow:
-        return self._placed(self.close(flow, variables, ending=self.joiner.dialect.fence))
+        return self.wrapped(flow, variables, self.joiner.dialect.fence)
 
     def reduced(self, flow: Flow) -> Flow:
         return self._placed(self.group(flow))
