@@ -6,13 +6,44 @@ from typing import TYPE_CHECKING, Any
 from joinwise.core.errors import JoinwiseError
 
 if TYPE_CHECKING:
+    from joinwise.api.checking import check
+    from joinwise.api.demo import demo
+    from joinwise.api.pins import Pins
     from joinwise.api.planning import plan
-    from joinwise.api.tuning import tune
+    from joinwise.api.training import train
+    from joinwise.hooks import attach, connect, connect_async, cursor_factory
+    from joinwise.report import write_report
+    from joinwise.report.notebook import tune
 
-__all__ = ["JoinwiseError", "plan", "tune"]
+__all__ = [
+    "JoinwiseError",
+    "Pins",
+    "attach",
+    "check",
+    "connect",
+    "connect_async",
+    "cursor_factory",
+    "demo",
+    "plan",
+    "train",
+    "tune",
+    "write_report",
+]
 
 # Each verb is imported when it is first used, so that a hook or `--help` does not pay for the others.
-_HOMES = {"plan": "api.planning", "tune": "api.tuning"}
+_HOMES = {
+    "Pins": "api.pins",
+    "attach": "hooks",
+    "check": "api.checking",
+    "connect": "hooks",
+    "connect_async": "hooks",
+    "cursor_factory": "hooks",
+    "demo": "api.demo",
+    "plan": "api.planning",
+    "train": "api.training",
+    "tune": "report.notebook",
+    "write_report": "report",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -35,6 +35,12 @@ class CachedCatalog(ABC):
     def estimate(self, sql: str) -> Estimate:
         return self._estimated(sql)
 
+    def forget(self) -> None:
+        CachedCatalog.__init__(self)
+        for name in [*vars(self)]:
+            if isinstance(getattr(type(self), name, None), cached_property):
+                delattr(self, name)
+
     @cached_property
     def _keywords(self) -> frozenset[str]:
         return frozenset(self.read_keywords())
@@ -53,6 +59,12 @@ class CachedCatalog(ABC):
 
     @abstractmethod
     def read_estimate(self, sql: str) -> Estimate: ...
+
+
+def number_code(hashed: str, double: str) -> str:
+    """A format for `Engine.code` under which 1, 1.0 and 1.00 are one key, whatever their types."""
+    fraction = hashed.format(f"CAST({{0}} AS {double})")
+    return f"CASE WHEN {{0}} = trunc({{0}}) AND abs({{0}}) < 9e18 THEN CAST({{0}} AS bigint) ELSE {fraction} END"
 
 
 def _through(

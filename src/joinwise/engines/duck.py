@@ -21,7 +21,7 @@ from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
-from joinwise.engines.catalog import CachedCatalog
+from joinwise.engines.catalog import CachedCatalog, number_code
 from joinwise.sql.lexer import code, string_literal
 from joinwise.sql.safety import called_names
 
@@ -108,6 +108,8 @@ class Duck(CachedCatalog):
         return nullcontext()  # nothing can write to a file that is open for reading
 
     def code(self, family: Family) -> str:
+        if family in (Family.DECIMAL, Family.DOUBLE):
+            return number_code(_HASH, "DOUBLE")
         return "TRY_CAST({0} AS BIGINT)" if family is Family.INTEGER else _HASH
 
     def sampling(self, share: float) -> str:
@@ -257,7 +259,7 @@ def _operator(node: Any) -> Operator:
         name,
         " ".join(str(facts[key]) for key in ("Conditions", "Filters", "Expression", "Groups") if key in facts),
         float(facts.get("Estimated Cardinality", 0)),
-        tuple(map(_operator, node["children"])),
+        tuple(map(_operator, node.get("children", ()))),
         table=facts.get("Table", "").rpartition(".")[2].strip('"'),
         is_join="JOIN" in name or name == "CROSS_PRODUCT",
         rows=node.get("intermediate_rows", node.get("operator_cardinality")),

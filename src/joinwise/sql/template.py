@@ -1,7 +1,7 @@
 """Statements that differ only in constants, or in how they spell parameters, share one template."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from joinwise.core.plan import Script
 from joinwise.sql.lexer import Token, code
 
 _PLACEHOLDER = re.compile(r"%(?:\((?P<percent>[^()]+)\))?[sbt]\b|:(?P<colon>\w+)|\?")
+CAST = re.compile(r"::\w++(?i: with(?:out)? time zone| precision| varying)?")
 _BEFORE_OPERAND = frozenset(
     "all and any between by case distinct else escape for from having ilike in interval like limit not offset on or "
     "select then to when where zone".split()
@@ -20,6 +21,7 @@ _BEFORE_OPERAND = frozenset(
 class Constant(NamedTuple):
     text: str  # as written
     parameter: str | None = None  # a placeholder's name, or its position from "1"
+    cast: str = ""  # in a list whose members all have the same one, as SQLAlchemy writes it. The last is in no slot
 
 
 # A constant, or all the constants of an IN list, so that lists of any length share a template.
@@ -42,10 +44,7 @@ class Template:
         sample = sample or {}
         if missing := [name for name in self.parameters if name not in sample]:
             raise Unsupported(f"no value is given for parameter {missing[0]}")
-        return tuple(
-            ", ".join(_operand(sample[each.parameter]) if each.parameter else each.text for each in slot)
-            for slot in self.slots
-        )
+        return tuple(spelled(slot, lambda name: operand(sample[name])) for slot in self.slots)
 
     def fill(self, values: tuple[str, ...]) -> str:
         return self.script.fill(values)
@@ -53,6 +52,11 @@ class Template:
     @property
     def script(self) -> Script:
         return Script(tuple(part for slot, piece in enumerate(self.pieces) for part in (piece, slot))[:-1])
+
+
+def spelled(slot: Slot, parameter: Callable[[str], str]) -> str:
+    """A slot's SQL, given the SQL for each placeholder by its name."""
+    return ", ".join([(parameter(name) if name else text) + cast for text, name, cast in slot])
 
 
 def template_of(text: str) -> Template:
@@ -65,26 +69,26 @@ def template_of(text: str) -> Template:
     def plain(part: str) -> str:
         return part.replace("%%", "%") if doubles_percent else part
 
-    def constant(token: Token) -> Constant:
+    def constant(token: Token, cast: str) -> Constant:
         if token.kind != "parameter":
-            return Constant(plain(token.text))
+            return Constant(plain(token.text), None, cast)
         name = token.text[2:-2] if token.text[0] == "%" else token.text[1:]
-        return Constant(token.text, name or str(next(positions)))
+        return Constant(token.text, name or str(next(positions)), cast)
 
     shape, pieces, slots = [], [], []
     index, cut = 0, stream[0].start if stream else 0
     previous: Token | None = None
     while index < len(stream):
         token = stream[index]
-        last = _slot_end(stream, index)
-        if last is None:
+        if not _is_constant(token):
             # Operators are lexed a character at a time, so whether two touch is part of the shape.
             touching = previous and previous.end == token.start and _is_operator(previous) and _is_operator(token)
             shape.append(token.text if touching else " " + token.text)
         else:
             shape.append(" \0")
             pieces.append(plain(text[cut : token.start]))
-            slots.append(tuple(map(constant, stream[index : last + 1 : 2])))
+            (*others, last), cast = _members(text, stream, index)
+            slots.append((*(constant(stream[each], cast) for each in others), constant(stream[last], "")))
             index, cut = last, stream[last].end
         previous = stream[index]
         index += 1
@@ -101,16 +105,23 @@ def _is_constant(token: Token) -> bool:
     return token.kind in ("string", "number", "parameter")
 
 
-def _slot_end(stream: list[Token], index: int) -> int | None:
-    if not _is_constant(stream[index]):
-        return None
-    if index >= 2 and stream[index - 1].text == "(" and stream[index - 2].text.lower() == "in":
-        last = index
-        while last + 2 < len(stream) and stream[last + 1].text == "," and _is_constant(stream[last + 2]):
-            last += 2
-        if last + 1 < len(stream) and stream[last + 1].text == ")":
-            return last
-    return index
+def _members(text: str, stream: list[Token], first: int) -> tuple[list[int], str]:
+    """Where the constants of the slot that starts here are in the stream, and the cast that follows each."""
+    if first >= 2 and stream[first - 1].text == "(" and stream[first - 2].text.lower() == "in":
+        cast = _cast_after(text, stream[first])
+        step = len(code(cast)) + 2
+        for last in range(first, len(stream) - step + 1, step):
+            if not _is_constant(stream[last]) or _cast_after(text, stream[last]) != cast:
+                break
+            if (after := stream[last + step - 1].text) == ")":
+                return list(range(first, last + 1, step)), cast
+            if after != ",":
+                break
+    return [first], ""
+
+
+def _cast_after(text: str, token: Token) -> str:
+    return match[0] if (match := CAST.match(text, token.end)) else ""
 
 
 def _with_placeholders(text: str, stream: list[Token]) -> list[Token]:
@@ -135,5 +146,5 @@ def _expects_operand(previous: Token, token: Token) -> bool:
     return joined not in ("@?", "%%") and (previous.text, token.text) != ("[", ":")
 
 
-def _operand(literal: str) -> str:
+def operand(literal: str) -> str:
     return f"({literal})" if literal.startswith("-") else literal

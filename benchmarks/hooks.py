@@ -1,0 +1,274 @@
+"""What a hook costs, and whether it holds up behind PgBouncer: python -m benchmarks.hooks [seconds of load]
+
+Each statement is run with and without the hook in turn, and the median difference is reported. It includes the
+server's share. For a pinned statement the comparison is with its rewrite, sent bare under session settings.
+"""
+
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import duckdb
+import psycopg
+
+import joinwise
+from joinwise.core.pin import Pin
+from joinwise.core.plan import Dependencies, Script
+from joinwise.engines import dialect_of, open_engine
+from joinwise.engines.scratch import free_port, scratch_postgres, server_folder
+from joinwise.hooks.shelf import shelf_of
+from joinwise.sql.template import template_of
+from joinwise.store import Store
+from joinwise.store.usage import served_counts
+
+PINS = 10_000
+ROUNDS = 2000
+CLIENTS = 16
+SCHEMA = """
+CREATE TABLE clubs (id int PRIMARY KEY, slug text);
+CREATE TABLE members (id int PRIMARY KEY, club_id int, name text);
+CREATE TABLE visits (id int PRIMARY KEY, member_id int, minutes int);
+INSERT INTO clubs SELECT i, 'club-' || i FROM generate_series(1, 5) AS s(i);
+INSERT INTO members SELECT i, 1 + i % 5, 'member-' || i FROM generate_series(1, 20) AS s(i);
+INSERT INTO visits SELECT i, 1 + i % 20, i FROM generate_series(1, 60) AS s(i);
+"""
+QUERY = """SELECT c.slug, m.name, v.minutes AS {label}
+FROM clubs c
+JOIN members m ON m.club_id = c.id
+JOIN visits v ON v.member_id = m.id
+WHERE c.slug = {slug} AND v.minutes < {minutes} AND m.name <> 'nobody'
+ORDER BY v.id"""
+WIDE = "minutes" + ', "m"."name" AS "member_name"' * 60
+CALLING = "minutes, lower(m.name) AS calling"
+TABLES = ("clubs", "members", "visits")
+FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
+fresh = count(100)  # numbers that no statement has had yet
+
+
+def pin_of(
+    database: str | Path,
+    original: str,
+    rewrite: str | None = None,
+    tables: Sequence[str] = TABLES,
+    functions: Sequence[str] = (),
+    **fields: object,
+) -> Pin:
+    """A pin made by hand. In the rewrite, {0} stands for the original's first constant. All of them are free."""
+    template, dependencies = template_of(original), Dependencies(tuple(tables), tuple(functions))
+    parts = [int(part) if index % 2 else part for index, part in enumerate(re.split(r"\{(\d+)\}", rewrite or ""))]
+    with closing(open_engine(database)) as engine:
+        fingerprint = engine.fingerprint(dependencies)
+    pin = Pin(
+        name="by hand",
+        dialect=dialect_of(database),
+        template=template.key,
+        original=template.script,
+        values=template.values(),
+        fixed=(),
+        free=tuple(range(len(template.slots))),
+        script=Script(tuple(parts)) if rewrite else template.script,
+        settings={},
+        dependencies=dependencies,
+        fingerprint=fingerprint,
+        native_seconds=100.0,
+        native_finished=True,
+        seconds=10.0,
+    )
+    return replace(pin, **fields)
+
+
+def query(label: str, slug: str = "'club-1'", minutes: object = 30) -> str:
+    return QUERY.format(label=label, slug=slug, minutes=minutes)
+
+
+def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) -> None:
+    """Half of the pins have a template each, and half share one."""
+    pin = pin_of(database, query("pinned"), settings=settings)
+
+    def labelled(label: str) -> Pin:
+        template = template_of(query(label))
+        return replace(pin, template=template.key, original=template.script, script=template.script)
+
+    tenant = replace(labelled("tenant"), free=(1,))
+    Store(folder).put_pins(
+        pin,
+        replace(labelled("bare"), settings={}),
+        pin_of(database, query(CALLING), functions=["lower"], settings=settings),
+        *(labelled(f"other_{number}") for number in range(PINS // 2 - 3)),
+        *(replace(tenant, values=(f"'club-{number}'", *pin.values[1:])) for number in range(PINS // 2)),
+    )
+
+
+def added(plain: object, hooked: object, statement: Callable[[int], tuple[str, list[object] | None]]) -> float:
+    """In microseconds."""
+    differences = []
+    for number in range(ROUNDS):
+        text, parameters = statement(number)
+        seconds = {}
+        for connection in (plain, hooked) if number % 2 else (hooked, plain):
+            start = time.perf_counter()
+            connection.execute(text, parameters).fetchall()
+            seconds[id(connection)] = time.perf_counter() - start
+        differences.append(seconds[id(hooked)] - seconds[id(plain)])
+    return 1e6 * statistics.median(differences)
+
+
+def cases(mark: str) -> dict[str, Callable[[int], tuple[str, list[object] | None]]]:
+    return {
+        "no pin, parameters": lambda n: (query("unpinned", mark, mark), ["club-1", next(fresh)]),
+        "no pin, new constants": lambda n: (query("unpinned", minutes=next(fresh)), None),
+        "no pin, new template": lambda n: (query(f"new_{next(fresh)}"), None),
+        "no pin, new, 2 kB": lambda n: (query(WIDE, minutes=next(fresh)), None),
+        "no pin for these values": lambda n: (query("tenant", mark, mark), ["club-x", next(fresh)]),
+        "pin, parameters": lambda n: (query("pinned", mark, mark), ["club-1", next(fresh)]),
+        "pin, new constants": lambda n: (query("pinned", minutes=next(fresh)), None),
+        "pin, one of 5,000 values": lambda n: (query("tenant", mark, mark), ["club-1", next(fresh)]),
+        "pin, calls a function": lambda n: (query(CALLING, mark, mark), ["club-1", next(fresh)]),
+        "pin with no setting": lambda n: (query("bare", mark, mark), ["club-1", next(fresh)]),
+    }
+
+
+def measure(driver: str, case: str, store: Path, run: Callable[[], float]) -> None:
+    def served() -> int:
+        shelf_of(store).save_counts()
+        return sum(served_counts(Store(store)).values())
+
+    before, microseconds, after = served(), run(), served()
+    target = 200 if case.startswith("pin") else 20
+    verdict = "" if microseconds <= target else f"over {target}"
+    print(f"{driver:26} {case:26} {microseconds:6.1f} µs {after - before:5} served {verdict}", flush=True)
+
+
+def postgres_overhead(url: str, store: Path) -> None:
+    modes = {
+        "psycopg": {"autocommit": True},
+        "psycopg, in a transaction": {},
+        "psycopg, client-side": {"autocommit": True, "cursor_factory": psycopg.ClientCursor},
+    }
+    for mode, keywords in modes.items():
+        for case, statement in cases("%s").items():
+            with joinwise.connect(url, store, prepare_threshold=None, **keywords) as connection:
+                # One server process runs both, so that the difference between two is not measured.
+                plain, hooked = connection.cursor_factory.plain(connection), connection.cursor()
+                for name, value in FORCING.items() if case.startswith("pin,") else ():
+                    connection.execute(f"SET {name} = {value}")
+                measure(mode, case, store, partial(added, plain, hooked, statement))
+
+
+def duckdb_overhead(path: Path, store: Path) -> None:
+    for case, statement in cases("?").items():
+        with duckdb.connect(path) as plain:
+            hooked = joinwise.attach(plain, store=store)
+            if case.startswith("pin,"):
+                plain.execute("SET disabled_optimizers = 'join_order'")
+            measure("DuckDB", case, store, partial(added, plain, hooked, statement))
+
+
+def import_milliseconds(driver: str, module: str) -> float:
+    program = f"import time, {driver}; t = time.process_time(); import {module}; print(time.process_time() - t)"
+    return 1000 * statistics.median(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(5))
+
+
+@contextmanager
+def pgbouncer(url: str) -> Iterator[str]:
+    """The URL of the same database through a pooler in transaction mode, with few server connections."""
+    server, port = urlsplit(url), free_port()
+    with server_folder() as folder:
+        (folder / "users").write_text(f'"{server.username}" "{server.password}"\n')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={server.hostname} port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
+            "pool_mode = transaction\ndefault_pool_size = 4\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        pooled = url.replace(f":{server.port}/", f":{port}/")
+        with subprocess.Popen([find_pgbouncer(), "-q", folder / "pgbouncer.ini"], user=user) as process:
+            try:
+                while process.poll() is None and psycopg.pq.PGconn.ping(pooled.encode()) != psycopg.pq.Ping.OK:
+                    time.sleep(0.02)
+                yield pooled
+            finally:
+                process.kill()
+
+
+def find_pgbouncer() -> str | None:
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
+def under_load(url: str, folder: Path, seconds: float) -> Counter[str]:
+    """What 16 clients see through PgBouncer while `tune` writes to their store. Any error is raised."""
+    original = query("minutes, current_setting('join_collapse_limit') AS joins", "%s", "%s")
+    Store(folder / "store").put_pins(pin_of(url, original % ("'club-1'", 30), settings=FORCING))
+    (folder / "queries.sql").write_text(";\n".join(query(f"tuned_{number}") for number in range(100)))
+    probe = "SELECT count(*) FROM pg_settings WHERE source = 'session' AND setting <> reset_val"
+    with psycopg.connect(url) as plain:
+        slugs = [f"club-{number}" for number in range(1, 6)]
+        expected = {slug: [row[:-1] for row in plain.execute(original, [slug, 50])] for slug in slugs}
+
+    def client(number: int) -> Counter[str]:
+        seen: Counter[str] = Counter()
+        with joinwise.connect(pooled, folder / "store", autocommit=bool(number % 2), prepare_threshold=None) as db:
+            while time.monotonic() < deadline or not writes:
+                for slug in slugs:
+                    rows = db.execute(original, [slug, 50]).fetchall()
+                    seen["served" if rows[0][-1] == "1" else "native"] += 1
+                    seen["wrong rows"] += [row[:-1] for row in rows] != expected[slug]
+                    seen["leaked settings"] += db.execute(probe).fetchone()[0]
+                    db.commit()
+        return seen
+
+    writes = 0
+
+    def progress(*_: object) -> None:
+        nonlocal writes
+        writes += 1
+
+    with pgbouncer(url) as pooled, ThreadPoolExecutor(CLIENTS) as threads:
+        deadline = time.monotonic() + seconds
+        results = threads.map(client, range(CLIENTS))
+        try:
+            while (left := deadline - time.monotonic()) > 0.1 or not writes:
+                joinwise.tune(url, folder / "queries.sql", max(left, 1), folder / "store", progress=progress)
+        finally:
+            writes += 1
+        total = Counter({"tuned": len(Store(folder / "store").outcomes())})
+        for seen in results:
+            total.update(seen)
+    return total
+
+
+def main(seconds: int = 60) -> None:
+    for driver, module in (("psycopg", "postgres.cursor"), ("duckdb", "duck.connection")):
+        print(f"import after {driver}: {import_milliseconds(driver, f'joinwise.hooks.{module}'):.0f} ms")
+    with tempfile.TemporaryDirectory() as name, scratch_postgres() as url:
+        folder = Path(name)
+        with psycopg.connect(url) as connection, duckdb.connect(folder / "clubs.duckdb") as duck:
+            connection.execute(SCHEMA + "ANALYZE")
+            duck.execute(SCHEMA)
+        fill_store(folder / "postgres", url, FORCING)
+        fill_store(folder / "duck", folder / "clubs.duckdb", {"disabled_optimizers": "join_order"})
+        start = time.process_time()
+        joinwise.connect(url, folder / "postgres").close()
+        print(f"first connection, which reads {PINS} pins: {time.process_time() - start:.2f} s")
+        postgres_overhead(url, folder / "postgres")
+        duckdb_overhead(folder / "clubs.duckdb", folder / "duck")
+        if seconds:
+            print(f"{CLIENTS} clients through PgBouncer for {seconds} s:", dict(under_load(url, folder, seconds)))
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Serves pins through DuckDB's Python client."""

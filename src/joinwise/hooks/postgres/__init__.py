@@ -1,0 +1,1 @@
+"""Serves pins through psycopg."""

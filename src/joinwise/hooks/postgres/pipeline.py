@@ -1,0 +1,80 @@
+"""Several statements in one round trip.
+
+Like psycopg's own internals these are generators, which a blocking and an asyncio connection both know how to drive.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from psycopg import errors, generators, pq
+from psycopg.abc import Buffer, PQGen
+from psycopg.pq.abc import PGconn, PGresult
+
+_SYNC, _ERROR = pq.ExecStatus.PIPELINE_SYNC, pq.ExecStatus.FATAL_ERROR
+# Cancelled or timed out, a serialization failure or deadlock, a lost connection: the application has to hear of these.
+_NOT_OURS = ("57", "55P03", "40", "08", "25P03", "25P04")
+
+
+class Command(NamedTuple):
+    """The arguments of libpq's PQsendQueryParams."""
+
+    sql: bytes
+    values: Sequence[Buffer | None] | None = None
+    types: Sequence[int] | None = None
+    formats: Sequence[int] | None = None
+    result_format: int = pq.Format.TEXT
+
+
+class Recovered(Exception):
+    """A command failed, and the connection and its transaction are as they were before."""
+
+
+_SAVE, _RELEASE = Command(b"SAVEPOINT joinwise"), Command(b"RELEASE joinwise")
+_ROLL_BACK = Command(b"ROLLBACK TO joinwise")
+
+
+def attempt(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]]:
+    """Run all the commands or none. Outside a transaction, a pipeline is one of its own."""
+    in_transaction = pgconn.transaction_status == pq.TransactionStatus.INTRANS
+    try:
+        if in_transaction:
+            return (yield from _exchange(pgconn, [_SAVE, *commands, _RELEASE]))[1:-1]
+        return (yield from _exchange(pgconn, commands))
+    except errors.Error as error:
+        if not error.sqlstate or error.sqlstate.startswith(_NOT_OURS) or pgconn.status != pq.ConnStatus.OK:
+            raise
+        reason = f"{type(error).__name__} ({error.sqlstate})"  # the message could quote the data
+    if in_transaction:
+        yield from _exchange(pgconn, [_ROLL_BACK, _RELEASE])
+    raise Recovered(reason)
+
+
+def _exchange(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]]:
+    results: list[PGresult] = []
+    pgconn.enter_pipeline_mode()
+    try:
+        for command in commands:
+            pgconn.send_query_params(*command)
+        pgconn.pipeline_sync()
+        yield from generators.send(pgconn)
+        while not results or results[-1].status != _SYNC:
+            # After a `stream()`, libpq hands over the first command's rows one by one. No caller reads those.
+            results += (yield from generators.fetch_many(pgconn))[-1:]
+            if pgconn.status != pq.ConnStatus.OK:
+                raise errors.OperationalError("the connection is lost")
+        pgconn.exit_pipeline_mode()
+    except BaseException as error:
+        # With results still to come, nothing can say what the connection's settings are.
+        encoding = pgconn._encoding
+        pgconn.finish()
+        if isinstance(error, errors.Error):
+            _raise_any_error(results, encoding)  # the server's last words
+        raise
+    _raise_any_error(results, pgconn._encoding)
+    return results[:-1]
+
+
+def _raise_any_error(results: list[PGresult], encoding: str) -> None:
+    for result in results:
+        if result.status == _ERROR:
+            raise errors.error_from_result(result, encoding)

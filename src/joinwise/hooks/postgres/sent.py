@@ -1,0 +1,75 @@
+"""A statement as psycopg is about to send it: its placeholders numbered, its `%%` undone, its arguments dumped."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from psycopg._queries import PostgresClientQuery, PostgresQuery
+from psycopg.abc import Params
+
+from joinwise.core.pin import Pin
+from joinwise.hooks.call import Call
+from joinwise.hooks.postgres.pipeline import Command
+
+_LONGEST_KEPT = 16_000
+
+
+class Sent(NamedTuple):
+    text: str
+    query: PostgresQuery | None = None  # None once the arguments are merged into the text
+    given: Params | None = None
+
+    @property
+    def are_bound(self) -> bool:
+        return not isinstance(self.query, PostgresClientQuery)
+
+    def arguments(self) -> dict[str, object]:
+        if self.query is None or self.given is None:
+            return {}
+        ordered = (
+            [self.given[name] for name in self.query._order or ()] if isinstance(self.given, Mapping) else self.given
+        )
+        return {str(number): value for number, value in enumerate(ordered, 1)}
+
+    def as_logged(self, encoding: str) -> "Sent | None":
+        """What a server's log shows for a client-side cursor, such as Django's, if that has another template."""
+        if self.query is None or self.are_bound:
+            return None
+        literals = [bytes(each or b"") for each in self.query.params or ()]
+        is_same = all(each.isdigit() or each.endswith(b"'") for each in literals)  # no sign, cast or keyword
+        return None if is_same else _merged(self.query, encoding)
+
+    def command(self, call: Call, pin: Pin, encoding: str, result_format: int) -> Command:
+        """The pin in this statement's place. Each argument travels exactly as it would have."""
+        query = self.query
+        dumped = (query and query.params) or ()
+        if query is None or not (dumped and self.are_bound):
+            sql = call.rewritten(pin, lambda name: bytes(dumped[int(name) - 1] or b"").decode(encoding))
+            return Command(sql.encode(encoding), result_format=result_format)
+        sql, names = call.renumbered(pin)
+        places, formats = [int(name) - 1 for name in names], query.formats or ()
+        return Command(
+            sql.encode(encoding),
+            [dumped[place] for place in places],
+            [query.types[place] for place in places],
+            [formats[place] for place in places],
+            result_format,
+        )
+
+
+def sent_as(query: PostgresQuery, given: Params | None, encoding: str) -> Sent:
+    if not isinstance(query, PostgresClientQuery):
+        return Sent(query.query.decode(encoding, "replace"), query, given)
+    if not (given and query.params):
+        return _merged(query, encoding)
+    numbered = _numbered if len(query.template) <= _LONGEST_KEPT else _numbered.__wrapped__
+    return Sent(numbered(query.template, len(query.params), encoding), query, given)
+
+
+def _merged(query: PostgresQuery, encoding: str) -> Sent:
+    return Sent(query.query.decode(encoding, "replace"))
+
+
+@lru_cache(256)
+def _numbered(template: bytes, count: int, encoding: str) -> str:
+    return (template % tuple([b"$%d" % number for number in range(1, count + 1)])).decode(encoding, "replace")

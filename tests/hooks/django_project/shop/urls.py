@@ -1,0 +1,5 @@
+from django.urls import path
+
+from shop.views import highlights
+
+urlpatterns = [path("<category>/", highlights)]

@@ -1,0 +1,123 @@
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import pytest
+
+import joinwise
+from benchmarks.hooks import SCHEMA, pin_of
+from joinwise.workload import read_workload
+
+QUERY = (
+    "SELECT 'native', c.* FROM clubs c JOIN early e ON e.club_id = c.id WHERE slug <> {} AND e.id < {} ORDER BY e.id"
+)
+REWRITE = (
+    "SELECT current_setting('disabled_optimizers'), c.id, c.slug FROM members m JOIN clubs c ON m.club_id = c.id "
+    "WHERE m.id < least(4, {2}) AND slug <> {1} ORDER BY m.id"
+)
+TUNED = QUERY.format("'club-2'", 9)
+ROWS = [(3, "club-3"), (4, "club-4")]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    path = tmp_path_factory.mktemp("duckdb") / "clubs.duckdb"
+    with duckdb.connect(path) as connection:
+        connection.execute(SCHEMA + "CREATE VIEW early AS SELECT id, club_id FROM members WHERE id < 4")
+    return path.read_bytes(), pin_of(path, TUNED, REWRITE, ["clubs", "early", "members"])
+
+
+@pytest.fixture
+def pin(made):
+    return made[1]
+
+
+@pytest.fixture
+def path(tmp_path, made):
+    (tmp_path / "clubs.duckdb").write_bytes(made[0])
+    return tmp_path / "clubs.duckdb"
+
+
+def how(db, query=TUNED, parameters=None):
+    """'native', or else the setting that the pin ran under."""
+    found = db.execute(query, parameters).fetchall()
+    assert [row[1:] for row in found] == ROWS
+    return found[0][0]
+
+
+def test_every_kind_of_placeholder_is_served(path, store, pin):
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db:
+        assert how(db) == ""
+        assert how(db, QUERY.format("?", "?"), ["club-2", 7]) == ""
+        assert how(db, QUERY.format("$2", "$1"), (7, "club-2")) == ""
+        assert how(db, QUERY.format("$slug", "$n"), {"n": 7, "slug": "club-2"}) == ""
+        with pytest.raises(duckdb.InvalidInputException):
+            db.execute(QUERY.format("?", "?"), ["club-2"])
+
+
+def test_settings_are_used_only_when_no_other_connection_would_get_them(path, store, pin):
+    store.put_pins(pin, replace(pin, settings={"disabled_optimizers": "join_order"}, seconds=1))
+    with joinwise.connect(path, store.folder) as db:
+        assert how(db) == "join_order"
+        with duckdb.connect(path) as other:
+            assert how(db) == ""
+            other.execute("SET disabled_optimizers = 'top_n'")
+        assert how(db) == "join_order"
+        with db.cursor() as cursor:
+            assert how(db) == how(cursor) == "top_n"
+        assert how(db) == "join_order"
+        assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("top_n",)]
+
+
+@pytest.mark.parametrize(
+    ("change", "is_elsewhere"),
+    [
+        ("CREATE OR REPLACE VIEW early AS SELECT id, club_id FROM members WHERE id < 3", True),
+        ("ALTER TABLE clubs ADD COLUMN city text", True),
+        ("ALTER TABLE clubs ALTER slug TYPE blob USING encode(slug); CHECKPOINT", True),
+        ("SELECT 1; CREATE TEMPORARY TABLE clubs AS SELECT 2 AS id, 'temporary' AS slug", False),
+        ("ATTACH ':memory:' AS m; CREATE TABLE m.clubs AS FROM clubs LIMIT 3; SET search_path = 'm,clubs'", False),
+    ],
+)
+def test_the_next_statement_after_a_change(path, store, pin, change, is_elsewhere, caplog):
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db, duckdb.connect(path) as other:
+        assert how(db) == ""
+        (other if is_elsewhere else db).execute(change)
+        assert db.execute(TUNED).fetchall() == db.sql(TUNED).fetchall()
+    assert "is stale" in caplog.text
+
+
+@pytest.mark.parametrize("row", [0, 2_000_000], ids=["on execute", "on fetch"])
+def test_a_pin_that_raises_gives_way_to_the_original(path, store, pin, row, caplog):
+    failing = f"SELECT CASE WHEN range = {row} THEN error('no') END FROM range(3000000)"
+    store.put_pins(
+        replace(pin, script=pin.script._replace(parts=(failing,)), settings={"disabled_optimizers": "top_n"})
+    )
+    with joinwise.connect(path, store.folder) as db:
+        assert how(db) == "native"
+        assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("",)]
+    assert "failed, so the original runs" in caplog.text
+
+
+def test_a_transaction_is_left_alone(path, store, pin):
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db:
+        assert db.begin() is db
+        assert how(db) == "native"
+        db.commit()
+        assert how(db) == ""
+        assert how(db.execute("BEGIN")) == "native"
+
+
+def test_it_is_a_connection_like_any_other(path, store, tmp_path):
+    numbers = {"n": np.arange(3)}
+    with joinwise.connect(path, store.folder, read_only=True, record=tmp_path / "slow.jsonl", slow=0) as db:
+        assert isinstance(db, duckdb.DuckDBPyConnection)
+        assert db.execute("SELECT sum(n) + ? AS total FROM numbers", [1]).fetchall() == [(sum(numbers["n"]) + 1,)]
+        assert db.description[0][0] == "total"
+        assert db.sql("SELECT count(*) FROM numbers").fetchall() == [(3,)]
+    assert [each.samples for each in read_workload([tmp_path / "slow.jsonl"]).statements] == [({"1": "1"},)]
+    with pytest.raises(duckdb.ConnectionException):
+        db.execute("SELECT 1")

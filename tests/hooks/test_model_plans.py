@@ -1,0 +1,84 @@
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import duckdb
+import pytest
+
+import joinwise
+from benchmarks.hooks import SCHEMA, pin_of
+from joinwise.advisor.forecast import Forecast
+from joinwise.advisor.policy import Policy
+from joinwise.core.pin import Status
+from joinwise.cost.physical import Prices
+from joinwise.engines import open_engine
+from joinwise.estimators.surveying import Survey
+from joinwise.hooks import modeller
+from joinwise.model.synopsis import save_synopsis
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.template import template_of
+from joinwise.store.models import ModelFiles
+
+QUERY = (
+    "SELECT c.*, v.minutes FROM visits v JOIN members m ON v.member_id = m.id JOIN clubs c ON m.club_id = c.id "
+    "WHERE c.slug = {} ORDER BY v.id"
+)
+EXAMPLE = QUERY.format("'club-1'")
+
+
+@pytest.fixture(autouse=True)
+def plan_whatever_it_costs(monkeypatch, caplog):
+    monkeypatch.setattr(modeller, "_PLANNING_SHARE", 1e9)
+    caplog.set_level("DEBUG", "joinwise")
+
+
+def save_model(database, store):
+    """An untrained one, which is sure that every native plan takes a minute."""
+    files, template = ModelFiles(store.folder), template_of(EXAMPLE)
+    with closing(open_engine(database)) as engine:
+        analysis = Analysis(engine, template, template.values())
+        synopsis = Survey(engine, [analysis]).synopsis({}, time.monotonic() + 60)
+        forecast = replace(Forecast(), native=Forecast().native._replace(statements=60.0))
+        save_synopsis(synopsis, files.synopsis)
+        Policy(engine.dialect, synopsis, Prices(**engine.traits.prices), forecast).save(files)
+
+
+def test_a_slow_template_gets_the_models_plan_and_never_a_stale_one(url, admin, store, caplog):
+    admin.execute("ANALYZE")
+    save_model(url, store)
+    text = QUERY.format("%s")
+    with joinwise.connect(url, store.folder, model=True, slow=0, autocommit=True) as db:
+
+        def is_served(slug):
+            caplog.clear()
+            assert db.execute(text, [slug]).fetchall() == admin.execute(text, [slug]).fetchall()
+            return "served pin" in caplog.text
+
+        assert [is_served(slug) for slug in ("club-1", "club-1", "club-2")] == [False, True, True]
+        admin.execute("ALTER TABLE clubs ADD COLUMN city text")
+        assert not is_served("club-2")
+        is_served("club-3")  # is planned anew, and has to have the new column
+        store.put_pins(pin_of(url, EXAMPLE, status=Status.DISABLED))
+        joinwise.attach(db, store=store.folder, model=True, slow=0)
+        assert not is_served("club-4")
+
+
+def test_on_duckdb(tmp_path, store, caplog):
+    with duckdb.connect(path := tmp_path / "clubs.duckdb") as connection:
+        connection.execute(SCHEMA)
+    save_model(path, store)
+    with joinwise.connect(path, store.folder, model=True, slow=0) as db:
+        first, second = (db.execute(QUERY.format("?"), ["club-1"]).fetchall() for _ in range(2))
+    assert first == second
+    assert "served pin" in caplog.text
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+def test_without_a_usable_model(url, store, is_damaged, caplog):
+    if is_damaged:
+        save_model(url, store)
+        ModelFiles(store.folder).policy.write_bytes(b"damaged")
+    with joinwise.connect(url, store.folder, model=True, slow=0) as db:
+        assert [len(db.execute(EXAMPLE).fetchall()) for _ in range(3)] == [12] * 3
+    assert ("has no plan" if is_damaged else "has no model") in caplog.text
+    assert "served pin" not in caplog.text

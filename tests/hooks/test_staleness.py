@@ -1,0 +1,146 @@
+"""After any change, the very next statement returns what the original would."""
+
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+
+import psycopg
+import pytest
+
+import joinwise
+from benchmarks.hooks import FORCING, pin_of
+from joinwise.hooks.postgres import guard
+
+SETUP = """
+CREATE ROLE {role}; CREATE ROLE {role}_readers; GRANT {role}_readers TO {role};
+CREATE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql STABLE RETURN 2 * n;
+CREATE VIEW early AS SELECT id, club_id FROM members WHERE id < 4;
+ALTER TABLE members ENABLE ROW LEVEL SECURITY;
+CREATE POLICY everyone ON members USING (true);
+CREATE SCHEMA other; CREATE TABLE other.clubs AS SELECT 2 AS id, 'other' AS slug;
+GRANT SELECT ON clubs, members, other.clubs TO {role}; GRANT SELECT ON early TO {role}_readers;
+GRANT USAGE ON SCHEMA other TO {role};
+"""
+QUERY = "SELECT false AS pinned, c.*, twice(e.id) FROM clubs c JOIN early e ON e.club_id = c.id ORDER BY e.id"
+REWRITE = (
+    "SELECT true AS pinned, c.id, c.slug, twice(m.id) FROM members m JOIN clubs c ON m.club_id = c.id "
+    "WHERE m.id < 4 ORDER BY m.id"
+)
+ELSEWHERE = [
+    "CREATE OR REPLACE VIEW early AS SELECT id, club_id FROM members WHERE id < 3",
+    "ALTER VIEW early SET (security_barrier)",
+    "ALTER TABLE clubs ADD COLUMN city text",
+    "ALTER TABLE clubs ALTER COLUMN slug TYPE varchar",
+    'ALTER TABLE clubs ALTER COLUMN slug TYPE text COLLATE "POSIX"',
+    "ALTER TABLE clubs RENAME COLUMN slug TO handle",
+    "ALTER TABLE clubs DROP COLUMN slug",
+    "ALTER TABLE clubs DROP CONSTRAINT clubs_pkey",
+    "ALTER TABLE clubs RENAME TO old",
+    "ALTER TABLE clubs ENABLE ROW LEVEL SECURITY",
+    "ALTER POLICY everyone ON members USING (id > 1)",
+    "CREATE OR REPLACE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql STABLE RETURN 3 * n",
+    "REVOKE {role}_readers FROM {role}",
+]
+ADDED = [
+    "CREATE POLICY few ON members AS RESTRICTIVE USING (id > 1)",
+    "CREATE FUNCTION twice(n int) RETURNS int LANGUAGE sql STABLE RETURN 0",
+]
+IN_THE_SESSION = [
+    "SET ROLE NONE",
+    "SET search_path = other, public",
+    "CREATE TEMPORARY TABLE clubs AS SELECT 2 AS id, 'temporary' AS slug, 1 AS more",
+]
+
+
+@pytest.fixture
+def role():
+    return f"role_{secrets.token_hex(4)}"
+
+
+@pytest.fixture
+def connect(url, admin, store, role):
+    """Gives a connection on which the pin has been served."""
+    admin.execute(SETUP.format(role=role))
+    as_role = f"{url}?options=-crole%3D{role}"
+    store.put_pins(pin_of(as_role, QUERY, REWRITE, ["clubs", "early", "members"], ["twice"], settings=FORCING))
+
+    def served(**keywords):
+        db = joinwise.connect(as_role, store.folder, prepare_threshold=None, **keywords)
+        assert is_served(db)
+        assert is_served(db)
+        db.commit()
+        return db
+
+    return served
+
+
+def is_served(db):
+    return db.execute(QUERY).fetchone()[0]
+
+
+def answer(cursor):
+    try:
+        with cursor.connection.transaction():
+            return [tuple(column) for column in cursor.execute(QUERY).description], cursor.fetchall()
+    except psycopg.Error as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("change", ELSEWHERE + ADDED + IN_THE_SESSION)
+def test_the_next_statement_after_a_change(connect, admin, role, change, caplog):
+    with connect(autocommit=True) as db:
+        (db if change in IN_THE_SESSION else admin).execute(change.format(role=role))
+        assert [answer(db.cursor()) for _ in range(2)] == [answer(psycopg.Cursor(db))] * 2
+    assert "is stale" in caplog.text
+
+
+@pytest.mark.parametrize("change", [ELSEWHERE[0], ELSEWHERE[2], ELSEWHERE[3]])
+def test_a_snapshot_from_before_the_change(connect, admin, change):
+    with connect() as db:
+        db.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
+        db.execute("SELECT")
+        admin.execute(change)
+        assert answer(db.cursor()) == answer(psycopg.Cursor(db))
+
+
+def test_a_statement_that_waits_for_the_migration(connect, admin, eventually):
+    with connect(autocommit=True) as db, ThreadPoolExecutor(1) as thread:
+        with admin.transaction():
+            admin.execute("ALTER TABLE clubs ADD COLUMN city text")
+            waiting = thread.submit(answer, db.cursor())
+            eventually(lambda: admin.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+        assert waiting.result() == answer(psycopg.Cursor(db))
+
+
+def test_a_function_that_has_come_to_write_runs_once(connect, admin):
+    with connect(autocommit=True) as db:
+        admin.execute("CREATE SEQUENCE calls; GRANT USAGE ON calls TO PUBLIC")
+        admin.execute("CREATE OR REPLACE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql RETURN nextval('calls')")
+        assert [row[-1] for row in db.execute(QUERY)] == [1, 2, 3]
+
+
+def test_changes_that_do_not_matter_keep_the_pin(connect, admin):
+    with connect(autocommit=True) as db:
+        for change in [
+            "CREATE INDEX ON members (club_id); ANALYZE",
+            "BEGIN; ALTER TABLE clubs ADD COLUMN city text; ROLLBACK",
+            "VACUUM FULL clubs, pg_class, pg_attribute",
+        ]:
+            admin.execute(change)
+            assert is_served(db)
+
+
+def test_a_pin_is_served_again_once_the_session_is_as_it_was(connect, role, monkeypatch):
+    monkeypatch.setattr(guard, "_RECHECK_SECONDS", 0)
+    with connect(autocommit=True) as db, connect(autocommit=True) as other:
+        db.execute("SET ROLE NONE")
+        assert (is_served(db), is_served(other), is_served(db)) == (False, True, False)
+        db.execute(f"SET ROLE {role}")
+        assert is_served(db)
+
+
+def test_names_that_need_quotes(url, admin, store):
+    name = '"a ""b"", {c} \'d\' 100% é"'
+    admin.execute(f"CREATE TABLE {name} AS SELECT 1 AS n")
+    store.put_pins(pin_of(url, f"SELECT false FROM {name}", "SELECT true", [name]))
+    with joinwise.connect(url, store.folder) as db:
+        assert [db.execute(f"SELECT false FROM {name}").fetchall() for _ in range(2)] == [[(True,)]] * 2
