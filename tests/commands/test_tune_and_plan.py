@@ -23,6 +23,11 @@ def test_tune_shows_the_gain_both_trees_and_sql_to_paste(first_tune, engine):
     assert sandbox.paste(script) == sandbox.sql(SLOW)
 
 
+def test_a_join_of_reduced_inputs_is_not_shown_with_the_full_joins_rows(first_tune, engine):
+    (outcome,) = first_tune(engine)[0].store.outcomes()
+    assert outcome.native_tree.rows > 100_000 and outcome.trees[0].rows is None
+
+
 def test_the_store_is_private_and_holds_no_password_or_result(first_tune, engine):
     sandbox, done = first_tune(engine)
     files = list(sandbox.store.folder.rglob("*"))

@@ -9,7 +9,7 @@ from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.graph import JoinKind
 from joinwise.core.outcome import Finding, Outcome, Sketch
 from joinwise.core.plan import Plan
-from joinwise.core.tree import JoinTree, Method, Reduce, Scan, joins
+from joinwise.core.tree import JoinTree, Method, Reduce, Scan, joins, nodes
 from joinwise.sql.block import Block
 from joinwise.tuning.candidates import Candidate
 from joinwise.tuning.race import Finisher, Race
@@ -44,7 +44,9 @@ def chosen_trees(race: Race, candidate: Candidate) -> list[Sketch]:
             return Sketch("reduce", rows=size and size[1], children=(sketch(tree.child, sizing),))
         kind = "" if tree.kind is JoinKind.INNER else f"{tree.kind.value} "
         children = (sketch(tree.left, sizing), sketch(tree.right, sizing))
-        return Sketch(f"{_METHODS[tree.method]}{kind}join", rows=size and size[0], children=children)
+        # The count is of the join as written, and a join of reduced inputs makes fewer rows.
+        rows = size[0] if size and not any(isinstance(node, Reduce) for node in nodes(tree)) else None
+        return Sketch(f"{_METHODS[tree.method]}{kind}join", rows=rows, children=children)
 
     return [sketch(choice.tree, race.proposer.sizings[block]) for block, choice in candidate.choices.items()]
 
@@ -55,11 +57,11 @@ def time_outside_joins(race: Race, limit: float) -> Finding | None:
     if not native or native.seconds < _NOTICEABLE_SECONDS or limit <= 0:
         return None
     try:
-        nodes = list(race.engine.profile(race.referee.original, limit).walk())
+        operators = list(race.engine.profile(race.referee.original, limit).walk())
     except TimedOut:
         return None
-    total = sum(node.seconds or 0.0 for node in nodes)
-    slowest = max(nodes, key=lambda node: node.seconds or 0.0)
+    total = sum(node.seconds or 0.0 for node in operators)
+    slowest = max(operators, key=lambda node: node.seconds or 0.0)
     share = (slowest.seconds or 0.0) / total if total else 0.0
     rows = max(1.0, sum(child.rows or 0.0 for child in slowest.children))
     if (
