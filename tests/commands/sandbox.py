@@ -13,7 +13,7 @@ import psycopg
 from joinwise.store import Store
 
 # Grouping before joining is faster by so much that no noise can hide it.
-SLOW = """SELECT i.kind, count(DISTINCT s.note) AS notes, max(r.stars) AS stars
+SLOW = """SELECT i.kind, count(DISTINCT s.note) AS notes, count(DISTINCT r.stars) AS ratings
 FROM item i JOIN sale s ON s.item = i.id JOIN review r ON r.item = i.id
 WHERE s.note <> 'confidential'
 GROUP BY i.kind"""
@@ -21,7 +21,7 @@ GROUP BY i.kind"""
 ENDLESS = "SELECT count(*) FROM sale a, sale b, sale c, sale d WHERE sin(a.n + b.n + c.n + d.n) > a.item"
 COMMAND = [sys.executable, "-m", "joinwise"]
 
-_ROWS = {"duckdb": 10_000, "postgresql": 1_500}
+_ROWS = {"duckdb": 7_000, "postgresql": 1_500}
 
 
 def schema(engine: str) -> str:
@@ -74,8 +74,7 @@ class Sandbox:
 
     def run(self, *arguments: object, status: int = 0, **options) -> subprocess.CompletedProcess[str]:
         done = subprocess.run([*COMMAND, *map(str, arguments)], timeout=120, **self._options(), **options)
-        assert "Traceback" not in done.stderr
-        assert done.returncode == status, done.stdout + done.stderr
+        assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
         return done
 
     def json(self, *arguments: object, **options) -> list[dict]:

@@ -150,10 +150,10 @@ def test_check_retires_a_pin_that_no_longer_wins(new_tuned):
 @pytest.mark.parametrize(
     ("rewrite", "health"),
     [
-        ("SELECT kind, 1::bigint AS notes, 1 AS stars FROM item", "different"),
+        ("SELECT kind, 1::bigint AS notes, 1::bigint AS ratings FROM item", "different"),
         ("SELECT kind FROM item", "different"),
-        ("SELECT kind, 1::bigint / id AS notes, 1 AS stars FROM item", "broken"),
-        ("SELECT kind, (random() * 9)::bigint AS notes, 1 AS stars FROM item", "broken"),
+        ("SELECT kind, 1::bigint / id AS notes, 1::bigint AS ratings FROM item", "broken"),
+        ("SELECT kind, (random() * 9)::bigint AS notes, 1::bigint AS ratings FROM item", "broken"),
     ],
 )
 def test_check_retires_a_pin_that_is_wrong(new_tuned, rewrite, health):

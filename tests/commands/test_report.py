@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import asdict
 from itertools import combinations
 
 import pytest
@@ -18,7 +19,9 @@ from joinwise.core.plan import Plan, Run
 from joinwise.report.diff import diff
 from joinwise.report.trees import drawing
 from joinwise.store import Store
+from joinwise.store.models import ModelFiles
 from joinwise.store.usage import add_served
+from joinwise.training.loop import Curves
 
 ODD = """*/ "'</style></title></pre></svg><script>window.ran = true</script><img src=x>"""
 # What the browser made of the page. The report itself has no script, and its policy forbids one.
@@ -84,6 +87,17 @@ def test_constants_can_be_left_out(new_tuned):
     sandbox.run("report", "--no-constants", "--out", "bare.html")
     page = (sandbox.folder / "bare.html").read_text("utf-8")
     assert "s.note <> ?" in text_of(page) and not any(secret in page for secret in secrets)
+
+
+def test_training_curves_are_drawn_and_damaged_ones_left_out(new_tuned, caplog):
+    store = new_tuned("duckdb").store
+    path = ModelFiles(store.folder).curves
+    path.parent.mkdir()
+    path.write_text(json.dumps(asdict(Curves([0, 0, 0], [4, 2, 1], [1, 1, 1], [float("nan"), 0.5, 0]))))
+    costs, losses, _ = re.findall('<polyline points="(.*?)"', report(store))
+    assert (costs, losses) == ("100.0,0.0 200.0,60.0 300.0,90.0", "200.0,0.0 300.0,120.0")
+    path.write_text("{")
+    assert "<polyline" not in report(store) and "curves.json" in caplog.text
 
 
 def test_an_empty_store_has_no_report(tmp_path):

@@ -8,6 +8,7 @@ from time import monotonic
 
 from joinwise.api import shop
 from joinwise.api.inputs import seconds_in
+from joinwise.api.training import train
 from joinwise.api.tuning import tune
 from joinwise.core.errors import UsageError
 from joinwise.core.outcome import Outcome
@@ -15,6 +16,7 @@ from joinwise.tuning.schedule import Progress
 
 # Enough for the engine's own plans to take a noticeable time.
 _PURCHASES = {"duckdb": 1_000_000, "postgresql": 300_000}
+_TRAINING_SHARE = 0.45
 
 
 def demo(
@@ -34,6 +36,11 @@ def demo(
         database = stack.enter_context(shop.shop(engine, folder, _PURCHASES[engine]))
         queries, store = shop.write_queries(folder / "queries"), folder / ".joinwise"
         deadline = monotonic() + seconds
+        say("Training a model on variants of the shop's queries.")
+        trained = train(database, queries, _TRAINING_SHARE * seconds, store)
+        say(
+            f"It timed {trained.runs:,} plans of {trained.queries:,} queries, and played {trained.episodes:,} episodes."
+        )
         say("Racing plans for each query, checking their rows, and timing the winners afresh.")
         return tune(database, queries, round(max(deadline - monotonic(), seconds / 2), 3), store, progress)
 

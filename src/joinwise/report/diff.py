@@ -1,5 +1,6 @@
 """Compares two statements token by token, since a rewrite lays every line out afresh."""
 
+import re
 from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
@@ -34,6 +35,8 @@ def _stretches(sql: str, stream: list[Token], kept: set[int]) -> list[Stretch]:
         if not is_kept:
             indexes = list(run)
             start, end = stream[indexes[0]].start, stream[indexes[-1]].end
-            stretches += [Stretch(sql[position:start], False), Stretch(sql[start:end], True)]
+            # Marked and unmarked pieces take turns, so that indentation is never marked.
+            pieces = [sql[position:start], *re.split(r"(\n\s*)", sql[start:end])]
+            stretches += [Stretch(piece, bool(index % 2)) for index, piece in enumerate(pieces)]
             position = end
     return [*stretches, Stretch(sql[position:], False)]

@@ -10,7 +10,7 @@ from joinwise.core.outcome import Sketch
 
 # In pixels. The style sheet's font sizes go with them.
 BOX_HEIGHT, _LEVEL, _GAP, _MARGIN = 36, 56, 14, 4
-_LETTER, _SMALL_LETTER, _PADDING = 7.0, 6.0, 18
+_LETTER, _SMALL_LETTER, _PADDING = 7.5, 6.0, 18
 _LONGEST_LABEL = 28
 # An estimate that is off by this factor is marked.
 _FAR_OFF = 4
