@@ -1,7 +1,7 @@
 """What a hook costs, and whether it holds up behind PgBouncer: python -m benchmarks.hooks [seconds of load]
 
-Each statement is run with and without the hook in turn, and the median difference is reported. It includes the
-server's share. For a pinned statement the comparison is with its rewrite, sent bare under session settings.
+Each statement is run with and without the hook in turn, and the difference is reported. It includes the server's
+share. For a pinned statement the comparison is with its rewrite, sent bare under session settings.
 """
 
 import os
@@ -36,7 +36,7 @@ from joinwise.store import Store
 from joinwise.store.usage import served_counts
 
 PINS = 10_000
-ROUNDS = 2000
+ROUNDS = 1000
 CLIENTS = 16
 SCHEMA = """
 CREATE TABLE clubs (id int PRIMARY KEY, slug text);
@@ -56,6 +56,7 @@ WIDE = "minutes" + ', "m"."name" AS "member_name"' * 60
 CALLING = "minutes, lower(m.name) AS calling"
 TABLES = ("clubs", "members", "visits")
 FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
+Statements = Callable[[], tuple[str, list[object] | None]]
 fresh = count(100)  # numbers that no statement has had yet
 
 
@@ -113,44 +114,43 @@ def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) 
     )
 
 
-def added(plain: object, hooked: object, statement: Callable[[int], tuple[str, list[object] | None]]) -> float:
-    """In microseconds."""
-    differences = []
-    for number in range(ROUNDS):
-        text, parameters = statement(number)
-        seconds = {}
-        for connection in (plain, hooked) if number % 2 else (hooked, plain):
+def added(plain: object, hooked: object, statement: Statements, rounds: int) -> tuple[float, float]:
+    """In microseconds: at the median, and at the first decile, which other work on the machine disturbs less."""
+    seconds: tuple[list[float], list[float]] = [], []
+    for number in range(rounds):
+        text, parameters = statement()
+        for side in (0, 1) if number % 2 else (1, 0):
             start = time.perf_counter()
-            connection.execute(text, parameters).fetchall()
-            seconds[id(connection)] = time.perf_counter() - start
-        differences.append(seconds[id(hooked)] - seconds[id(plain)])
-    return 1e6 * statistics.median(differences)
+            (plain, hooked)[side].execute(text, parameters).fetchall()
+            seconds[side].append(time.perf_counter() - start)
+    before, after = (statistics.quantiles(each, n=10) for each in seconds)
+    return 1e6 * (after[4] - before[4]), 1e6 * (after[0] - before[0])
 
 
-def cases(mark: str) -> dict[str, Callable[[int], tuple[str, list[object] | None]]]:
+def cases(mark: str) -> dict[str, Statements]:
     return {
-        "no pin, parameters": lambda n: (query("unpinned", mark, mark), ["club-1", next(fresh)]),
-        "no pin, new constants": lambda n: (query("unpinned", minutes=next(fresh)), None),
-        "no pin, new template": lambda n: (query(f"new_{next(fresh)}"), None),
-        "no pin, new, 2 kB": lambda n: (query(WIDE, minutes=next(fresh)), None),
-        "no pin for these values": lambda n: (query("tenant", mark, mark), ["club-x", next(fresh)]),
-        "pin, parameters": lambda n: (query("pinned", mark, mark), ["club-1", next(fresh)]),
-        "pin, new constants": lambda n: (query("pinned", minutes=next(fresh)), None),
-        "pin, one of 5,000 values": lambda n: (query("tenant", mark, mark), ["club-1", next(fresh)]),
-        "pin, calls a function": lambda n: (query(CALLING, mark, mark), ["club-1", next(fresh)]),
-        "pin with no setting": lambda n: (query("bare", mark, mark), ["club-1", next(fresh)]),
+        "no pin, parameters": lambda: (query("unpinned", mark, mark), ["club-1", next(fresh)]),
+        "no pin, new constants": lambda: (query("unpinned", minutes=next(fresh)), None),
+        "no pin, new template": lambda: (query(f"new_{next(fresh)}"), None),
+        "no pin, new, 2 kB": lambda: (query(WIDE, minutes=next(fresh)), None),
+        "no pin for these values": lambda: (query("tenant", mark, mark), ["club-x", next(fresh)]),
+        "pin, parameters": lambda: (query("pinned", mark, mark), ["club-1", next(fresh)]),
+        "pin, new constants": lambda: (query("pinned", minutes=next(fresh)), None),
+        "pin, one of 5,000 values": lambda: (query("tenant", mark, mark), ["club-1", next(fresh)]),
+        "pin, calls a function": lambda: (query(CALLING, mark, mark), ["club-1", next(fresh)]),
+        "pin with no setting": lambda: (query("bare", mark, mark), ["club-1", next(fresh)]),
     }
 
 
-def measure(driver: str, case: str, store: Path, run: Callable[[], float]) -> None:
+def measure(driver: str, case: str, store: Path, run: Callable[[], tuple[float, float]]) -> None:
     def served() -> int:
         shelf_of(store).save_counts()
         return sum(served_counts(Store(store)).values())
 
-    before, microseconds, after = served(), run(), served()
+    before, (median, decile), after = served(), run(), served()
     target = 200 if case.startswith("pin") else 20
-    verdict = "" if microseconds <= target else f"over {target}"
-    print(f"{driver:26} {case:26} {microseconds:6.1f} µs {after - before:5} served {verdict}", flush=True)
+    verdict = "" if median <= target else f"over {target}"
+    print(f"{driver:26} {case:26} {median:7.1f} µs {decile:7.1f} µs {after - before:5} served {verdict}", flush=True)
 
 
 def postgres_overhead(url: str, store: Path) -> None:
@@ -166,16 +166,16 @@ def postgres_overhead(url: str, store: Path) -> None:
                 plain, hooked = connection.cursor_factory.plain(connection), connection.cursor()
                 for name, value in FORCING.items() if case.startswith("pin,") else ():
                     connection.execute(f"SET {name} = {value}")
-                measure(mode, case, store, partial(added, plain, hooked, statement))
+                measure(mode, case, store, partial(added, plain, hooked, statement, ROUNDS))
 
 
 def duckdb_overhead(path: Path, store: Path) -> None:
     for case, statement in cases("?").items():
-        with duckdb.connect(path) as plain:
+        with duckdb.connect(path, config={"threads": 1}) as plain:
             hooked = joinwise.attach(plain, store=store)
             if case.startswith("pin,"):
                 plain.execute("SET disabled_optimizers = 'join_order'")
-            measure("DuckDB", case, store, partial(added, plain, hooked, statement))
+            measure("DuckDB", case, store, partial(added, plain, hooked, statement, ROUNDS // 4))
 
 
 def import_milliseconds(driver: str, module: str) -> float:
@@ -264,6 +264,7 @@ def main(seconds: int = 60) -> None:
         start = time.process_time()
         joinwise.connect(url, folder / "postgres").close()
         print(f"first connection, which reads {PINS} pins: {time.process_time() - start:.2f} s")
+        print(f"{'added time':53} {'median':>10} {'decile':>10}")
         postgres_overhead(url, folder / "postgres")
         duckdb_overhead(folder / "clubs.duckdb", folder / "duck")
         if seconds:

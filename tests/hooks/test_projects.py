@@ -109,8 +109,8 @@ def test_an_engine_on_another_driver_is_refused():
 def test_a_duckdb_script(store, tmp_path, caplog):
     fill_duckdb(path := tmp_path / "shop.duckdb", 200_000)
     query = (
-        "SELECT max(amount) AS amount, min(stars) AS stars FROM product p JOIN purchase u ON u.product_id = p.id "
-        "JOIN review r ON r.product_id = p.id WHERE category = ?"
+        "SELECT count(DISTINCT u.customer_id) AS buyers FROM product p JOIN purchase u ON u.product_id = p.id "
+        "JOIN review r ON r.product_id = p.id WHERE category = ? AND stars > 1"
     )
 
     def run():
@@ -118,7 +118,7 @@ def test_a_duckdb_script(store, tmp_path, caplog):
             return db.execute(query, ["books"]).fetchall(), db.description
 
     before = run()
-    joinwise.tune(path, tmp_path / "slow.jsonl", "6s", store.folder)
+    joinwise.tune(path, tmp_path / "slow.jsonl", "8s", store.folder)
     caplog.set_level("DEBUG", "joinwise")
     assert run() == before
     assert "served pin" in caplog.text

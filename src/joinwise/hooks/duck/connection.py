@@ -19,7 +19,13 @@ from joinwise.hooks.watch import FAILED, Watch
 log = logging.getLogger("joinwise")
 
 _FETCHES = ("fetch", "df", "pl", "arrow", "to_arrow", "torch", "tf")
-_NOT_OURS = (duckdb.InterruptException, duckdb.TransactionException, duckdb.FatalException, duckdb.ConnectionException)
+_NOT_OURS = (
+    duckdb.InterruptException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+    duckdb.ConnectionException,
+    RuntimeError,  # how DuckDB reports Ctrl-C
+)
 _CALL = compile("__joinwise_call()", "<joinwise>", "eval")
 
 
@@ -91,7 +97,7 @@ class Connection:
                         continue
                     start = perf_counter()
                     self._connection.execute(sql, [call.arguments[name] for name in names])
-            except (duckdb.Error, LookupError) as error:
+            except Exception as error:
                 self._give_up(watch, error)
                 return False
             self._hook.served(watch, perf_counter() - start)
@@ -126,8 +132,8 @@ class Connection:
 
 def _called_from(frame: FrameType, call: Callable[[], Any]) -> Any:
     """DuckDB looks for a query's data frames among its caller's variables, which have to be the application's."""
-    variables = {} if frame.f_locals is frame.f_globals else frame.f_locals
-    return eval(_CALL, frame.f_globals, {**variables, "__joinwise_call": call})
+    own, shared = frame.f_locals, frame.f_globals
+    return eval(_CALL, shared, {**({} if own is shared else own), "__joinwise_call": call})
 
 
 def _arguments(parameters: object) -> Mapping[str, object]:
