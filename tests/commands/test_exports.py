@@ -42,11 +42,11 @@ def test_hints_name_the_originals_tables_and_say_what_they_lack(pin):
 
 
 def test_each_extension_gets_its_own_spelling(pin):
-    bushy = replace(pin, hints=Hints(BUSHY))
+    bushy = replace(pin, hints=Hints(BUSHY), settings={"enable_nestloop": "off", "enable_sort": "off"})
     hints, _, rest = EXPORTS["pg_hint_plan"](bushy).partition("*/\n")
     assert " ".join(hints.split()) == (
         '/*+ Leading(((a b) (c "D"))) NestLoop(a b) HashJoin(a b c "D") '
-        "Set(join_collapse_limit 8) Set(from_collapse_limit 8) Set(geqo off)"
+        "Set(enable_sort off) Set(join_collapse_limit 8) Set(from_collapse_limit 8) Set(geqo off)"
     )
     assert rest.startswith(SLOW) and "gain may be lost" not in rest
     assert """advice = 'JOIN_ORDER(a b (c "D")) HASH_JOIN((c "D"))';""" in EXPORTS["pg_plan_advice"](bushy)

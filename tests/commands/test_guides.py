@@ -19,12 +19,7 @@ def test_the_demo_says_that_its_data_is_made_up_and_leaves_what_it_is_asked_to(t
     done = Sandbox(tmp_path, "duckdb", "").run("demo", "--budget", "4s", "--keep", "kept")
     assert "synthetic" in done.stderr and "Training" in done.stderr
     assert all(name in done.stdout for name in shop.QUERIES)
-    assert {path.name for path in (tmp_path / "kept").iterdir()} == {
-        ".joinwise",
-        "queries",
-        "report.html",
-        "shop.duckdb",
-    }
+    assert all((tmp_path / "kept" / name).exists() for name in (".joinwise", "queries", "shop.duckdb"))
     with pytest.raises(joinwise.JoinwiseError, match="not empty"):
         joinwise.demo(keep=tmp_path / "kept")
 

@@ -84,7 +84,11 @@ def _hinted_settings(pin: Pin) -> dict[str, str]:
             raise Unsupported(f"hints cannot express it: it {' and '.join(pin.hints.beyond) or 'is a rewrite'}")
         return dict(pin.settings)
     limit = str(max(len(aliases(pin.hints.order)), _DEFAULT_COLLAPSE_LIMIT))
-    return {"join_collapse_limit": limit, "from_collapse_limit": limit, "geqo": "off"}
+    settings = {**pin.settings, "join_collapse_limit": limit, "from_collapse_limit": limit, "geqo": "off"}
+    # The rewrite probes through LATERAL, whatever this setting says. The original has to be allowed to.
+    if any(join.operator == "loop" for join in hinted_joins(pin.hints.order)):
+        settings.pop("enable_nestloop", None)
+    return settings
 
 
 def _heading(pin: Pin) -> str:

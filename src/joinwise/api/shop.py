@@ -64,13 +64,14 @@ JOIN product p ON p.id = pu.product_id
 JOIN review r ON r.product_id = p.id
 WHERE p.category = 'games'
 GROUP BY c.country""",
-    "top_gift_purchase": """\
-SELECT max(pu.amount) AS amount, min(r.stars) AS stars
+    "fans_by_tag": """\
+SELECT t.name, count(DISTINCT c.id) AS fans
 FROM purchase pu
 JOIN customer c ON c.id = pu.customer_id
 JOIN tag t ON t.product_id = pu.product_id
 JOIN review r ON r.product_id = pu.product_id
-WHERE c.country = 'JP' AND c.currency = 'JPY' AND c.language = 'ja' AND t.name = 'gift'""",
+WHERE c.country = 'JP' AND c.currency = 'JPY' AND c.language = 'ja' AND r.stars = 5
+GROUP BY t.name""",
     "products_by_tag": """\
 SELECT t.name, count(*) AS products
 FROM product p

@@ -34,6 +34,6 @@ def demo(
     with display.tuning_progress() as progress:
         outcomes = run(engine, budget, keep, say, progress)
     display.show_outcomes(outcomes, engine)
-    if keep:
+    if keep and any(outcome.tuning_seconds for outcome in outcomes):
         say(f"The report is in {write_report(keep / 'report.html', keep / DEFAULT_STORE)}.")
     say("That was made-up data. To try yours: joinwise tune DB queries/")

@@ -39,10 +39,8 @@ def _rewrites(choice: Choice) -> Iterator[str]:
             yield "groups rows before it joins them"
         elif isinstance(node, Join) and node.method is Method.KEYS:
             yield "filters one side of a join by the other's keys"
-    if choice.sorts_last:
-        yield "sorts only after the joins"
-    if choice.names_subjoins:
-        yield "computes a repeated sub-join once"
+    if choice != Choice(choice.tree):
+        yield "changes how scans, sorts or sub-joins are written"
 
 
 def _can_be_named(block: Block, analysis: Analysis) -> bool:
