@@ -20,12 +20,12 @@ def timed(engine: Engine, plan: Plan, limit: float = CAP_SECONDS) -> float:
         return limit
 
 
-def medians(engine: Engine, plans: Mapping[str, Plan]) -> dict[str, float]:
+def medians(engine: Engine, plans: Mapping[str, Plan], limit: float = CAP_SECONDS) -> dict[str, float]:
     """Plans that are the same share their runs."""
     distinct = {repr(plan): plan for plan in plans.values()}
     times: dict[str, list[float]] = {key: [] for key in distinct}
     for _ in range(_ROUNDS):
         for key, plan in distinct.items():
             if sum(times[key]) < _ENOUGH_SECONDS:
-                times[key].append(timed(engine, plan))
+                times[key].append(timed(engine, plan, limit))
     return {name: median(times[repr(plan)]) for name, plan in plans.items()}

@@ -23,6 +23,8 @@ class Learned:
         """Read the catalogue and build the parser now, so that the first statement does not wait for them."""
         sources = [sketch.source for sketch in self.policy.synopsis.values()]
         self.engine.tables({*sources, *(name.rpartition(".")[2] for name in self.policy.synopsis)})
+        for pin in list(filter(None, self.policy.routines.values()))[:1]:
+            self.engine.fingerprint(pin.dependencies)
         for sketch in [sketch for sketch in self.policy.synopsis.values() if sketch.hashes][:1]:
             column = self.engine.quote(next(iter(sketch.hashes)))
             template = template_of(f"SELECT count(*) FROM {sketch.source} a JOIN {sketch.source} b USING ({column})")

@@ -10,7 +10,7 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.estimator import Estimator
 from joinwise.core.plan import Plan
-from joinwise.core.space import PlanSpace, Subplan
+from joinwise.core.space import Planner, PlanSpace, Subplan
 from joinwise.cost.physical import PhysicalCost
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.sketched import sketched_sizes
@@ -27,7 +27,7 @@ from joinwise.sql.scans import Scans
 
 _AGENT_RELATIONS = 20  # an agent scores every pair of subplans, which past this takes seconds
 _WIDEST = 8
-_SECONDS_A_PAIR = 25e-6  # that each unit of width costs, for each pair of relations
+_SECONDS_A_PAIR = 80e-6  # that each unit of width costs, for each pair of relations
 _PATIENCE = 0.3  # the share of a plan's predicted time that may go into looking for a better one
 
 
@@ -51,14 +51,14 @@ class Proposal:
         return Plan(self.rewrite.script.fill(self.analysis.values), self.engine.forcing(self.rewrite.methods))
 
 
-def propose(engine: Engine, policy: Policy, analysis: Analysis) -> Proposal:
+def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None) -> Proposal:
+    planner = planner or (AgentPlanner(policy.agent) if policy.agent and policy.chooser is Chooser.AGENT else Thrifty())
     spaces: dict[Block, PlanSpace] = {}
     plans: dict[Block, Subplan] = {}
     for block in analysis.joins:
         scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
         sizes = _sizes(engine, policy, scans, spaces)
         spaces[block] = PlanSpace(sizes, PhysicalCost(policy.prices), engine.traits.rules)
-        planner = AgentPlanner(policy.agent) if policy.agent and policy.chooser is Chooser.AGENT else Thrifty()
         plans[block] = planner.plan(spaces[block])[0]
     return Proposal(engine, analysis, spaces, plans)
 

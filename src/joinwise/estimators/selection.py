@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
 from operator import add, and_, or_
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from joinwise.estimators.filters import filter_of
 from joinwise.estimators.sketches import Hashes, Key, Mask, TableSketch
 from joinwise.sql.model import Condition
 
-WALKERS = 256  # rows whose keys are looked up in other tables
+_WALKERS = 160  # rows whose keys are looked up in other tables
 _MOST_SORTED = 50_000  # rows whose own keys are counted afresh
 _EFFORT_OF_A_FILTER = 0.2  # of reading the table
 
@@ -33,7 +34,9 @@ class Selection:
         self._is_sure = len(known) == len(masks) and (self._is_exact or self._passed is None or len(self._passed) > 0)
         effort = sketch.effort * (1 + _EFFORT_OF_A_FILTER * len(conditions))
         self.estimate = Estimate(self.rows, effort) if self._is_sure and not may_use_index else None
-        self._sorted = cache(self._sorted_hashes)
+        if self._passed is not None and (len(self._passed) > _MOST_SORTED or not self._is_exact):
+            self._passed, self._is_exact = self._passed[:_WALKERS].copy(), False
+        self._all_hashes = cache(lambda key: self._sorted_hashes(key, self._passed))
 
     def consult(self, estimate: float) -> None:
         """Take the engine's estimate for what the sample could not say."""
@@ -42,18 +45,18 @@ class Selection:
 
     def walkers(self, columns: Iterable[str]) -> Hashes:
         """A key of some of the rows that pass, or of any rows if none does."""
-        rows = slice(WALKERS) if self._passed is None or not len(self._passed) else self._passed[:WALKERS]
-        return reduce(add, (self.sketch.hashes[column][rows] for column in columns))
+        rows = slice(_WALKERS) if self._passed is None or not len(self._passed) else self._passed[:_WALKERS]
+        return self._sorted_hashes(columns, rows)
 
-    def counts(self, key: Key, hashes: Hashes) -> NDArray[np.float32]:
-        """How many rows with each of these keys pass."""
-        if self._passed is not None and self._is_exact and len(self._passed) <= _MOST_SORTED:
-            own = self._sorted(key)
+    def counts(self, key: Key, hashes: Hashes, unfiltered: NDArray[np.float32]) -> NDArray[np.float32]:
+        """How many rows with each of these keys pass, given how many the table has."""
+        if self._passed is not None and self._is_exact:
+            own = self._all_hashes(key)
             return (own.searchsorted(hashes, "right") - own.searchsorted(hashes)).astype(np.float32)
-        return self.sketch.keys[key].at(hashes) * np.float32(self.rows / max(1.0, self.sketch.rows))
+        return unfiltered * np.float32(self.rows / max(1.0, self.sketch.rows))
 
-    def _sorted_hashes(self, key: Key) -> Hashes:
-        return np.sort(reduce(add, (self.sketch.hashes[column][self._passed] for column in key)))
+    def _sorted_hashes(self, columns: Iterable[str], rows: Any) -> Hashes:
+        return np.sort(reduce(add, (self.sketch.hashes[column][rows] for column in columns)))
 
     def _passing(self, condition: Condition) -> Mask | None:
         if condition.arms:

@@ -80,6 +80,8 @@ class SketchedSizes(TextbookEstimates):
         self._weights = cache(self._walker_weights)
         self._walkers = cache(self._walker_hashes)
         self._found = cache(self._found_by_walkers)
+        self._stored = cache(self._stored_counts)
+        self._walk = cache(self._smallest_walk)
         self._keys = cache(self._stored_keys)
         self._fetched = cache(self._unfiltered_fan_out)
         self._passing = cache(self._share)
@@ -99,6 +101,10 @@ class SketchedSizes(TextbookEstimates):
                 self._derive(left, right)
             self._matches[left, right] = super().matches(left, right)
         return self._matches[left, right]
+
+    def values(self, variable: int, relations: int) -> float:
+        known = self._distinct.get(relations)
+        return known[variable] if known and variable in known else super().values(variable, relations)
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         if lookup.rows <= 1:
@@ -152,10 +158,10 @@ class SketchedSizes(TextbookEstimates):
         for ties, key in self._keys(relation):
             if ties == wanted and (walk := self._walk(partners, ties)):
                 driver, weights = walk
-                return float(weights @ self._selections[relation].sketch.keys[key].at(self._walkers(driver, ties)))
+                return float(weights @ self._stored(driver, ties, relation, key))
         return None
 
-    def _walk(self, partners: int, ties: int) -> tuple[int, Weights] | None:
+    def _smallest_walk(self, partners: int, ties: int) -> tuple[int, Weights] | None:
         """The smallest partner that has the key, and each of its walkers' share of the join with the others."""
         holders = tuple(each for each in self._order if partners >> each & 1 and within(ties, self._ties.held[each]))
         driver = next((each for each in holders if len(self._walkers(each, ties))), None)
@@ -176,7 +182,11 @@ class SketchedSizes(TextbookEstimates):
     def _found_by_walkers(self, driver: int, ties: int, relation: int, key: Key) -> Weights:
         selection, walkers = self._selections[relation], self._walkers(driver, ties)
         average = selection.rows / selection.sketch.keys[key].distinct
-        return selection.counts(key, walkers) + np.float32(average * _LUCKY_WALKERS / len(walkers))
+        counts = selection.counts(key, walkers, self._stored(driver, ties, relation, key))
+        return counts + np.float32(average * _LUCKY_WALKERS / len(walkers))
+
+    def _stored_counts(self, driver: int, ties: int, relation: int, key: Key) -> Weights:
+        return self._selections[relation].sketch.keys[key].at(self._walkers(driver, ties))
 
     def _walker_hashes(self, relation: int, ties: int) -> Hashes:
         """Empty if the key was not sampled."""

@@ -51,17 +51,20 @@ class Survey:
         self._readable = {column for each in analyses for column in _compared_as_text(each)}
         self.tables |= {table.name: (given, table) for given, table in self._neighbouring_tables().items()}
 
+    def has_drifted(self, earlier: Synopsis) -> bool:
+        return any(earlier[name].drift(table) for name, (_, table) in self.tables.items() if name in earlier)
+
     def synopsis(self, earlier: Synopsis, deadline: float) -> Synopsis:
-        """Tables that have no current sketch are read first. Those that time does not reach keep theirs."""
+        """Tables that have no current sketch are read first. The others keep theirs if time is short."""
         current = {
             name: earlier[name]
             for name, (_, table) in self.tables.items()
             if name in earlier and not earlier[name].drift(table)
         }
-        cells = min(_TABLE_CELLS, _ALL_CELLS // max(1, len(self.tables)))
-        cells = min(cells, max(_TABLE_CELLS // 10, int(_CELLS_A_SECOND * (deadline - monotonic()))))
+        most = min(_TABLE_CELLS, _ALL_CELLS // max(1, len(self.tables)))
+        cells = int(min(most, max(_TABLE_CELLS / 10, _CELLS_A_SECOND * (deadline - monotonic()))))
         for name in sorted(self.tables, key=lambda name: name in current):
-            if monotonic() < deadline:
+            if monotonic() < deadline and (cells == most or name not in current):
                 with suppress(Rejected, TimedOut, Unsupported):
                     current[name] = self._sketch(*self.tables[name], cells, deadline)
         return current
@@ -69,7 +72,8 @@ class Survey:
     def _neighbouring_tables(self) -> dict[str, Table]:
         """A query that was never seen may join any of them."""
         rows: list[Row] = []
-        self.engine.run(Plan(_TABLES), 10, rows.extend)
+        with suppress(Rejected, TimedOut):
+            self.engine.run(Plan(_TABLES), 10, rows.extend)
         schemas = {name.rpartition(".")[0].strip('"').lower() for name in self.tables}
         names = [".".join(map(self.engine.quote, row)) for row in rows if row[0].lower() in schemas]
         found = self.engine.tables(names[: _MOST_OTHER_TABLES + len(self.tables)])

@@ -31,7 +31,7 @@ log = logging.getLogger("joinwise")
 
 Progress = Callable[[str, str], None]  # the phase, and how far it has come
 
-_MOST_DRILLS = 1500
+_MOST_DRILLS = 800
 _REHEARSED_CASES = 6
 _NOISE = 1.1  # a gain on held-out templates has to be larger to count
 _NETWORK_SECONDS = 2.5  # with less, importing and compiling them would take it all
@@ -89,7 +89,9 @@ class Course:
         earlier: Synopsis = {}
         with suppress(StoreError):
             earlier = load_synopsis(self.files.synopsis)
-        synopsis = Survey(self.engine, self.syllabus.analyses).synopsis(earlier, self._after(0.35))
+        survey = Survey(self.engine, self.syllabus.analyses)
+        self.gym.is_store_current = not survey.has_drifted(earlier)
+        synopsis = survey.synopsis(earlier, self._after(0.35))
         save_synopsis(synopsis, self.files.synopsis)
         self.report.tables = len(synopsis)
         return synopsis
@@ -193,7 +195,7 @@ class Course:
                 for done, (key, cases) in enumerate(pending):
                     self.progress("rehearsing templates", f"{done} of {len(pending)}")
                     own = [analysis for _, analysis in cases]
-                    with self._phase(min(1.0, 4 / (len(pending) - done))):
+                    with self._phase(min(1.0, 1.5 / (len(pending) - done))):
                         generated = self.syllabus.generated(variants, own, shapes=False)
                         analyses = list(islice(chain(own, generated), max(len(own), _REHEARSED_CASES)))
                         try:

@@ -4,10 +4,11 @@ import random
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from time import monotonic
 
 from joinwise.advisor.forecast import Forecast, Observation
-from joinwise.advisor.planner import Proposal, Thrifty, propose
+from joinwise.advisor.planner import Proposal, propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan, Run, digest
@@ -18,6 +19,7 @@ from joinwise.cost.fitting import fit_prices, work_of
 from joinwise.cost.physical import PhysicalCost, Prices
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.reading import KeyReader
+from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
@@ -29,6 +31,7 @@ _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
 _OTHER_PLANS = 2
+_OTHER_PRICES, _WIDTH = 8, 4
 
 
 @dataclass
@@ -52,11 +55,13 @@ class Gym:
         self.stopwatch, self.store, self.patience = stopwatch, store, patience
         self.engine = stopwatch.engine
         self.drills: list[Drill] = []
+        self.is_store_current = True  # if the data has drifted, only the runs made from now on count
+        self._made: set[tuple[str, str]] = set()
 
     def run(self, analysis: Analysis, plan: Plan, limit: float, trees: object = ()) -> Run:
         """A stored run will do, unless it was stopped short of this limit."""
         statement, limit = digest(analysis.source.text), min(limit, self.patience)
-        for earlier in reversed(self.store.runs(self.engine.name, statement)):
+        for earlier in self._runs_of(statement):
             known: Run = earlier.run
             if earlier.plan == plan.key and (known.finished or known.seconds >= 0.8 * limit):
                 return known
@@ -64,6 +69,7 @@ class Gym:
         if run.finished and run.seconds < _RERUN_SECONDS and (again := self.stopwatch.run(plan, limit)).finished:
             run = min(run, again)
         self.store.add_runs(self.engine.name, [Experience(statement, plan.key, run, trees)])
+        self._made.add((statement, plan.key))
         return run
 
     def native(self, analysis: Analysis, ours: float) -> Run:
@@ -82,9 +88,9 @@ class Gym:
             drill = Drill(proposal, timed=[(proposal, ours := self.time(proposal, self.patience))])
             if ours.finished:
                 drill.native = self.native(analysis, ours.seconds)
-                for other in self._other_plans(drill, policy.prices):
+                for other in islice(other_plans(proposal, policy.prices), _OTHER_PLANS):
                     self.time(other, 3 * ours.seconds + 0.01)
-            drill.timed += self._stored_runs(drill)
+            drill.timed += self.stored_runs(proposal)
             drill.work = [(self._work(each, policy.prices), run.seconds) for each, run in drill.timed if run.finished]
             self.drills.append(drill)
 
@@ -92,7 +98,7 @@ class Gym:
         """Label the sub-joins that a greedy search asks about."""
         analysis = drill.proposal.analysis
         for number, (block, space) in enumerate(drill.proposal.spaces.items()):
-            sizes = self.store.counts(self.engine.name, drill.key, number)
+            sizes = self.store.counts(self.engine.name, drill.key, number) if self.is_store_current else {}
             if not sizes and not block.select.outer_refs and not any(item.source.refs for item in block.items):
                 counter = Counter(reader, Scans(analysis.workshop, block), space.graph)
                 reader.deadline = min(self.stopwatch.deadline, monotonic() + self.patience)
@@ -111,19 +117,9 @@ class Gym:
         ]
         return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
 
-    def _other_plans(self, drill: Drill, prices: Prices) -> Iterator[Proposal]:
-        """The best under other prices, which are the plans that a change of prices has to choose between."""
-        noise = random.Random(drill.key)
-        for _ in range(_OTHER_PLANS):
-            other = _repriced(drill.proposal, Prices(*(price * noise.lognormvariate(0, 1) for price in prices)))
-            other = replace(other, plans={block: Thrifty().plan(space)[0] for block, space in other.spaces.items()})
-            if other.analysis.has_same_columns(other.plan.sql):
-                yield other
-
-    def _stored_runs(self, drill: Drill) -> Iterator[tuple[Proposal, Run]]:
-        """Those of the plans that the model could have made."""
-        proposal = drill.proposal
-        for each in {each.plan: each for each in self.store.runs(self.engine.name, drill.key)}.values():
+    def stored_runs(self, proposal: Proposal) -> Iterator[tuple[Proposal, Run]]:
+        """Those of the statement's other plans that the model could have made."""
+        for each in self._runs_of(digest(proposal.analysis.source.text)):
             trees = [tree_from_json(tree) for tree in each.trees or ()]
             spaces = proposal.spaces.items()
             fits = [tree.relations for tree in trees] == [space.graph.everything for _, space in spaces]
@@ -133,9 +129,24 @@ class Gym:
                     if (other := replace(proposal, plans=plans)).plan.key == each.plan:
                         yield other, each.run
 
+    def _runs_of(self, statement: str) -> list[Experience]:
+        """The latest of each plan."""
+        latest = {each.plan: each for each in self.store.runs(self.engine.name, statement)}
+        return [each for plan, each in latest.items() if self.is_store_current or (statement, plan) in self._made]
+
     def _work(self, proposal: Proposal, prices: Prices) -> list[float]:
         each = (work_of(proposal.spaces[block], plan.tree, prices) for block, plan in proposal.plans.items())
         return [sum(amounts) for amounts in zip(*each, strict=True)]
+
+
+def other_plans(proposal: Proposal, prices: Prices) -> Iterator[Proposal]:
+    """The best under other prices, which are the plans that a change of prices has to choose between."""
+    noise = random.Random(proposal.analysis.source.text)
+    for turn in range(_OTHER_PRICES):
+        other = _repriced(proposal, Prices(*(price * noise.lognormvariate(0, 0.3 + 0.2 * turn) for price in prices)))
+        other = replace(other, plans={b: Dynamic(width=_WIDTH).plan(space)[0] for b, space in other.spaces.items()})
+        if other.analysis.has_same_columns(other.plan.sql):
+            yield other
 
 
 def _repriced(proposal: Proposal, prices: Prices) -> Proposal:

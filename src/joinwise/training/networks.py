@@ -29,7 +29,7 @@ _PROBLEMS_A_SECOND, _TIMINGS_A_SECOND = 8, 15
 _MOST_PROBLEMS, _MOST_RELATIONS = 400, 20
 _EPISODES_A_PROBLEM, _UPDATES = 100, 3000
 _COMPILING_SECONDS = 3.0  # for the representation, which is compiled for each length of chain
-_CORRECTING = Settings(copies=2, hidden=32, epochs=30, chains=64)
+CORRECTING = Settings(copies=2, hidden=32, epochs=30, chains=64)
 _LATENT = Settings(any_order=True, copies=1, hidden=50, epochs=30, chains=64)
 
 
@@ -60,7 +60,7 @@ class Networks:
         is_needed = "latent" in self.recipe.encoding
         if not examples or (deadline - monotonic() < _COMPILING_SECONDS and (start or not is_needed)):
             return start
-        settings = _LATENT if is_needed else _CORRECTING
+        settings = _LATENT if is_needed else CORRECTING
         return train_representation(examples, settings, seed=self.seed, deadline=deadline, start=start).representation
 
     def on_cost(self, representation: Representation | None, deadline: float, say: Callable[[str], None]) -> Model:

@@ -1,6 +1,8 @@
 """Finds for a template the one plan that does best over many constants, so that serving it needs no analysis."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, zip_longest
 from statistics import geometric_mean
 from time import perf_counter
 
@@ -10,11 +12,11 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Plan
 from joinwise.sql.analysis import Analysis
-from joinwise.training.experience import Gym
+from joinwise.training.experience import Gym, other_plans
+from joinwise.tuning.stopwatch import BudgetSpent
 
 _FEWEST_CASES = 3
 _WORST_LOSS = 1.2  # against the native plan, on any constants
-_RECALLING_SECONDS = 0.002  # mostly the check that no table has changed
 
 
 def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> Pin | None:
@@ -26,27 +28,46 @@ def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> 
         raise Unsupported("it has too few constants")
     start = perf_counter()
     fresh = [propose(gym.engine, policy, Analysis(gym.engine, case.template, case.values)) for case in cases]
-    planning = (perf_counter() - start) / len(cases)
+    planned_at = perf_counter()
+    gym.engine.fingerprint(cases[0].dependencies)
+    planning, recalling = (planned_at - start) / len(cases), perf_counter() - planned_at
     planned = [gym.time(each, gym.patience).seconds for each in fresh]
     natives = [gym.native(case, seconds) for case, seconds in zip(cases, planned, strict=True)]
     afresh = [seconds + planning for seconds in planned]
-    best, least = None, geometric_mean(afresh)
-    for proposal in {each.rewrite.script: each for each in fresh}.values():
-        # A plan that loses on any case by more than noise is stopped there.
-        limits = [_WORST_LOSS * min(n.seconds, 2 * own) + 0.001 for n, own in zip(natives, afresh, strict=True)]
-        times = _times(gym, proposal, cases, limits)
-        if times and (typical := geometric_mean(each + _RECALLING_SECONDS for each in times)) < least:
-            best, least = (proposal, geometric_mean(times)), typical
-    native = geometric_mean(each.seconds for each in natives)
+
+    best, leading = None, afresh
+    with suppress(BudgetSpent):
+        for proposal in _candidates(gym, policy, fresh):
+            limits = [min(_WORST_LOSS * n.seconds, 2 * own) + 0.001 for n, own in zip(natives, leading, strict=True)]
+            times = [seconds + recalling for seconds in _times(gym, proposal, cases, limits)]
+            if times and geometric_mean(times) < geometric_mean(leading):
+                best, leading = proposal, times
+    native, least = geometric_mean(each.seconds for each in natives), geometric_mean(leading)
     if native < _WORST_LOSS * least and all(n.seconds < own for n, own in zip(natives, afresh, strict=True)):
         return None
     if best is None or native < least:
         raise Unsupported("no one plan suits all its constants")
-    return _routine(name, *best, native, all(each.finished for each in natives))
+    return _routine(name, best, least, native, all(each.finished for each in natives))
+
+
+def _candidates(gym: Gym, policy: Policy, fresh: Sequence[Proposal]) -> Iterator[Proposal]:
+    """Each case's own plan, the fastest that `tune` or training has timed for it, and then those of other prices."""
+    timed = (sorted(gym.stored_runs(each), key=lambda pair: pair[1]) for each in fresh)
+    fastest = (each for runs in timed for each, run in runs[:1] if run.finished)
+    others = chain.from_iterable(zip_longest(*(other_plans(each, policy.prices) for each in fresh[:2])))
+    seen = set()
+    for proposal in filter(None, chain(fresh, fastest, others)):
+        gym.stopwatch.check()
+        if proposal.rewrite.script not in seen:
+            seen.add(proposal.rewrite.script)
+            yield proposal
 
 
 def _times(gym: Gym, proposal: Proposal, cases: Sequence[Analysis], limits: Sequence[float]) -> list[float]:
+    """Of one plan on every case. Empty as soon as it does not suit one."""
     rewrite, own, times = proposal.rewrite, proposal.analysis, []
+    if not own.has_same_columns(proposal.plan.sql):
+        return []
     for case, limit in zip(cases, limits, strict=True):
         if any(case.values[slot] != own.values[slot] for slot in rewrite.fixed_slots):
             return []
@@ -54,7 +75,7 @@ def _times(gym: Gym, proposal: Proposal, cases: Sequence[Analysis], limits: Sequ
         if not run.finished or run.seconds > limit:
             return []
         times.append(run.seconds)
-    return times if own.has_same_columns(proposal.plan.sql) else []
+    return times
 
 
 def _routine(name: str, proposal: Proposal, seconds: float, native: float, native_finished: bool) -> Pin:

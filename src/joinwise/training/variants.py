@@ -52,7 +52,7 @@ class Variants:
                 for relation, table in tables.items():
                     self._filters[table] += _filters_on(analysis, block, relation)
                 for a, b in permutations(tables, 2):
-                    if columns := _joined_columns(block, a, b):
+                    if columns := joined_columns(block, a, b):
                         self._paths[tables[a]].append(Path(tables[b], columns))
 
     def other_constants(self, analysis: Analysis) -> tuple[str, ...]:
@@ -82,10 +82,10 @@ class Variants:
             return None
         shape, chosen = _Shape(), [self._random.choice(list(tables))]
         for _ in range(self._random.randint(1, len(tables))):
-            steps = [b for a in chosen for b in tables if b not in chosen and _joined_columns(block, a, b)]
+            steps = [b for a in chosen for b in tables if b not in chosen and joined_columns(block, a, b)]
             chosen += self._random.sample(steps, min(1, len(steps)))
         for position, relation in enumerate(chosen):
-            joins = [(earlier, _joined_columns(block, chosen[earlier], relation)) for earlier in range(position)]
+            joins = [(earlier, joined_columns(block, chosen[earlier], relation)) for earlier in range(position)]
             self._add(shape, tables[relation], _filters_on(analysis, block, relation), joins)
         for _ in range(self._random.randint(len(chosen) == 1, 2)):
             start = self._random.randrange(len(shape.tables))
@@ -168,7 +168,7 @@ def _filters_on(analysis: Analysis, block: Block, relation: int) -> list[Filter]
     return [each for each in found if each and item.columns[each.column].family is not Family.OTHER]
 
 
-def _joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
+def joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
     def pairs() -> Iterator[tuple[str, str]]:
         for variable in members(block.graph.variables_of(1 << a) & block.graph.variables_of(1 << b)):
             ours, theirs = (block.expressions[variable][relation].ref for relation in (a, b))

@@ -1,0 +1,245 @@
+"""Measure a trained model on queries that it has never seen, planning time included.
+
+python -m benchmarks.unseen DATA_FOLDER [--engine duckdb] [--budget 15m] [--folds 4] [--tune-seconds 5] [--output FILE]
+
+Unseen templates are measured by cross-validation: each fold trains a new store on the other folds' templates. Seen
+templates are trained without their last query, which is then planned by the model and tuned by `tune`. The data is
+loaded into a scratch database, unless --database names one that holds it already.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, nullcontext
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import geometric_mean, median
+from time import perf_counter
+from typing import Any
+
+import joinwise
+from benchmarks.speed import has_equal_rows, is_accepted, loaded
+from benchmarks.timing import CAP_SECONDS, medians
+from joinwise.advisor.learned import Learned
+from joinwise.advisor.planner import AgentPlanner, propose
+from joinwise.advisor.policy import Policy, Sizes
+from joinwise.api.planning import Answer
+from joinwise.core.engine import Engine
+from joinwise.core.plan import Plan
+from joinwise.core.space import Planner
+from joinwise.core.statement import Statement
+from joinwise.engines import open_engine
+from joinwise.model.storage import load_model
+from joinwise.search.exhaustive import Exhaustive
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.template import template_of
+from joinwise.store.models import ModelFiles
+from joinwise.workload import read_workload
+
+Result = dict[str, Any]
+Planned = tuple[Plan, float]  # with the seconds that planning took
+
+MODEL = "the model, as shipped"
+_RIVAL_PATIENCE = 5  # a rival's run is stopped at this multiple of the native plan's time
+
+
+def run_command(verb: str, database: str, statements: Sequence[Statement], budget: str, store: Path) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        for each in statements:
+            Path(folder, f"{each.name}.sql").write_text(each.text)
+        start = perf_counter()
+        command = [sys.executable, "-m", "joinwise", verb, database, folder, "--budget", budget, "--store", store]
+        output = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True).stdout
+    return {"seconds": perf_counter() - start, "report": json.loads(output.splitlines()[-1])}
+
+
+def _plan_alone(database: str, statements: Sequence[Statement], store: Path) -> tuple[list[Answer], Result]:
+    answers = joinwise.plan(database, statements, store)
+    return answers, {
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,
+        "jax": "jax" in sys.modules,
+    }
+
+
+def plan_afresh(database: str, statements: Sequence[Statement], store: Path) -> tuple[list[Answer], Result]:
+    """In a new process, which has cached nothing and whose memory is its own."""
+    with ProcessPoolExecutor(1, get_context("forkserver")) as pool:
+        return pool.submit(_plan_alone, database, statements, store).result()
+
+
+def rivals_of(store: Path) -> dict[str, tuple[Policy, Planner | None]]:
+    """Each answers every query, with no forecast to hold it back."""
+    files = ModelFiles(store)
+    policy = replace(Policy.load(files), sizes=Sizes.SKETCHED)
+    engine, learned = replace(policy, sizes=Sizes.ENGINE), replace(policy, sizes=Sizes.LEARNED)
+    rivals: dict[str, tuple[Policy, Planner | None]] = {
+        "exhaustive search, engine's estimates": (engine, Exhaustive()),
+        "exhaustive search, learned sizes": (learned, Exhaustive()),
+        "thrifty search, engine's estimates": (engine, None),
+        "thrifty search, sketches": (policy, None),
+        "thrifty search, learned sizes": (learned, None),
+    }
+    if policy.agent:
+        rivals["agent, sketches, trained on cost"] = policy, AgentPlanner(load_model(files.checkpoint))
+        rivals["agent, sketches, fine-tuned"] = policy, AgentPlanner(policy.agent)
+    return rivals
+
+
+def plan_as(database: str, policy: Policy, planner: Planner | None, statements: Sequence[Statement]) -> list[Planned]:
+    planned = []
+    with closing(open_engine(database)) as engine:
+        Learned(engine, policy).warm_up()
+        for statement in statements:
+            start, template = perf_counter(), template_of(statement.text)
+            plan = propose(engine, policy, Analysis(engine, template, template.values()), planner).plan
+            planned.append((plan, perf_counter() - start))
+    return planned
+
+
+def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[str, Planned]) -> Result:
+    native, ours = Plan(statement.text), Plan(answer.sql, answer.settings)
+    times = medians(engine, {"native": native, MODEL: ours if answer.source != "native" else native})
+    limit = min(CAP_SECONDS, _RIVAL_PATIENCE * times["native"])
+    times |= medians(engine, {name: plan for name, (plan, _) in others.items()}, limit)
+    planning = {MODEL: answer.planning_ms / 1000} | {name: seconds for name, (_, seconds) in others.items()}
+    template = template_of(statement.text)
+    is_checked = answer.source != "native" and times["native"] < 1
+    result = {
+        "query": statement.name,
+        "relations": max(len(block.items) for block in Analysis(engine, template, template.values()).blocks),
+        "source": answer.source,
+        "reason": answer.reason,
+        "equal": has_equal_rows(engine, native, ours) if is_checked else None,
+        "native": times.pop("native"),
+        "ways": {name: {"run": seconds, "planning": planning[name]} for name, seconds in times.items()},
+    }
+    print(f"{statement.name:8}{answer.source:8}{speedup(result, MODEL):8.2f}x", file=sys.stderr)
+    return result
+
+
+def cross_validate(database: str, templates: list[list[Statement]], folds: int, budget: str, work: Path) -> Result:
+    """Rivals are measured on one query of each template."""
+    results, runs = [], []
+    for fold in range(folds):
+        store, held_out = work / f"fold{fold}", templates[fold::folds]
+        training = [each for cases in templates if cases not in held_out for each in cases]
+        run = run_command("train", database, training, budget, store)
+        statements = [each for cases in held_out for each in cases]
+        answers, process = plan_afresh(database, statements, store)
+        runs.append(run | process)
+        chosen = [cases[number % len(cases)] for number, cases in enumerate(held_out, fold)]
+        rivals = {name: plan_as(database, *rival, chosen) for name, rival in rivals_of(store).items()}
+        with closing(open_engine(database)) as engine:
+            for statement, answer in zip(statements, answers, strict=True):
+                others: dict[str, Planned] = {}
+                if statement in chosen:
+                    others = {name: planned[chosen.index(statement)] for name, planned in rivals.items()}
+                    others |= {repr(each): (Plan(statement.text, each), 0.0) for each in engine.traits.alternatives}
+                results.append(measured(engine, statement, answer, others) | {"fold": fold})
+    return {"runs": runs, "queries": _with_best_setting(results)}
+
+
+def _with_best_setting(results: list[Result]) -> list[Result]:
+    """For each fold, the one setting that did best on the other folds. Changing nothing is one of them."""
+    tried = [each for each in results if len(each["ways"]) > 1]
+    for each in tried:
+        each["ways"]["{}"] = {"run": each["native"], "planning": 0.0}
+    settings = [name for name in tried[0]["ways"] if name.startswith("{")]
+    for each in tried:
+        others = [other for other in tried if other["fold"] != each["fold"]] or tried
+        best = max(settings, key=lambda name: geometric_mean(speedup(other, name) for other in others))
+        each["ways"]["the best single setting"] = each["ways"][best]
+    return results
+
+
+def new_constants(database: str, templates: list[list[Statement]], budget: str, seconds: float, work: Path) -> Result:
+    statements = [cases[-1] for cases in templates if len(cases) > 1]
+    training = [each for cases in templates for each in cases if each not in statements]
+    run = run_command("train", database, training, budget, work / "seen")
+    answers, process = plan_afresh(database, statements, work / "seen")
+    run_command("tune", database, statements, f"{seconds * len(statements):.0f}s", work / "tuned")
+    pinned, _ = plan_afresh(database, statements, work / "tuned")
+    with closing(open_engine(database)) as engine:
+        results = [
+            measured(engine, statement, answer, {"tune": (Plan(pin.sql, pin.settings), pin.planning_ms / 1000)})
+            for statement, answer, pin in zip(statements, answers, pinned, strict=True)
+        ]
+    return {"runs": [run | process], "queries": results}
+
+
+def speedup(result: Result, way: str) -> float:
+    return float(result["native"] / sum(result["ways"][way].values()))
+
+
+def table(results: list[Result], ways: Sequence[str]) -> None:
+    print(
+        f"| {len(results)} queries | Speed | Without planning | Worst | Over 2x slower | In total | Median planning |"
+    )
+    print("|---" * 7 + "|")
+    for way in ways:
+        gains, spent = [speedup(each, way) for each in results], [each["ways"][way] for each in results]
+        running = geometric_mean(each["native"] / each["ways"][way]["run"] for each in results)
+        total = sum(each["native"] for each in results) / sum(sum(each.values()) for each in spent)
+        print(
+            f"| {way} | {geometric_mean(gains):.2f}x | {running:.2f}x | {min(gains):.2f}x "
+            f"| {sum(gain < 0.5 for gain in gains)} | {total:.2f}x "
+            f"| {1000 * median(each['planning'] for each in spent):.1f} ms |"
+        )
+    print()
+
+
+def report(run: Result) -> None:
+    for part, measurement in run.items():
+        results, runs = measurement["queries"], measurement["runs"]
+        print(f"{part} templates, after {max(each['seconds'] for each in runs):.0f} s of training\n")
+        compared = [each for each in results if len(each["ways"]) > 1]
+        if len(compared) < len(results):
+            table(results, [MODEL])
+        shared = [way for way in compared[0]["ways"] if all(way in each["ways"] for each in compared)]
+        table(compared, [way for way in shared if not way.startswith("{")])
+        widest = max(each["relations"] for each in results)
+        slowest = max(each["ways"][MODEL]["planning"] for each in results if each["relations"] == widest)
+        print(f"answered: {sum(each['source'] == 'model' for each in results)} of {len(results)}")
+        print(f"planning at {widest} relations: {1000 * slowest:.0f} ms at most")
+        print(f"memory: {max(each['megabytes'] for each in runs)} MB; JAX imported: {any(e['jax'] for e in runs)}")
+        print(f"rows differ: {[each['query'] for each in results if each['equal'] is False] or 'none'}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--engine", choices=["postgresql", "duckdb"], default="postgresql")
+    parser.add_argument("--database")
+    parser.add_argument("--budget", default="15m", help="for each run of train")
+    parser.add_argument("--folds", type=int, default=4, help="0 leaves out the unseen templates")
+    parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query; 0 leaves out the seen templates")
+    parser.add_argument("--output", type=Path)
+    given = parser.parse_args()
+    run: Result = {}
+    with (
+        nullcontext(given.database) if given.database else loaded(given.data, given.engine) as database,
+        tempfile.TemporaryDirectory() as work,
+    ):
+        by_key: dict[str, list[Statement]] = {}
+        with closing(open_engine(database)) as engine:
+            for statement in read_workload([given.data / "queries"]).statements:
+                if is_accepted(engine, statement):
+                    by_key.setdefault(template_of(statement.text).key, []).append(statement)
+        templates = list(by_key.values())
+        if given.folds:
+            run["unseen"] = cross_validate(database, templates, given.folds, given.budget, Path(work))
+        if given.tune_seconds:
+            run["seen"] = new_constants(database, templates, given.budget, given.tune_seconds, Path(work))
+    if given.output:
+        given.output.write_text(json.dumps(run))
+    report(run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What the experiments on a live database share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from pathlib import Path
+from statistics import quantiles
+
+from joinwise.core.engine import Engine
+from joinwise.core.errors import UsageError
+from joinwise.core.statement import Statement
+from joinwise.estimators.reading import KeyReader
+from joinwise.sql.analysis import Analysis
+from joinwise.training.syllabus import Syllabus
+from joinwise.tuning.stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Site:
+    engine: Engine
+    statements: Sequence[Statement]
+    folder: Path  # for the work that a second run takes up
+    seeds: Sequence[int]
+    episodes: int
+    scale: float = 1.0  # of the number of generated queries
+    say: Callable[[str], None] = lambda message: None
+
+    @cached_property
+    def syllabus(self) -> Syllabus:
+        syllabus = Syllabus(Stopwatch(self.engine, inf))
+        syllabus.read(self.statements, inf)
+        if not syllabus.templates:
+            raise UsageError("none of the queries has a join that this database can run")
+        return syllabus
+
+    @cached_property
+    def reader(self) -> KeyReader:
+        return KeyReader(self.engine)
+
+    def by_constants(self) -> tuple[list[Analysis], list[Analysis]]:
+        """The queries of inner joins alone: those to train on, and the last of each template, which is held out."""
+        templates = [[each for _, each in cases] for cases in self.syllabus.templates.values()]
+        templates = [cases for cases in templates if len(cases) > 1 and _is_flat(cases[0])]
+        if not templates:
+            raise UsageError("this experiment needs a template of inner joins with two or more sets of constants")
+        return [each for cases in templates for each in cases[:-1]], [cases[-1] for cases in templates]
+
+
+def _is_flat(analysis: Analysis) -> bool:
+    graph = analysis.blocks[0].graph
+    return len(analysis.blocks) == 1 and not graph.nests and all(relation.table for relation in graph.relations)
+
+
+def percentile(values: Sequence[float], percent: int) -> float:
+    return quantiles(values, n=100, method="inclusive")[percent - 1]

@@ -1,0 +1,131 @@
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+from math import inf
+
+import psycopg
+import pytest
+
+import joinwise
+from joinwise.advisor import Source, learned
+from joinwise.advisor.forecast import Forecast, Observation, Signs
+from joinwise.advisor.learned import Learned
+from joinwise.core.plan import Plan
+from joinwise.engines import open_engine
+from joinwise.model.synopsis import save_synopsis
+from joinwise.store import Store
+from joinwise.store.models import ModelFiles
+from joinwise.training.experience import Gym
+from joinwise.training.rehearsal import rehearse
+from joinwise.tuning.stopwatch import Stopwatch
+
+SLOW = (
+    "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
+)
+ALWAYS = Forecast(native=Signs(1e6, 0, 0, 0, 0))
+
+
+@pytest.fixture(autouse=True)
+def steady_clock(monkeypatch):
+    """Planning takes 5 ms, however slow the machine is."""
+    ticks = iter(range(10**6))
+    monkeypatch.setattr(learned, "thread_time", lambda: 0.005 * next(ticks))
+
+
+def saved(policy, folder):
+    files = ModelFiles(folder)
+    save_synopsis(policy.synopsis, files.synopsis)
+    policy.save(files)
+    return folder
+
+
+def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
+    advice = Learned(engine, policy)(analyse(engine, SLOW))
+    assert advice.source is Source.MODEL
+    assert "GROUP BY" in advice.plan.sql
+
+
+def test_its_plans_give_the_same_rows(engine, policy, analyse, workload, rows_of):
+    for sql in workload:
+        advice = Learned(engine, replace(policy, forecast=ALWAYS))(analyse(engine, sql))
+        assert rows_of(engine, advice.plan) == rows_of(engine, Plan(sql))
+
+
+def test_a_short_query_is_left_alone(engine, policy, analyse):
+    sql = "SELECT a.name FROM author a JOIN book b ON b.author_id = a.id WHERE b.id = 7"
+    assert Learned(engine, policy)(analyse(engine, sql)).source is Source.NATIVE
+
+
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("SELECT 1 FROM loan l JOIN review r USING (book_id) LIMIT 5", "LIMIT"),
+        ("SELECT (SELECT count(*) FROM loan JOIN review USING (book_id) WHERE days = b.id) FROM book b", "outer row"),
+    ],
+)
+def test_what_the_forecast_does_not_cover_is_left_alone(engine, policy, analyse, sql, reason):
+    advice = Learned(engine, replace(policy, forecast=ALWAYS))(analyse(engine, sql))
+    assert (advice.plan, reason in advice.reason) == (None, True)
+
+
+def test_a_gain_has_to_clear_the_doubt_and_the_planning_time():
+    forecast = Forecast(Signs(0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0), doubt=0.5)
+    assert not forecast.objection(Signs(1, 0.1, 0, 0.2, 0), planning=0.01)
+    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0.15, 0), planning=0.01)
+    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0.005, 0), planning=0.01)
+
+
+def test_the_forecast_learns_where_the_engine_does_well():
+    signs = [Signs(1, 0.01, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
+    assert Forecast().gain(signs[3]) > 50
+    assert Forecast.fitted([Observation(each, 0.01, 0.01) for each in signs]).gain(signs[3]) < 3
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("ALTER TABLE loan ADD fine integer", "columns or indexes"),
+        ("INSERT INTO loan SELECT l.* FROM loan l, generate_series(1, 2); ANALYZE", "20,000 rows to 60,000"),
+        ("ALTER TABLE loan RENAME TO lent; CREATE VIEW loan AS SELECT * FROM lent", "does not know the table"),
+    ],
+)
+def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, tmp_path, change, reason):
+    url = new_library()
+    with closing(open_engine(url)) as engine:
+        store = saved(untrained(engine), tmp_path)
+    assert joinwise.plan(url, SLOW, store)[0].source is Source.MODEL
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(change)
+    (answer,) = joinwise.plan(url, SLOW, store)
+    assert (answer.source, answer.sql) == (Source.NATIVE, SLOW)
+    assert reason in answer.reason
+
+
+def test_a_routine_serves_other_constants_until_a_view_changes(new_library, untrained, analyse, rows_of, tmp_path):
+    url = new_library()
+    sql = "SELECT count(*) FROM loan l JOIN liked r USING (book_id) WHERE l.days < {}"
+    with psycopg.connect(url, autocommit=True) as connection, closing(open_engine(url)) as engine:
+        connection.execute("CREATE VIEW liked AS SELECT * FROM review WHERE stars > 1")
+        policy, cases = untrained(engine), [analyse(engine, sql.format(days)) for days in (11, 12, 13)]
+        routine = rehearse(Gym(Stopwatch(engine, inf), Store(tmp_path), 60), policy, "liked", cases)
+        store = saved(replace(policy, routines={routine.template: routine}), tmp_path)
+        for is_current in (True, False):
+            (answer,) = joinwise.plan(url, sql.format(2), store)
+            assert answer.reason.startswith("in training") is is_current
+            assert rows_of(engine, Plan(answer.sql, answer.settings)) == rows_of(engine, Plan(sql.format(2)))
+            connection.execute("CREATE OR REPLACE VIEW liked AS SELECT * FROM review WHERE stars > 5")
+
+
+def test_a_model_for_another_engine_is_not_used(duckdb_library, untrained, tmp_path):
+    with closing(open_engine(duckdb_library)) as engine:
+        store = saved(replace(untrained(engine), dialect="postgresql"), tmp_path)
+    assert "no model" in joinwise.plan(duckdb_library, SLOW, store)[0].reason
+
+
+def test_planning_does_not_import_jax(duckdb_library, untrained, tmp_path):
+    with closing(open_engine(duckdb_library)) as engine:
+        store = saved(replace(untrained(engine), forecast=ALWAYS), tmp_path)
+    script = "import sys, joinwise; print(joinwise.plan(*sys.argv[1:])[0].source, 'jax' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, duckdb_library, SLOW, store], capture_output=True, text=True)
+    assert done.stdout.split() == ["model", "False"]

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from joinwise.core.errors import StoreError
+from joinwise.core.plan import Plan
+from joinwise.estimators import sketches, surveying
+from joinwise.estimators.engine import TextbookEstimates
+from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.sketches import KeyCounts
+from joinwise.model.synopsis import load_synopsis, save_synopsis
+from joinwise.sql.scans import Scans
+
+
+@pytest.fixture
+def sized(engine, policy, analyse, rows_of):
+    """Gives the estimator of a FROM clause, and its true size."""
+
+    def estimate(body, synopsis=policy.synopsis):
+        analysis = analyse(engine, f"SELECT count(*) FROM {body}")
+        ((count,),) = rows_of(engine, Plan(analysis.source.text))
+        return sketched_sizes(engine, Scans(analysis.workshop, analysis.blocks[-1]), synopsis), int(count)
+
+    return estimate
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "author WHERE name = 'writer 7'",
+        "author WHERE name LIKE 'writer 1%'",
+        "author WHERE name LIKE '%7'",
+        "author WHERE name LIKE 'w%r 4%9'",
+        "author WHERE name NOT LIKE '%1%'",
+        "author WHERE phone IN ('secret1', 'secret2', 'nobody')",
+        "author WHERE born <> 1905",
+        "author WHERE born IS NULL",
+        "author WHERE born BETWEEN 1910 AND 1925 AND name LIKE '%1'",
+        "author WHERE born NOT IN (1901, 1902)",
+        "author WHERE joined >= DATE '2020-03-01'",
+        "book WHERE shelf < -1",
+        "book WHERE shelf <= -1 AND price > 10.5",
+        "book WHERE price = 3 OR (shelf = 2 AND pages < 9)",
+    ],
+)
+def test_a_table_that_is_kept_whole_gives_a_filter_its_exact_size(sized, body):
+    sizes, count = sized(body)
+    assert sizes.rows(1) == count
+
+
+def test_the_engine_estimates_what_the_sample_cannot(sized):
+    sizes, _ = sized("book WHERE price % 2 = 0")
+    assert sizes.rows(1) == sizes.graph.relations[0].estimate < 4000
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "author a JOIN book b ON b.author_id = a.id WHERE a.name = 'writer 0'",
+        "book b JOIN loan l ON l.book_id = b.id JOIN review r ON r.book_id = b.id WHERE b.price = 3 AND b.pages = 3",
+        "book x JOIN book y ON x.author_id = y.author_id",
+    ],
+)
+def test_skew_that_the_textbook_misses_is_seen(sized, body):
+    sizes, count = sized(body)
+    everything = sizes.graph.everything
+    assert sizes.rows(everything) == pytest.approx(count, rel=0.25)
+    assert TextbookEstimates(sizes.graph).rows(everything) < count / 2
+
+
+def test_a_rows_match_with_itself_is_not_counted(sized):
+    sizes, count = sized("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
+    assert count == 0
+    assert sizes.rows(0b11) < 20
+
+
+def test_a_large_table_is_sampled(engine, untrained, sized, monkeypatch):
+    monkeypatch.setattr(surveying, "_TABLE_CELLS", 6000)
+    synopsis = untrained(engine).synopsis
+    sizes, count = sized("book WHERE price < 20", synopsis)
+    assert 800 < synopsis[sizes.graph.relations[0].table].sampled < 1200
+    assert sizes.rows(1) == pytest.approx(count, rel=0.15)
+
+
+def test_thinning_keeps_heavy_keys_and_the_total(monkeypatch):
+    monkeypatch.setattr(sketches, "_MOST_KEYS", 2000)
+    rare = np.random.default_rng(0).integers(2**32, size=50_000, dtype=np.uint32)
+    heavy = np.array([4_000_000_000], np.uint32)
+    counts = KeyCounts.of(np.concatenate([rare, heavy.repeat(900)]))
+    assert len(counts.hashes) == 2000
+    assert counts.at(heavy) == 900
+    assert counts.at(rare).sum() == pytest.approx(50_000, rel=0.1)
+
+
+def test_text_is_stored_only_where_the_workload_needs_it(policy, sized, tmp_path):
+    save_synopsis(policy.synopsis, path := tmp_path / "synopsis.safetensors")
+    assert b"writer 123" in path.read_bytes()
+    assert b"secret" not in path.read_bytes()
+    body = "author a JOIN book b ON b.author_id = a.id WHERE a.phone = 'secret0' AND a.name LIKE 'w%'"
+    assert sized(body, load_synopsis(path))[0].rows(0b11) == sized(body)[0].rows(0b11) > 1000
+
+
+def test_a_damaged_synopsis_is_refused(policy, tmp_path):
+    save_synopsis(policy.synopsis, path := tmp_path / "synopsis.safetensors")
+    path.write_bytes(path.read_bytes().replace(b"writer 123", b"writer 321"))
+    with pytest.raises(StoreError, match="damaged"):
+        load_synopsis(path)

@@ -1,0 +1,162 @@
+import json
+from contextlib import closing
+from dataclasses import replace
+from math import inf
+from time import monotonic
+
+import psycopg
+import pytest
+from typer.testing import CliRunner
+
+import joinwise
+from joinwise.advisor.planner import propose
+from joinwise.advisor.policy import Chooser, Policy
+from joinwise.cli import app
+from joinwise.core.errors import UsageError
+from joinwise.core.plan import Plan, Run
+from joinwise.engines import open_engine
+from joinwise.estimators.reading import KeyReader
+from joinwise.model.recipe import AGENTS
+from joinwise.store import Store
+from joinwise.store.models import ModelFiles
+from joinwise.training import course, networks
+from joinwise.training.exam import Mark
+from joinwise.training.experience import Gym
+from joinwise.training.syllabus import Syllabus
+from joinwise.training.variants import Variants
+from joinwise.tuning.stopwatch import Stopwatch
+
+
+@pytest.fixture(autouse=True)
+def short_course(monkeypatch):
+    """Each phase ends by its count, so that no outcome depends on the clock."""
+    monkeypatch.setattr(course, "_MOST_DRILLS", 6)
+    monkeypatch.setattr(course, "_REHEARSED_CASES", 3)
+    monkeypatch.setattr(networks, "_EPISODES_A_PROBLEM", 6)
+    monkeypatch.setattr(networks, "_UPDATES", 5)
+    for name in ("CORRECTING", "_LATENT"):
+        monkeypatch.setattr(networks, name, replace(getattr(networks, name), epochs=1))
+
+
+@pytest.fixture
+def without_networks(monkeypatch):
+    monkeypatch.setattr(course, "_NETWORK_SECONDS", inf)
+
+
+def test_train_leaves_a_model_that_plan_uses(library, workload, rows_of, tmp_path):
+    report = joinwise.train(library, workload, "1h", tmp_path)
+    assert (report.templates, report.tables, report.queries) == (3, 4, 6)
+    assert report.is_adopted and report.counts and report.episodes
+    assert len(report.held_out) == 2 and report.speedups.keys() == {"search", "search on learned sizes", "agent"}
+    with closing(open_engine(library)) as engine:
+        for sql, answer in zip(workload, joinwise.plan(library, workload, tmp_path), strict=True):
+            assert "no model" not in answer.reason
+            assert rows_of(engine, Plan(answer.sql, answer.settings)) == rows_of(engine, Plan(sql))
+    assert all(not path.stat().st_mode & 0o077 for path in (tmp_path / "model").iterdir())
+
+
+def test_an_interrupted_run_keeps_the_model_and_is_resumed(duckdb_library, workload, tmp_path):
+    def interrupt(phase, detail):
+        if phase.startswith("fine-tuning"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        joinwise.train(duckdb_library, workload, "1h", tmp_path, progress=interrupt)
+    assert "no model" in joinwise.plan(duckdb_library, workload[0], tmp_path)[0].reason
+    earlier = Store(tmp_path).runs("duckdb:library")
+    played = len(json.loads(ModelFiles(tmp_path).curves.read_text())["returns"])
+
+    report = joinwise.train(duckdb_library, workload, "1h", tmp_path)
+    later = Store(tmp_path).runs("duckdb:library")[len(earlier) :]
+    assert not {each[:2] for each in earlier if each.run.finished} & {each[:2] for each in later}
+    assert report.episodes > played >= 36
+
+
+@pytest.mark.parametrize(("previous", "is_adopted"), [(1.0, False), (4.0, True)])
+def test_the_better_model_stays(
+    duckdb_library, workload, tmp_path, monkeypatch, without_networks, previous, is_adopted
+):
+    def examine(stopwatch, policies, statements):
+        seconds = {name: previous if name == "previous" else 2.0 for name in policies}
+        return {name: [Mark("q", True, Run(8.0, True), Run(seconds[name], True), 0.0)] for name in policies}
+
+    monkeypatch.setattr(course, "examine", examine)
+    joinwise.train(duckdb_library, workload[:4], "1h", tmp_path)
+    files = ModelFiles(tmp_path)
+    replace(Policy.load(files), chooser=Chooser.AGENT).save(files)
+    assert joinwise.train(duckdb_library, workload[:4], "1h", tmp_path).is_adopted is is_adopted
+    assert (Policy.load(files).chooser is Chooser.SEARCH) is is_adopted
+
+
+def test_a_model_that_loses_to_the_engine_does_not_answer(
+    duckdb_library, workload, tmp_path, monkeypatch, without_networks
+):
+    lost = [Mark("q", True, Run(1.0, True), Run(2.0, True), 0.0)]
+    monkeypatch.setattr(course, "examine", lambda stopwatch, policies, statements: dict.fromkeys(policies, lost))
+    joinwise.train(duckdb_library, workload[:4], "1h", tmp_path)
+    assert "did not beat" in joinwise.plan(duckdb_library, workload[4], tmp_path)[0].reason
+
+
+@pytest.fixture(scope="module")
+def practised(postgres_library, untrained, analyse, workload, tmp_path_factory):
+    with closing(open_engine(postgres_library)) as engine:
+        policy, gym = untrained(engine), Gym(Stopwatch(engine, inf), Store(tmp_path_factory.mktemp("gym")), 60)
+        for sql in workload[1::2]:
+            gym.practise(policy, analyse(engine, sql))
+            gym.count(gym.drills[-1], KeyReader(engine))
+        yield gym, policy
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_agent_learns_on_nests_reductions_and_methods(practised, rows_of, tmp_path, agent):
+    gym, policy = practised
+    later = monotonic() + 3600
+    trainer = networks.Networks(gym.drills, policy, AGENTS[agent], ModelFiles(tmp_path), seed=0)
+    representation = trainer.representation(later) if "latent" in agent else None
+    model = trainer.on_time(trainer.on_cost(representation, later, print), later)
+    assert model.measured is (AGENTS[agent].learner == "q-network")
+    for drill in gym.drills:
+        analysis = drill.proposal.analysis
+        plan = propose(gym.engine, policy, analysis, model).plan
+        assert rows_of(gym.engine, plan) == rows_of(gym.engine, Plan(analysis.source.text))
+
+
+def test_the_runs_of_tune_are_taken_up(postgres_library, practised, analyse, workload, tmp_path):
+    gym, policy = practised
+    joinwise.tune(postgres_library, workload[1], "3s", tmp_path)
+    raced = {each.plan for each in Store(tmp_path).runs(gym.engine.name)}
+    after_tune = Gym(gym.stopwatch, Store(tmp_path), 60)
+    after_tune.practise(policy, analyse(gym.engine, workload[1]))
+    assert raced & {proposal.plan.key for proposal, _ in after_tune.drills[0].timed}
+
+
+def test_variants_have_other_constants_parts_and_paths(engine, policy, analyse, workload):
+    analyses, syllabus = [analyse(engine, sql) for sql in workload], Syllabus(Stopwatch(engine, inf))
+    generated = syllabus.generated(Variants(syllabus.stopwatch, policy.synopsis, analyses, 0), analyses)
+    variants = [next(generated) for _ in range(30)]
+    templates = {each.template.key for each in analyses}
+    assert len({each.source.text for each in variants} - {*workload}) == 30
+    assert {each.template.key in templates for each in variants} == {True, False}
+    assert {2, 3, 4} <= {len(each.joins[0].items) for each in variants}
+
+
+def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workload, tmp_path, without_networks):
+    url = new_library()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE SEQUENCE tickets")
+        unsafe = ["DELETE FROM loan", "SELECT nextval('tickets') FROM loan JOIN review USING (book_id)"]
+        (tmp_path / "w.sql").write_text(";\n".join([workload[3], *unsafe, "SELECT 1 FROM loan JOIN nowhere ON true"]))
+        arguments = ["train", url, str(tmp_path / "w.sql"), "--store", str(tmp_path), "--budget", "10h", "--json"]
+        result = CliRunner().invoke(app, arguments)
+        assert connection.execute("SELECT count(*), nextval('tickets') FROM loan").fetchone() == (20_000, 1)
+    report = json.loads(result.stdout)
+    assert (result.exit_code, len(report["skipped"]), len(report["rejected"]), report["is_adopted"]) == (1, 2, 1, True)
+
+
+def test_a_budget_that_is_gone_at_once_ends_cleanly(library, workload, tmp_path):
+    assert joinwise.train(library, workload, "1ms", tmp_path).queries == 0
+
+
+def test_an_unknown_agent_is_bad_usage(duckdb_library, workload, tmp_path):
+    with pytest.raises(UsageError, match="no agent"):
+        joinwise.train(duckdb_library, workload, "1h", tmp_path, agent="nobody")
