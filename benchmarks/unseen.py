@@ -179,7 +179,7 @@ def speedup(result: Result, way: str) -> float:
 
 def table(results: list[Result], ways: Sequence[str]) -> None:
     print(
-        f"| {len(results)} queries | Speed | Without planning | Worst | Over 2x slower | In total | Median planning |"
+        f"| {len(results)} queries | Speed | Without planning | Worst | Under 0.5x | In total | Median planning |"
     )
     print("|---" * 7 + "|")
     for way in ways:

@@ -112,6 +112,8 @@ class JoinGraph:
         self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
         self._ungroupable = bits_of(v for v, variable in enumerate(variables) if not variable.groupable)
         self._existential = [nest.inside for nest in nests if nest.kind in (JoinKind.SEMI, JoinKind.ANTI)]
+        self._tied = {nest.inside for nest in nests if nest.kind is JoinKind.SEMI and not nest.requires}
+        self._lateral = {nest.inside for nest in nests if nest.lateral}
         self.neighbours = cache(self._neighbours)
         self.variables_of = cache(self._variables_of)
         self.kept = cache(self._kept)
@@ -191,10 +193,10 @@ class JoinGraph:
         )
 
     def must_reduce(self, relations: int) -> bool:
-        return any(n.kind is JoinKind.SEMI and n.inside == relations and not n.requires for n in self.nests)
+        return relations in self._tied
 
     def is_lateral(self, relations: int) -> bool:
-        return any(nest.lateral and nest.inside == relations for nest in self.nests)
+        return relations in self._lateral
 
     def only_filters(self, part: int, rest: int) -> bool:
         """Whether all that `part` gives to its join with `rest` is which rows have a match."""

@@ -79,7 +79,7 @@ class _Subject:
 
     def count(self, bounds: Floats, joins: bool) -> float:
         values, counts = self.rows[joins]
-        return max(1.0, counts @ (values[: len(bounds)] <= bounds[:, None]).all(0))
+        return max(1.0, float(counts @ (values[: len(bounds)] <= bounds[:, None]).all(0)))
 
     @cached_property
     def x_0(self) -> Array:
@@ -113,7 +113,8 @@ class _Trial(NamedTuple):
         weights = representation.weights
         states = [nn_init(weights, self.actions[0])]
         states += [nn_st(weights, states[0], action) for action in self.actions[1:]]
-        return np.exp(np.clip([nn_observed(weights, state).mean(0) for state in states], 0, 50), dtype=np.float64)
+        logs = np.array([nn_observed(weights, state).mean(0) for state in states], np.float64)
+        return np.exp(logs.clip(0, 50))
 
 
 def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) -> _Trial:

@@ -68,7 +68,8 @@ def subjoin_sizes(site: Site) -> Result:
     rivals: dict[str, list[Sizer]] = {
         "the engine": [lambda scans: EngineEstimates(engine, scans, scans.block.graph)],
         "sketches": [priors["sketches"]],
-    } | {f"learned, over {name}": [learned(prior, seed) for seed in site.seeds] for name, prior in priors.items()}
+    }
+    rivals |= {f"learned, over {name}": [learned(prior, seed) for seed in site.seeds] for name, prior in priors.items()}
 
     figure, axes = chart("log q-error", "share of sub-joins within it")
     rows = []
@@ -125,7 +126,8 @@ def _speed(sizer: Sizer, tests: Sequence[_Labelled]) -> float:
 
 
 def _subjoins(graph: JoinGraph) -> list[int]:
-    found, level = [], {1 << index for index in graph.indexes}
+    found: list[int] = []
+    level = {1 << index for index in graph.indexes}
     while level and len(found) < _TIMED_SUBJOINS:
         found += sorted(level)
         level = {relations | 1 << index for relations in level for index in members(graph.neighbours(relations))}
