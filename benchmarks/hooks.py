@@ -1,7 +1,7 @@
 """What a hook costs, and whether it holds up behind PgBouncer: python -m benchmarks.hooks [seconds of load]
 
 Each statement is run with and without the hook in turn, and the difference is reported. It includes the server's
-share. For a pinned statement the comparison is with its rewrite, sent bare under session settings.
+share. For a pinned statement the comparison is with its rewrite, sent unprepared under session settings.
 """
 
 import os
@@ -20,6 +20,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import duckdb
@@ -56,6 +57,7 @@ WIDE = "minutes" + ', "m"."name" AS "member_name"' * 60
 CALLING = "minutes, lower(m.name) AS calling"
 TABLES = ("clubs", "members", "visits")
 FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
+Execute = Callable[[str, list[object] | None], Any]
 Statements = Callable[[], tuple[str, list[object] | None]]
 fresh = count(100)  # numbers that no statement has had yet
 
@@ -114,14 +116,14 @@ def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) 
     )
 
 
-def added(plain: object, hooked: object, statement: Statements, rounds: int) -> tuple[float, float]:
+def added(plain: Execute, hooked: Execute, statement: Statements, rounds: int) -> tuple[float, float]:
     """In microseconds: at the median, and at the first decile, which other work on the machine disturbs less."""
     seconds: tuple[list[float], list[float]] = [], []
     for number in range(rounds):
         text, parameters = statement()
         for side in (0, 1) if number % 2 else (1, 0):
             start = time.perf_counter()
-            (plain, hooked)[side].execute(text, parameters).fetchall()
+            (plain, hooked)[side](text, parameters).fetchall()
             seconds[side].append(time.perf_counter() - start)
     before, after = (statistics.quantiles(each, n=10) for each in seconds)
     return 1e6 * (after[4] - before[4]), 1e6 * (after[0] - before[0])
@@ -157,13 +159,16 @@ def postgres_overhead(url: str, store: Path) -> None:
     modes = {
         "psycopg": {"autocommit": True},
         "psycopg, in a transaction": {},
-        "psycopg, client-side": {"autocommit": True, "cursor_factory": psycopg.ClientCursor},
+        "client-side": {"autocommit": True, "cursor_factory": psycopg.ClientCursor},
+        "client-side, transaction": {"cursor_factory": psycopg.ClientCursor},
     }
     for mode, keywords in modes.items():
         for case, statement in cases("%s").items():
-            with joinwise.connect(url, store, prepare_threshold=None, **keywords) as connection:
+            threshold = 5 if case.startswith("pin") else None
+            with joinwise.connect(url, store, prepare_threshold=threshold, **keywords) as connection:
                 # One server process runs both, so that the difference between two is not measured.
-                plain, hooked = connection.cursor_factory.plain(connection), connection.cursor()
+                plain = partial(connection.cursor_factory.plain(connection).execute, prepare=False)
+                hooked = connection.cursor().execute
                 for name, value in FORCING.items() if case.startswith("pin,") else ():
                     connection.execute(f"SET {name} = {value}")
                 measure(mode, case, store, partial(added, plain, hooked, statement, ROUNDS))
@@ -175,7 +180,7 @@ def duckdb_overhead(path: Path, store: Path) -> None:
             hooked = joinwise.attach(plain, store=store)
             if case.startswith("pin,"):
                 plain.execute("SET disabled_optimizers = 'join_order'")
-            measure("DuckDB", case, store, partial(added, plain, hooked, statement, ROUNDS // 4))
+            measure("DuckDB", case, store, partial(added, plain.execute, hooked.execute, statement, ROUNDS // 4))
 
 
 def import_milliseconds(driver: str, module: str) -> float:

@@ -172,6 +172,21 @@ def test_settings_end_with_the_statement(url, store, pin, autocommit):
         assert rows(db, SETTINGS) == lasting
 
 
+def test_the_check_is_prepared_only_where_the_driver_prepares(url, store, pin):
+    def prepared(db, **keywords):
+        assert [rows(db, **keywords) for _ in range(8)] == [SERVED] * 8
+        return len(rows(db, "SELECT FROM pg_prepared_statements"))
+
+    for keywords in ({"prepare_threshold": None}, {"cursor_factory": psycopg.ClientCursor}):
+        with joinwise.connect(url, store.folder, **keywords) as db:
+            assert not prepared(db)
+    with joinwise.connect(url, store.folder) as db:
+        assert not prepared(db, prepare=False)
+        assert prepared(db) == 2
+        db.rollback()  # which drops them
+        assert prepared(db) == 2
+
+
 def test_a_transaction_keeps_the_locks_that_the_query_took(db):
     with db.transaction():
         assert rows(db) == SERVED

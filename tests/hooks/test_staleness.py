@@ -56,15 +56,15 @@ def role():
     return f"role_{secrets.token_hex(4)}"
 
 
-@pytest.fixture
-def connect(url, admin, store, role):
+@pytest.fixture(params=[None, 0], ids=["unprepared", "prepared"])
+def connect(request, url, admin, store, role):
     """Gives a connection on which the pin has been served."""
     admin.execute(SETUP.format(role=role))
     as_role = f"{url}?options=-crole%3D{role}"
     store.put_pins(pin_of(as_role, QUERY, REWRITE, ["clubs", "early", "members"], ["twice"], settings=FORCING))
 
     def served(**keywords):
-        db = joinwise.connect(as_role, store.folder, prepare_threshold=None, **keywords)
+        db = joinwise.connect(as_role, store.folder, prepare_threshold=request.param, **keywords)
         assert is_served(db)
         assert is_served(db)
         db.commit()

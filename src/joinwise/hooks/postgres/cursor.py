@@ -52,7 +52,9 @@ class Serving(BaseCursor[Any, Any]):
         except Exception:
             log.exception("cannot look for a pin, so the original runs")
             return original
-        return self._run(pgq, sent, match, original, binary) if match or self.hook.times_everything else original
+        return (
+            self._run(pgq, sent, match, original, prepare, binary) if match or self.hook.times_everything else original
+        )
 
     def _match(self, sent: Sent) -> _Match | None:
         if not (template := self.hook.template(sent.text)):
@@ -64,11 +66,18 @@ class Serving(BaseCursor[Any, Any]):
         return self._match(logged) if logged else None
 
     def _run(
-        self, pgq: PostgresQuery, sent: Sent, match: _Match | None, original: PQGen[None], binary: bool | None
+        self,
+        pgq: PostgresQuery,
+        sent: Sent,
+        match: _Match | None,
+        original: PQGen[None],
+        prepare: bool | None,
+        binary: bool | None,
     ) -> PQGen[None]:
         self._query = pgq
         result_format = self.format if binary is None else pq.Format(binary)
-        if match and self._can_serve(pgq, result_format) and (yield from self._serve(*match, result_format)):
+        prepare = False if isinstance(pgq, PostgresClientQuery) else prepare  # a pooler may rely on that
+        if match and self._can_serve(pgq, result_format) and (yield from self._serve(*match, prepare, result_format)):
             return
         with self.hook.timing_original(sent.text, sent.arguments, match[2] if match else ()):
             yield from original
@@ -79,14 +88,16 @@ class Serving(BaseCursor[Any, Any]):
         is_ready = _HAS_PIPELINES and self._pgconn.transaction_status in _READY
         return is_ready and reads_strings_as_we_do and not is_refused
 
-    def _serve(self, sent: Sent, call: Call, pins: list[Watch], result_format: pq.Format) -> PQGen[bool]:
+    def _serve(
+        self, sent: Sent, call: Call, pins: list[Watch], prepare: bool | None, result_format: pq.Format
+    ) -> PQGen[bool]:
         address = _Database(self._conn).address()
         for watch in takewhile(lambda each: each.is_trusted, pins):
             start = perf_counter()
             try:
                 guard = watch.guards.get(address) or watch.guards.setdefault(address, Guard(watch.pin))
                 command = sent.command(call, watch.pin, self._pgconn._encoding, result_format)
-                result = yield from guard.run(self._conn, command)
+                result = yield from guard.run(self._conn, command, prepare)
             except Error:  # one that the application has to hear of
                 watch.pin_took(FAILED)
                 raise

@@ -10,7 +10,7 @@ from psycopg.abc import PQGen
 from psycopg.pq.abc import PGconn, PGresult
 
 from joinwise.core.pin import Pin
-from joinwise.hooks.postgres.pipeline import Command, Recovered, attempt
+from joinwise.hooks.postgres.pipeline import Command, attempt, disown, reused
 from joinwise.hooks.postgres.stamp import Stamp, Survey
 from joinwise.sql.lexer import string_literal
 
@@ -28,7 +28,7 @@ class Guard:
         self._is_doubted = False
         self._stale_until: WeakKeyDictionary[BaseConnection[Any], float] = WeakKeyDictionary()
 
-    def run(self, connection: BaseConnection[Any], query: Command) -> PQGen[PGresult | None]:
+    def run(self, connection: BaseConnection[Any], query: Command, prepare: bool | None) -> PQGen[PGresult | None]:
         """None if the pin is stale. Raises `Recovered` if it fails."""
         stale_until = self._stale_until.get(connection)
         if stale_until and monotonic() < stale_until:
@@ -37,13 +37,17 @@ class Guard:
             return None
         pgconn, stamp = connection.pgconn, self._stamp
         check = stamp.expression if stamp else "NULL"
-        before, after = _around(check, self._settings, _in_transaction(pgconn), pgconn._encoding)
+        around = _around(check, self._settings, _in_transaction(pgconn), pgconn._encoding)
+        # The query itself is never prepared, since a generic plan is not the one that was timed.
+        first: list[Command] = []
+        before, after = [reused(connection, command, prepare, first) for command in around]
         # The check comes last, when the query holds its locks: one that waited for a migration has to see it.
-        commands = [before, query, after, *(() if stamp else self._surveying(pgconn))]
+        commands = [*first, before, query, after, *(() if stamp else self._surveying(pgconn))]
         try:
-            _, result, *_, checked = yield from attempt(pgconn, commands)
-        except Recovered:
+            _, result, *_, checked = (yield from attempt(pgconn, commands))[len(first) :]
+        except Exception:
             self._is_doubted = True
+            disown(connection, first)
             raise
         if not stamp:
             return result if self._learn(connection, checked) else None

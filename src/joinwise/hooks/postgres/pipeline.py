@@ -4,9 +4,10 @@ Like psycopg's own internals these are generators, which a blocking and an async
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
-from psycopg import errors, generators, pq
+from psycopg import BaseConnection, errors, generators, pq
+from psycopg._preparing import Prepare
 from psycopg.abc import Buffer, PQGen
 from psycopg.pq.abc import PGconn, PGresult
 
@@ -16,13 +17,21 @@ _NOT_OURS = ("57", "55P03", "40", "08", "25P03", "25P04")
 
 
 class Command(NamedTuple):
-    """The arguments of libpq's PQsendQueryParams."""
-
-    sql: bytes
+    query: bytes
     values: Sequence[Buffer | None] | None = None
     types: Sequence[int] | None = None
     formats: Sequence[int] | None = None
     result_format: int = pq.Format.TEXT
+    name: bytes = b""  # of a prepared statement
+    only_prepares: bool = False
+
+    def send(self, pgconn: PGconn) -> None:
+        if self.only_prepares:
+            pgconn.send_prepare(self.name, self.query)
+        elif self.name:
+            pgconn.send_query_prepared(self.name, None)
+        else:
+            pgconn.send_query_params(self.query, self.values, self.types, self.formats, self.result_format)
 
 
 class Recovered(Exception):
@@ -49,12 +58,32 @@ def attempt(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]
     raise Recovered(reason)
 
 
+def reused(connection: BaseConnection[Any], command: Command, prepare: bool | None, first: list[Command]) -> Command:
+    """The command, prepared if psycopg would by now have prepared one of the application's that ran as often.
+
+    Adds to `first` what has to be sent before it. psycopg keeps the books, since it also drops prepared statements.
+    """
+    statement: Any = command
+    decision, name = connection._prepared.get(statement, prepare)
+    if prepare is not False:
+        connection._prepared.maybe_add_to_cache(statement, decision, name)
+    if decision is Prepare.SHOULD:
+        first.append(Command(command.query, name=name, only_prepares=True))
+    return Command(command.query, name=name) if name else command
+
+
+def disown(connection: BaseConnection[Any], commands: list[Command]) -> None:
+    """After a failure, which may have come before these were prepared."""
+    for command in commands:
+        connection._prepared._names.pop(connection._prepared.key(cast(Any, command)), None)
+
+
 def _exchange(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]]:
     results: list[PGresult] = []
     pgconn.enter_pipeline_mode()
     try:
         for command in commands:
-            pgconn.send_query_params(*command)
+            command.send(pgconn)
         pgconn.pipeline_sync()
         yield from generators.send(pgconn)
         while not results or results[-1].status != _SYNC:

@@ -5,7 +5,6 @@ From then on it is enough to see that the same versions still lie there, and tha
 """
 
 import json
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from joinwise.core.plan import Dependencies
@@ -13,7 +12,6 @@ from joinwise.engines.postgres.catalog import FINGERPRINT
 from joinwise.sql.lexer import string_literal
 
 _PG_CATALOG = 11
-_SESSION = "current_user, current_schemas(false)"
 _VERSION = "ARRAY[xmin, xmax]"
 # An old snapshot still sees a row that has since been replaced, while queries are parsed against the new one.
 # Such a row has an xmax that did not abort. `txid_status` wants it with its epoch.
@@ -31,9 +29,12 @@ class Survey:
     """The full check of some dependencies, as one expression."""
 
     def __init__(self, dependencies: Dependencies) -> None:
-        tables = f"ARRAY(SELECT to_regclass(name)::oid FROM unnest({_array(dependencies.tables)}::text[]) name)"
-        are_ours, functions = f"= ANY ({tables})", _array(dependencies.functions)
-        self._names = f"{_SESSION}, {_array(dependencies.tables)}::regclass[]::oid[]"
+        # Unlike a cast to regclass, this is worked out anew each time that a prepared statement runs.
+        oids = [f"to_regclass({string_literal(name)})::oid" for name in dependencies.tables]
+        tables = f"ARRAY[{', '.join(oids)}]::oid[]"
+        are_ours = f"= ANY ({tables})"
+        functions = string_literal("{" + json.dumps(dependencies.functions, ensure_ascii=False)[1:-1] + "}")
+        self._names = f"concat_ws(',', {', '.join(['current_user', 'current_schemas(false)', *oids])})"
         keys = f"ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid {are_ours} AND indisprimary)"
         self._rows = {
             "pg_class": f"oid = ANY ({tables} || {keys})",
@@ -49,7 +50,7 @@ class Survey:
                 bool_and({_IS_SETTLED})) FROM pg_catalog.{catalog} WHERE {condition})"""
             for catalog, condition in self._rows.items()
         )
-        self.expression = f"""json_build_array(({fingerprint}), concat({_SESSION}, {tables}),
+        self.expression = f"""json_build_array(({fingerprint}), {self._names},
             json_build_object({catalogs}),
             ARRAY(SELECT oid FROM pg_class WHERE oid {are_ours} AND relkind = 'v'
                   AND has_table_privilege(oid, 'SELECT')),
@@ -73,7 +74,3 @@ class Survey:
                 continue
             checks[f"ARRAY(SELECT {_VERSION} FROM pg_catalog.{catalog} WHERE {condition})"] = versions or "{}"
         return Stamp(f"concat({', '.join(checks)})", "".join(checks.values()))
-
-
-def _array(names: Iterable[str]) -> str:
-    return string_literal("{" + ",".join(json.dumps(name, ensure_ascii=False) for name in names) + "}")
