@@ -15,7 +15,7 @@ log = logging.getLogger("joinwise")
 _WIDTH, _HEIGHT = 300, 120  # as in the template
 _MOST_POINTS = 50
 _TITLES = {
-    "costs": "Cost of the plans played, over the greedy plan's",
+    "costs": "Plan cost (the greedy plan's is 1)",
     "losses": "Loss",
     "epsilons": "Exploration rate",
 }
@@ -49,5 +49,5 @@ def _chart(title: str, values: Sequence[float]) -> Chart | None:
         return None
     top = max(means.values()) or 1.0
     points = (f"{_WIDTH * at / len(values):.1f},{_HEIGHT * (1 - mean / top):.1f}" for at, mean in means.items())
-    levels = [(_HEIGHT * (1 - share), f"{share * top:.3g}") for share in (0, 0.5, 1)]
+    levels = [(_HEIGHT * (1 - share), f"{share * top:.2g}") for share in (0, 0.5, 1)]
     return Chart(title, len(values), " ".join(points), levels)
