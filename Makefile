@@ -7,7 +7,7 @@ BIN := .venv/bin
 ENGINE ?= duckdb
 PYTEST_FLAGS ?= -n 2 --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-spark lint
 
 demo: .venv/has-joinwise
 	$(BIN)/joinwise demo --engine $(ENGINE)
@@ -16,6 +16,9 @@ test: .venv/has-tools
 	@# PostgreSQL is fetched once here, or the workers would all fetch it into one folder.
 	$(BIN)/python -c 'from joinwise.engines.scratch import binaries; binaries()'
 	$(BIN)/pytest $(PYTEST_FLAGS)
+
+test-spark: .venv/has-spark
+	$(BIN)/pytest -m 'slow or not slow' tests/spark
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .
@@ -30,6 +33,10 @@ lint: .venv/has-tools
 .venv/has-tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	@touch $@ .venv/has-joinwise
+
+.venv/has-spark: .venv/has-tools
+	$(BIN)/pip install --quiet --editable '.[spark]'
+	@touch $@
 
 $(BIN)/pip:
 	$(if $(PYTHON),,$(error joinwise needs Python 3.11 or later; name yours with PYTHON=/path/to/python))

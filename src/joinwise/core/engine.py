@@ -52,6 +52,7 @@ class Traits(NamedTuple):
     rules: Rules  # every move that is worth making on this engine
     prices: Mapping[str, float]  # the physical cost model's, until runs on this server correct them
     alternatives: tuple[Settings, ...]  # the few settings that matter, for a query as written
+    detours: tuple[Settings, ...] = ()  # under which a query whose native plan never ends may give its rows
     tweaks: tuple[Settings, ...] = ()  # settings that may speed up a plan whose joins are already decided
     settings_are_global: bool = False  # they reach other connections, so a plan that needs none is worth having too
 

@@ -141,7 +141,8 @@ class PlanSpace:
         if Method.KEYS in special and kind is not JoinKind.FULL and is_single(right) and self.graph.keys(left, right):
             # Where there are indexes, keys that drive none become a semi-join, which the engine runs after the others.
             indexed = (is_single(each.variables) and not each.effort for _, each in self.lookups(left, right))
-            if Method.PROBE not in special or any(indexed):
+            is_subquery = not self.graph.relations[first(right)].table  # it takes the keys inside
+            if Method.PROBE not in special or is_subquery or any(indexed):
                 methods.append(Method.KEYS)
         return methods
 

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 from time import perf_counter
 from typing import Any
 
@@ -22,6 +22,7 @@ from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import CachedCatalog, number_code
+from joinwise.engines.watchdog import watchdog
 from joinwise.sql.lexer import code, string_literal
 from joinwise.sql.safety import called_names
 
@@ -65,6 +66,7 @@ TRAITS = Traits(
         "deliver": 12e-9,
     },
     (_WRITTEN_ORDER, {"disabled_optimizers": "build_side_probe_side"}),
+    detours=(_WRITTEN_ORDER,),
     settings_are_global=True,
 )
 
@@ -218,22 +220,12 @@ class Duck(CachedCatalog):
 
     @contextmanager
     def _guarded(self, timeout: float, settings: Settings | None = None) -> Iterator[Event]:
-        done, expired = Event(), Event()
-
-        def watch() -> None:
-            # An interrupt that comes between two of a statement's phases is lost, so it is repeated.
-            wait = min(timeout, 1e6)
-            while not done.wait(wait):
-                expired.set()
-                self.connection.interrupt()
-                wait = 0.005
-
         for name, value in (settings or {}).items():
             self.connection.execute(f"SET {name} = {string_literal(value)}")
-        watcher = Thread(target=watch, daemon=True)
-        watcher.start()
+        expired = Event()
         try:
-            yield expired
+            with watchdog(timeout, self.connection.interrupt) as expired:
+                yield expired
         except duckdb.Error as error:
             if "read-only mode" in str(error):  # a view that calls nextval cannot even be described
                 raise Unsupported("it writes") from None
@@ -241,8 +233,6 @@ class Duck(CachedCatalog):
         except RuntimeError as error:
             raise KeyboardInterrupt from error  # how DuckDB reports Ctrl-C
         finally:
-            done.set()
-            watcher.join()
             for name in settings or ():
                 self.connection.execute(f"RESET {name}")
 

@@ -77,11 +77,21 @@ class Dynamic:
         fronts = {relations: _front(plans) for relations, plans in found.items() if plans}
         # The inside of a nest has to be planned whatever it costs, since nothing else can join those relations.
         needed = {relations for relations in fronts if any(within(relations, nest) for nest in nests)}
-        affordable = [relations for relations in fronts.keys() - needed if fronts[relations][0].cost <= self.bound]
+        # A relation that cannot be looked up is scanned sooner or later, so putting it off is no merit.
+        scans = {
+            1 << n: space.cost_model.scan(space, n)
+            for n, each in enumerate(space.graph.relations)
+            if each.table and not each.lookups
+        }
+        ahead = {
+            relations: sum(cost for scan, cost in scans.items() if cost and not scan & relations)
+            for relations in fronts
+        }
+        affordable = [each for each in fronts.keys() - needed if fronts[each][0].cost + ahead[each] <= self.bound]
         width = 1 if monotonic() > self.deadline else self.width or len(fronts)
 
         def promise(relations: int) -> tuple[float, int]:
-            return min(map(space.total, fronts[relations])), relations
+            return min(map(space.total, fronts[relations])) + ahead[relations], relations
 
         chosen = nsmallest(width, affordable, key=promise)
         for nest in nests:

@@ -41,6 +41,8 @@ class Analysis:
             raise Unsupported("its subqueries and views are nested too deeply") from error
         if self.left_alone and not self.blocks:
             raise Unsupported(self.left_alone[0])
+        if self.can_raise_early and not self.workshop.dialect.fence:
+            raise Unsupported("a condition across tables can raise, and this engine has no fence to hold it back")
         self.query.name_outputs(self.columns)
 
     @property

@@ -11,7 +11,7 @@ class Dialect:
     parser: str  # sqlglot's name for it
     wide_integer: str  # holds any sum or product of counts
     decimal_weight: str = "{}"  # a wide integer, as something that a decimal can be multiplied by exactly
-    fence: str = "OFFSET 0"  # keeps filters out of the subquery that it ends
+    fence: str = "OFFSET 0"  # keeps filters out of the subquery that it ends; empty if nothing does
     folds_quoted_names: bool = False
     has_lateral_aliases: bool = False  # a select list's aliases are visible in the other clauses
     merges_keys_in_place: bool = False  # USING leaves its columns where they were, not first
@@ -19,6 +19,8 @@ class Dialect:
     system_columns: Mapping[str, str] = field(default_factory=dict)  # with their types
     reads_files: bool = False  # a function in FROM may get its columns from files, which can change
     has_probes: bool = False  # a LATERAL subquery and `= ANY (ARRAY(...))` can drive an index
+    build_hint: str = ""  # makes the subquery that it begins the build side of a join
+    samples_before_alias: bool = False
     join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
 
 
@@ -40,5 +42,15 @@ DIALECTS = {
         system_columns={"rowid": "BIGINT"},
         reads_files=True,
         join_words={JoinKind.SEMI: "SEMI JOIN", JoinKind.ANTI: "ANTI JOIN"},
+    ),
+    "spark": Dialect(
+        "spark",
+        "DECIMAL(38, 0)",
+        fence="",
+        folds_quoted_names=True,
+        has_struct_fields=True,
+        build_hint="/*+ BROADCAST */",
+        samples_before_alias=True,
+        join_words={JoinKind.SEMI: "LEFT SEMI JOIN", JoinKind.ANTI: "LEFT ANTI JOIN"},
     ),
 }

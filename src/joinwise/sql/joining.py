@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import permutations
 from typing import TYPE_CHECKING
 
 from joinwise.core.bits import members, union
-from joinwise.core.graph import JoinGraph, JoinKind
+from joinwise.core.graph import JoinKind
 from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
 from joinwise.sql.block import Block
 from joinwise.sql.flow import Flow, parenthesized
@@ -17,6 +16,8 @@ from joinwise.sql.rewrites.probing import can_probe, probe
 from joinwise.sql.rewrites.reducing import Subqueries
 from joinwise.sql.rewrites.sorting_early import sort_early
 from joinwise.sql.rewrites.steering import steer_build
+from joinwise.sql.waiting import in_turn
+from joinwise.sql.written_order import written_order
 
 if TYPE_CHECKING:
     from joinwise.sql.rendering import Choice, Renderer
@@ -132,6 +133,8 @@ class Joiner:
                 right = self.subqueries.reduced(right)
         elif self.names_subjoins and right.is_join:
             right = self.subqueries.wrapped(right)
+        if self.dialect.build_hint and tree.method is Method.HASH and kind is not JoinKind.FULL:
+            right = self.subqueries.hinted(right, self.dialect.build_hint)
         if self.steers_builds:
             right = steer_build(self, tree, right)
         if kind is JoinKind.FULL:
@@ -168,7 +171,7 @@ class Joiner:
         flow = flow.filtered([self.sql(each.text, flow) for each in self._conditions(tree, "where")])
         if late := self._conditions(tree, "late"):
             flow = self.subqueries.fenced(flow, self.read_after(tree))
-            flow = flow.filtered([self.sql(each.text, flow) for each in late])
+            flow = flow.filtered([self.sql(in_turn(late), flow)])
         return flow
 
     def _predicates(self, tree: Join, place: str) -> list[int]:
@@ -196,18 +199,3 @@ class Joiner:
             return flow.values[self.block.variable_of[ref]]
 
         return resolve
-
-
-def written_order(graph: JoinGraph, relations: int) -> JoinTree:
-    """The legal tree that is nearest to the order of the text."""
-    forest: list[JoinTree] = [Scan(index) for index in members(relations)]
-    while len(forest) > 1:
-        left, right, kind = next(
-            (left, right, kind)
-            for left, right in permutations(forest, 2)
-            if (kind := graph.join_kind(left.relations, right.relations))
-        )
-        sides = [Reduce(side) if graph.must_reduce(side.relations) else side for side in (left, right)]
-        forest[forest.index(left)] = Join(sides[0], sides[1], left.relations | right.relations, kind)
-        forest.remove(right)
-    return forest[0]

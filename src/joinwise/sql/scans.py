@@ -4,10 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 
 from joinwise.core.tree import Method
 from joinwise.sql.block import Block
-from joinwise.sql.joining import Joiner, written_order
+from joinwise.sql.joining import Joiner
 from joinwise.sql.model import Condition, Ref, Select, Text
 from joinwise.sql.rendering import Choice, Renderer
 from joinwise.sql.workshop import Workshop
+from joinwise.sql.written_order import written_order
 
 ALIAS = "scanned"
 
@@ -29,7 +30,9 @@ class Scans:
         item = self.block.items[relation]
         select = Text.of("SELECT ", Text.join(", ", outputs or [Text.of("1")]), " FROM ", item.source)
         where = Text.of(" WHERE ", Text.join(" AND ", conditions)) if conditions else Text(())
-        return self.sql(relation, Text.of(select, f" AS {ALIAS}{item.column_list}{sample}", where))
+        alias = f" AS {ALIAS}{item.column_list}"
+        suffix = sample + alias if self.workshop.dialect.samples_before_alias else alias + sample
+        return self.sql(relation, Text.of(select, suffix, where))
 
     def methods(self, relation: int) -> set[Method]:
         """Those of the chosen joins inside a relation that is a subquery."""

@@ -79,7 +79,7 @@ class Contest:
     def settling_seconds(self) -> float:
         """About how long `settle` would take."""
         leader = self.race.leader()
-        return 0.02 + 15 * leader.seconds if leader and not self.is_closed else 0.0
+        return 0.02 + 12 * leader.seconds if leader and not self.is_closed else 0.0
 
     def settle(self, allowance: float) -> None:
         if not self.is_closed and not self.is_pending:
@@ -105,7 +105,8 @@ class Contest:
 
     def _judge(self, allowance: float, is_final: bool = False) -> None:
         self._judge_leader(False, allowance, is_final)
-        if self.engine.traits.settings_are_global and is_final:
+        # A reserve for a leader that did not win would be served while the outcome says that nothing was pinned.
+        if self.engine.traits.settings_are_global and is_final and self.pins:
             self._judge_leader(True, allowance, is_final)
         native = self.referee.native
         if not self.pins and native and native.finished:

@@ -1,13 +1,14 @@
 """A summary of a result, in constant memory, that is equal for any two answers which a query allows."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from joinwise.core.engine import Row
 
-# Of the sum of the magnitudes. Adding floats in another order moves the last digits.
-_TOLERANCE = 1e-9
+# Of the sum of the magnitudes. Adding floats in another order moves the last digits. Floats are summed on two
+# scales, since in a plain sum errors could cancel, and a large value would hide the error in a small one.
+_TOLERANCES: dict[Callable[[float], float], float] = {float: 1e-9, math.asinh: 1e-7}
 _MASK = (1 << 64) - 1
 
 
@@ -18,7 +19,7 @@ class Digest:
         self.rows = 0
         self._bag = 0
         self._sequence = 0
-        self._floats: dict[tuple[int, int], tuple[float, float]] = {}
+        self._floats: dict[tuple[int, Any], tuple[float, float]] = {}
 
     def add(self, batch: Sequence[Row]) -> None:
         self.rows += len(batch)
@@ -27,14 +28,14 @@ class Digest:
         hashes = list(map(hash, zip(*exact, strict=True)))
         # Squared, so that two rows cannot trade values unseen.
         self._bag = (self._bag + sum(each * each >> 32 for each in hashes)) & _MASK
-        for key in zip(*(exact[position] for position in self.sort_keys), strict=True):
-            self._sequence = hash((self._sequence, key))
+        for keys in zip(*(exact[position] for position in self.sort_keys), strict=True):
+            self._sequence = hash((self._sequence, keys))
         for position, column in enumerate(columns):
             if float in map(type, column):
                 # Each float is tied to the rest of its row by a factor between 1 and 2.
                 terms = [x * (1 + row % 1009 / 1009) for x, row in zip(column, hashes, strict=True) if _is_finite(x)]
-                # In a plain sum alone, errors could cancel, and a large value would hide a small one's.
-                for key, values in (((position, 0), terms), ((position, 1), list(map(math.asinh, terms)))):
+                for scale in _TOLERANCES:
+                    key, values = (position, scale), list(map(scale, terms))
                     total, magnitude = self._floats.get(key, (0.0, 0.0))
                     self._floats[key] = total + sum(values), magnitude + sum(map(abs, values))
 
@@ -43,7 +44,7 @@ class Digest:
             (self.rows, self._bag, self._sequence) == (other.rows, other._bag, other._sequence)
             and self._floats.keys() == other._floats.keys()
             and all(
-                total == other._floats[key][0] or abs(total - other._floats[key][0]) <= _TOLERANCE * (1 + size)
+                total == other._floats[key][0] or abs(total - other._floats[key][0]) <= _TOLERANCES[key[1]] * (1 + size)
                 for key, (total, size) in self._floats.items()
             )
         )

@@ -1,6 +1,9 @@
 """Checks a plan's rows against the original's. A rewrite is right by construction; this is the second guard."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum, auto
+from time import monotonic
 
 from joinwise.core.engine import Settings
 from joinwise.core.errors import Rejected
@@ -26,7 +29,7 @@ class Referee:
         self.original = Plan(analysis.source.text)
         self.native: Run | None = None  # the longest that the native plan has been seen to run
         self._reference: tuple[Plan, Digest, float] | None = None
-        self._tried_for = 0.0
+        self._attempts: Iterator[tuple[Settings, float]] | None = None
 
     def digest(self) -> Digest:
         return Digest(self.answer.sort_keys, self.answer.unordered)
@@ -38,7 +41,7 @@ class Referee:
         return self.native
 
     def rule(self, plan: Plan, digest: Digest, seconds: float, allowance: float) -> Ruling:
-        self._find_reference(max(10 * seconds, 0.25), allowance)
+        self._find_reference(max(3 * seconds, 0.35), allowance)
         if not self._reference:
             return Ruling.PENDING
         original, expected, took = self._reference
@@ -55,17 +58,22 @@ class Referee:
 
     def _find_reference(self, limit: float, allowance: float) -> None:
         """The original's rows are the same under any settings, so whichever finishes first gives them."""
-        others = () if self.analysis.can_raise_early else self.stopwatch.engine.traits.alternatives[:2]
-        limit, spent = max(limit, 3 * self._tried_for), 0.0
-        while not self._reference and spent < allowance:
-            self._tried_for = limit
-            spent += self.run_native(limit).seconds
-            for settings in others:
-                if not self._reference:
-                    try:
-                        spent += self._run_original(settings, limit).seconds
-                    except Rejected:
-                        continue
+        self._attempts = self._attempts or self._schedule(limit)
+        until = monotonic() + allowance
+        while not self._reference and monotonic() < until:
+            settings, limit = next(self._attempts)
+            if not settings:
+                self.run_native(limit)
+                continue
+            with suppress(Rejected):
+                self._run_original(settings, limit)
+
+    def _schedule(self, limit: float) -> Iterator[tuple[Settings, float]]:
+        """Each round is longer. The native plan gets most, since its time is worth knowing too."""
+        detours = () if self.analysis.can_raise_early else self.stopwatch.engine.traits.detours
+        while True:
+            yield {}, 3 * limit
+            yield from ((settings, limit) for settings in detours)
             limit *= 3
 
     def _run_original(self, settings: Settings, limit: float) -> Run:

@@ -137,7 +137,7 @@ class Schedule:
             if (not outcome.seconds and not (outcome.native and outcome.native.finished)) or (
                 contest and contest.is_pending
             ):
-                return 10 / outcome.tuning_seconds
+                return 4 / outcome.tuning_seconds
             seconds = outcome.seconds or (outcome.native.seconds if outcome.native else 1.0)
             calls = max(1 + len(entry.twins), entry.stake / outcome.native.seconds if outcome.native else 1)
             return float((seconds * calls) ** 0.3 / outcome.tuning_seconds)

@@ -26,13 +26,18 @@ _ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in th
 _DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
 _WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
 
+
+def _without(operators: str) -> Settings:
+    return {f"enable_{name}": "off" for name in operators.split()}
+
+
 TRAITS = Traits(
     Rules((Method.HASH, Method.PROBE, Method.KEYS), reductions=True),
     {
-        "step": 60e-6,
-        "effort": 3.5e-6,
-        "descent": 0.6e-6,
-        "fetch": 0.06e-6,
+        "step": 70e-6,
+        "effort": 2.3e-6,
+        "descent": 0.75e-6,
+        "fetch": 0.09e-6,
         "scatter": 0.15e-6,
         "build": 0.07e-6,
         "stream": 0.04e-6,
@@ -42,16 +47,12 @@ TRAITS = Traits(
         "regroup": 0.5e-6,
         "deliver": 0.1e-6,
     },
-    (
-        {"enable_nestloop": "off"},
-        {"enable_hashjoin": "off", "enable_mergejoin": "off"},
-        _WIDE_SEARCH,
-        {"enable_mergejoin": "off"},
+    alternatives=(_without("nestloop"), _without("hashjoin mergejoin"), _WIDE_SEARCH, _without("mergejoin")),
+    detours=(
+        *map(_without, ("nestloop seqscan indexscan", "nestloop mergejoin", "nestloop hashjoin", "hashjoin mergejoin")),
+        {"join_collapse_limit": "1", "from_collapse_limit": "1"},
     ),
-    tuple(
-        {f"enable_{name}": "off"}
-        for name in ("sort", "presorted_aggregate", "memoize", "indexscan", "bitmapscan", "seqscan")
-    ),
+    tweaks=tuple(map(_without, ("sort", "presorted_aggregate", "memoize", "indexscan", "bitmapscan", "seqscan"))),
 )
 
 
@@ -66,9 +67,7 @@ class Postgres(PostgresCatalog):
 
     def forcing(self, methods: Collection[Method]) -> Settings:
         # A LATERAL probe is a nested loop whatever the settings say, so ruling them out decides only the other joins.
-        hashes = (
-            {"enable_nestloop": "off", "enable_mergejoin": "off"} if {Method.HASH, Method.KEYS} & {*methods} else {}
-        )
+        hashes = _without("nestloop mergejoin") if {Method.HASH, Method.KEYS} & {*methods} else {}
         return {"join_collapse_limit": "1", **hashes}
 
     def explain(self, plan: Plan) -> Operator:

@@ -43,6 +43,10 @@ class Subqueries:
     def fenced(self, flow: Flow, variables: int | None = None) -> Flow:
         return self.wrapped(flow, variables, self.joiner.dialect.fence)
 
+    def hinted(self, flow: Flow, hint: str) -> Flow:
+        closed = self.close(flow)
+        return self._placed(closed._replace(query=closed.query.replace("SELECT", f"SELECT {hint}", 1)))
+
     def reduced(self, flow: Flow) -> Flow:
         return self._placed(self.group(flow))
 
