@@ -1,13 +1,15 @@
 """Time exhaustive search, DDOS's training and the learned estimator on the Join Order Benchmark.
 
 python -m benchmarks.papers JOB_FOLDER
+
+Times are processor time over all threads. On one idle core that is also the wall time.
 """
 
 import resource
 import sys
 from pathlib import Path
 from statistics import geometric_mean
-from time import perf_counter
+from time import process_time
 
 from joinwise.experiments.job import Job, load_job
 from joinwise.experiments.lab import true_cost
@@ -25,9 +27,9 @@ EPISODES = 20_000
 def time_exhaustive(job: Job) -> dict[str, float]:
     seconds, costs = {}, {}
     for query in job.queries:
-        started = perf_counter()
+        started = process_time()
         costs[query.name] = true_cost(query, Exhaustive().plan(query.truth)[0].tree)
-        seconds[query.name] = perf_counter() - started
+        seconds[query.name] = process_time() - started
     slowest = max(seconds, key=seconds.__getitem__)
     print(f"exhaustive: {sum(seconds.values()):.2f} s in all; {slowest} is slowest at {1000 * seconds[slowest]:.0f} ms")
     return costs
@@ -35,9 +37,9 @@ def time_exhaustive(job: Job) -> dict[str, float]:
 
 def time_ddos(job: Job, least_costs: dict[str, float]) -> None:
     training, held_out = job.split(0)
-    started = perf_counter()
+    started = process_time()
     model = train(AGENTS["ddos"], [Problem(q.truth) for q in training], EPISODES, vocabulary=job.vocabulary).model
-    seconds = perf_counter() - started
+    seconds = process_time() - started
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     ratio = geometric_mean(true_cost(q, model.plan(q.truth)[0].tree) / least_costs[q.name] for q in held_out)
     print(f"ddos: {EPISODES:,} episodes in {seconds:.0f} s and {peak:.0f} MB; {ratio:.2f} on the first fold")
@@ -46,12 +48,12 @@ def time_ddos(job: Job, least_costs: dict[str, float]) -> None:
 def time_estimator(job: Job) -> None:
     examples = [Example(basic_features(q.known.estimator, job.vocabulary), q.true_rows) for q in job.queries]
     representation = train_representation(examples).representation
-    started = perf_counter()
+    started = process_time()
     for features, sizes in examples:
         learned = LearnedSizes(representation, features)
         for relations in sizes:
             learned.rows(relations)
-    rate = sum(len(sizes) for _, sizes in examples) / (perf_counter() - started)
+    rate = sum(len(sizes) for _, sizes in examples) / (process_time() - started)
     print(f"learned estimator: {rate:,.0f} sub-joins a second")
 
 

@@ -18,6 +18,8 @@ from joinwise.model.vocabulary import Vocabulary
 
 FOLDS = 4
 
+Equality = tuple[tuple[int, str], ...]  # two relations, and a column of each
+
 
 @dataclass(frozen=True, eq=False)
 class Query:
@@ -52,7 +54,7 @@ class _Record(NamedTuple):
     name: str
     tables: list[tuple[str, str]]  # alias and table
     filters: list[list[str]]
-    equalities: list[Variable]
+    equalities: list[Equality]
     true_rows: dict[int, float]
     known_rows: dict[int, float]
 
@@ -88,7 +90,7 @@ def _read(folder: Path, name: str, estimated: bool) -> _Record:
     return _Record(name, *_parse((folder / "queries" / f"{name}.sql").read_text(), aliases), true_rows, known_rows)
 
 
-def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[list[str]], list[Variable]]:
+def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[list[str]], list[Equality]]:
     """The benchmark is laid out with each condition on a line that starts `  AND`."""
     sources, where = text.split("\nFROM ")[1].split("\nWHERE ")
     tables = {alias: table for table, alias in re.findall(r"(\w+) AS (\w+)", sources)}
@@ -103,7 +105,7 @@ def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[l
         else:
             equalities.add(tuple(columns))
     # One variable for each equality as written: sizes are not recorded for joins that only transitivity allows.
-    return [(alias, tables[alias]) for alias in aliases], filters, [Variable(pair) for pair in sorted(equalities)]
+    return [(alias, tables[alias]) for alias in aliases], filters, sorted(equalities)
 
 
 def _schema(text: str) -> dict[str, list[str]]:
@@ -124,8 +126,8 @@ def _query(record: _Record, table_rows: Mapping[str, float]) -> Query:
     relations = []
     for index, (alias, table) in enumerate(record.tables):
         rows = table_rows[table]
-        keys = {v: rows for v, equality in enumerate(record.equalities) if (index, "id") in equality.columns}
+        keys = {v: rows for v, equality in enumerate(record.equalities) if (index, "id") in equality}
         relations.append(Relation(alias, table, rows, filtered=bool(record.filters[index]), distinct=keys))
-    graph = JoinGraph(relations, record.equalities)
+    graph = JoinGraph(relations, [Variable(equality) for equality in record.equalities])
     known, truth = (PlanSpace(RecordedSizes(graph, rows), COut()) for rows in (record.known_rows, record.true_rows))
     return Query(record.name, known, truth, record.true_rows, record.filters)

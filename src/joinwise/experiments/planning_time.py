@@ -1,9 +1,9 @@
-"""DDOS Figure 6: planning time against the number of joins."""
+"""DDOS Figure 6: planning time against the number of joins. Processor time keeps other work out of it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from statistics import median
-from time import perf_counter
+from time import process_time
 
 from joinwise.experiments.job import Query
 from joinwise.experiments.lab import Lab
@@ -36,8 +36,8 @@ def planning_time(lab: Lab, others: Mapping[str, Stopwatch] | None = None) -> Re
 
 def _stopwatch(solve: Solver) -> Stopwatch:
     def seconds(query: Query) -> float:
-        started = perf_counter()
+        started = process_time()
         solve(query)
-        return perf_counter() - started
+        return process_time() - started
 
     return seconds

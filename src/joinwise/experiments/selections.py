@@ -19,9 +19,9 @@ from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.reading import MAX_ROWS
 from joinwise.experiments.results import Result, over_seeds
 from joinwise.experiments.site import Site
-from joinwise.model.features import LOG_UNIT, Actions, Features
+from joinwise.model.features import LOG_UNIT, Actions, Features, log_rows
 from joinwise.model.network import Array
-from joinwise.model.representation import Representation, nn_init, nn_observed, nn_st
+from joinwise.model.representation import Representation, new_representation, nn_init, nn_observed, nn_st
 from joinwise.training.representation import PAPER, Example, Settings, train_representation
 from joinwise.training.variants import joined_columns
 
@@ -145,9 +145,16 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
 
 
 def _by_epoch(trial: _Trial, settings: Settings, seed: int) -> list[Floats]:
+    """The network starts at the typical size: far below it, relative error is flat and nothing would be learned."""
+    weights = new_representation(np.random.default_rng(seed), trial.actions.shape[-1], settings.hidden, settings.copies)
+    weights["observed.b"] += fmean(log_rows(each.sizes[1]) for each in trial.training) / LOG_UNIT
     epochs: list[Floats] = []
     train_representation(
-        trial.training, settings, seed=seed, progress=lambda fit: epochs.append(trial.predicted(fit.representation))
+        trial.training,
+        settings,
+        seed=seed,
+        start=Representation(weights, guided=False),
+        progress=lambda fit: epochs.append(trial.predicted(fit.representation)),
     )
     return epochs
 

@@ -18,14 +18,15 @@ class Path(NamedTuple):
     expected: float  # the return that was predicted at its last move
 
 
-def beam_search(view: View, values: Values, width: int) -> list[Path]:
+def beam_search(view: View, values: Values, width: int, trust_costs: bool = True) -> list[Path]:
     """Up to `width` complete plans, by predicted return. At a width of 1 this is the greedy policy."""
     beam = [Path(view.start, 0.0, 0.0)]
     for _ in range(view.start.joins_left):
         options = [(path, offer) for path in beam for offer in path.forest.offers]
         scores = values(np.concatenate([view.rows(path.forest) for path in beam])) + [p.earned for p, _ in options]
         last = beam[0].forest.joins_left == 1
-        # Paths that reach the same sub-joins have the same future, so only the cheapest goes on.
+        # Paths that reach the same sub-joins have the same future, so only one goes on: the cheapest, if
+        # costs are to be trusted, and otherwise the one valued highest.
         chosen: dict[object, tuple[float, int, float]] = {}
         for index in np.argsort(-scores, kind="stable").tolist():
             path, offer = options[index]
@@ -33,7 +34,7 @@ def beam_search(view: View, values: Values, width: int) -> list[Path]:
             key = index if last else frozenset((tree.relations, tree.rows) for tree in (*others, offer.result))
             option = (path.forest.spent + offer.added, index, float(scores[index]))
             if key in chosen:
-                chosen[key] = min(chosen[key], option)
+                chosen[key] = min(chosen[key], option) if trust_costs else chosen[key]
             elif len(chosen) < width:
                 chosen[key] = option
             else:

@@ -40,7 +40,7 @@ class Model:
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
         """Raises `Unsupported` if the encoding has no place for one of the query's tables."""
         view = self.view(space)
-        found = beam_search(view, self.values, max(count, self.recipe.beam))
+        found = beam_search(view, self.values, max(count, self.recipe.beam), trust_costs=not self.measured)
         if count > 1 and self.recipe.beam == 1:
             found = beam_search(view, self.values, 1) + found  # the best plan must not depend on how many are asked for
         trees = [path.forest.trees[0].tree for path in found]

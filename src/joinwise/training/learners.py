@@ -116,6 +116,7 @@ class PolicyGradient(_NetworkLearner):
 
     STEPS = 256  # gathered under one policy
     EPOCHS = 3
+    PARTS = 4
     CLIP = 0.2
     ENTROPY = 0.01
 
@@ -132,7 +133,7 @@ class PolicyGradient(_NetworkLearner):
         before = np.array([_log_probability(self.values(step.rows), step.action) for step in steps], np.float32)
         losses = []
         for _ in range(self.EPOCHS):
-            for part in self.random.permutation(len(steps)).reshape(-1, self.recipe.batch * 2):
+            for part in np.array_split(self.random.permutation(len(steps)), min(self.PARTS, len(steps))):
                 counts = [len(steps[index].rows) for index in part]
                 rows = _padded(np.concatenate([steps[index].rows for index in part]))
                 owners = np.repeat(np.arange(len(part) + 1), [*counts, len(rows) - sum(counts)])
