@@ -34,7 +34,7 @@ class Survey:
         tables = f"ARRAY[{', '.join(oids)}]::oid[]"
         are_ours = f"= ANY ({tables})"
         functions = string_literal("{" + json.dumps(dependencies.functions, ensure_ascii=False)[1:-1] + "}")
-        self._names = f"concat_ws(',', {', '.join(['current_user', 'current_schemas(false)', *oids])})"
+        self._names = f"concat(current_user, current_schemas(false), {tables})"
         keys = f"ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid {are_ours} AND indisprimary)"
         self._rows = {
             "pg_class": f"oid = ANY ({tables} || {keys})",
