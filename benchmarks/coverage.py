@@ -37,9 +37,8 @@ def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
     answer, prices = Answer(analysis), Prices(**engine.traits.prices)
 
     def rows(plan: Plan) -> list[str]:
-        return sorted(
-            rows_of(engine, Plan(answer.untied(plan.sql), plan.settings) if answer.is_limited else plan, seconds)
-        )
+        sql = answer.untied(plan.sql) if answer.is_limited else plan.sql
+        return sorted(rows_of(engine, Plan(sql, plan.settings), seconds))
 
     try:
         expected = rows(Plan(analysis.source.text))

@@ -82,12 +82,11 @@ def random_tree(graph: JoinGraph, methods: tuple[Method, ...], rng: random.Rando
 
 def random_rewrite(engine: Engine, analysis: Analysis, rng: random.Random) -> Rewrite:
     methods = rng.choice([engine.traits.rules.methods] * 3 + [(Method.ENGINE,)])
-    return analysis.rewrite(
-        {
-            block: Choice(random_tree(block.graph, methods, rng), rng.random() < 0.2, rng.random() < 0.3)
-            for block in analysis.joins
-        }
-    )
+
+    def choice(graph: JoinGraph) -> Choice:
+        return Choice(random_tree(graph, methods, rng), *(rng.random() < 0.3 for _ in Choice._fields[1:]))
+
+    return analysis.rewrite({block: choice(block.graph) for block in analysis.joins})
 
 
 def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: int) -> list[Plan]:

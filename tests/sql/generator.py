@@ -115,6 +115,7 @@ class Generator:
         extreme += [f"sum(DISTINCT {small.sql})", f"bool_or({small.sql} > {other})"]
         plain = ["count(*)", "count(*)", f"count({any_.sql})", f"sum({number.sql})", f"avg({number.sql})"]
         plain += [f"sum({small.sql} * {other})", f"avg(coalesce({small.sql}, 5))", "sum(1)"]
+        extreme.append(f"count(DISTINCT {small.sql})")
         rare = [f"array_agg({any_.shown} ORDER BY {any_.shown})", f"var_pop({small.sql})"]
         rare += [f"percentile_disc(0.5) WITHIN GROUP (ORDER BY {small.sql})", f"bit_xor({small.sql})"]
         call = self.pick(*extreme, *(plain if kinds != "extreme" else ()), *(rare if kinds == "any" else ()))
@@ -139,7 +140,9 @@ class Generator:
             conditions += [self.link(relations, outer) for _ in range(self.pick(1, 1, 1, 2))]
         for _ in range(self.pick(0, 0, 1, 1, 2)):
             conditions.append(self.condition(relations, depth))
-        if may_raise and self.chance(0.15):
+        # A scalar subquery or a remainder can raise too, and which of two such conditions runs first is open.
+        written = " ".join([sql, *conditions, *(body for body, _ in self.ctes.values())])
+        if may_raise and self.chance(0.2) and "<= (SELECT" not in written and "%" not in written:
             conditions.append(self.raising(relations))
         self.rng.shuffle(conditions)
         self.merged = merged

@@ -25,6 +25,11 @@ _SPANNED = (
     "assignment disjunction conjunction equality bitwise expression lambda table_alias table_parts from join where "
     "group having qualify named_window order limit offset with"
 )
+# Calls with a syntax of their own. sqlglot would rearrange the arguments of many more.
+_SPECIAL_CALLS = frozenset(
+    "CAST TRY_CAST EXTRACT NORMALIZE OVERLAY POSITION SUBSTRING TRIM XMLELEMENT XMLTABLE "
+    "JSON_OBJECT JSON_OBJECTAGG JSON_TABLE JSON_VALUE".split()
+)
 # In the arguments of any other function, -> reads JSON.
 _TAKES_LAMBDA = re.compile(r"(list_|array_)?(transform|apply|filter|reduce)")
 
@@ -41,7 +46,7 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
     except ParseError as error:
         where = error.errors[0] if error.errors else {}
         raise Unsupported(f"joinwise cannot parse it near {where.get('highlight', '')!r}") from error
-    except (SqlglotError, RecursionError) as error:
+    except (SqlglotError, RecursionError, LookupError, AttributeError) as error:  # sqlglot's own faults too
         raise Unsupported("joinwise cannot parse it") from error
     if len(trees) != 1 or trees[0] is None:
         raise Unsupported("it is not one statement")
@@ -144,10 +149,11 @@ def _recording(base: type[Parser]) -> type[Parser]:
         "_parse_function_call": call,
         "_parse_table": relation,
         "_parse_cte": cte,
-        # These three would make up nodes that stand nowhere in the text.
+        # These would make up nodes that stand nowhere in the text.
         "_replace_lambda": lambda self, body, parameters: body,
         "_values_to_select": lambda self, values: values,
         "FUNCTIONS": {},
+        "FUNCTION_PARSERS": {name: each for name, each in base.FUNCTION_PARSERS.items() if name in _SPECIAL_CALLS},
         "LAMBDAS": without_arrow,
         "JOINS_HAVE_EQUAL_PRECEDENCE": False,
     }

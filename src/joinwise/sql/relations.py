@@ -50,7 +50,9 @@ class Relations:
         visible = zip([*renamed, *names[len(renamed) :]], texts, strict=True)
         columns = tuple(Named(self.binder.key(name), name, text) for name, text in visible)
         row = None
-        if self.binder.dialect.has_struct_fields and self._may_be_read_whole(node):
+        # The engine names an expression by its text, which a rewrite changes.
+        is_named = all(each.name.isidentifier() for each in columns)
+        if self.binder.dialect.has_struct_fields and self._may_be_read_whole(node) and is_named:
             fields = (Text.of(f"{self.workshop.quote(each.name)} := ", each.text) for each in columns)
             row = Text.of("struct_pack(", Text.join(", ", fields), ")")
         return Names(columns, (Qualified(self._qualifier(node), columns, row=row),))
@@ -144,6 +146,8 @@ class Relations:
         item = Item(alias, source, by_name, table, self._column_list(unique) if unique != own else "")
         texts = [Text((Ref(item, name),), can_raise=by_name[name].is_lazy) for name in unique]
         (exposed,) = self.expose(node, names or own, texts).relations
+        if table and not node.alias and not node.args.get("db"):  # a column may still be named with the schema
+            exposed = exposed._replace(path=(table.name.rpartition(".")[0].strip('"'), *exposed.path))
         if table and not table.is_view:
             system = self.binder.dialect.system_columns
             hidden = {n: Column(n, kind) for n, kind in system.items() if n in self.workshop.words and n not in by_name}
@@ -168,7 +172,7 @@ class Relations:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             is_file = self.binder.table_name(node).startswith("'")
             return (key(PurePath(node.name).name.partition(".")[0]),) if is_file else tuple(map(key, node.parts))
-        name = call_name(node.this) if isinstance(node, exp.Table | exp.Lateral) and node.this else None
+        name = "unnest" if isinstance(node, exp.Unnest) else call_name(node.this) if node.this else None
         return (name,) if name else ()
 
     def _column_list(self, names: Sequence[str]) -> str:
@@ -178,9 +182,11 @@ class Relations:
         """Where a relation stands, without LATERAL, its alias, or the joins that sqlglot hangs on it."""
         if "relation" not in node.meta and isinstance(node, exp.Table):
             raise Unsupported("joinwise does not rewrite TABLE")
-        following = filter(None, [node.args.get("alias"), *(node.args.get("joins") or ())])
         start, end = node.meta["relation"] if "relation" in node.meta else span_of(node)
-        stream = self.binder.source.within((start, min([end, *(span_of(each)[0] for each in following)])))
+        following = [span_of(each)[0] for each in (node.args.get("alias"), *(node.args.get("joins") or ())) if each]
+        if start in following:
+            raise Unsupported("an alias stands before its relation")
+        stream = self.binder.source.within((start, min([end, *following])))
         return stream[stream[0].text.lower() == "lateral"].start, stream[-1].end
 
 

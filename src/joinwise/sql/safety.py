@@ -16,7 +16,8 @@ _COMMANDS = frozenset(
     "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create "
     "deallocate declare delete desc describe detach discard do drop end execute explain export fetch force grant "
     "import insert install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release "
-    "reset revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use vacuum".split()
+    "reset revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use "
+    "vacuum".split()
 )
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
 _CLAUSES = frozenset({"from", "select", "where", "group", "order", "having"})

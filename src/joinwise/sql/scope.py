@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from joinwise.core.catalog import Family
 from joinwise.core.errors import Unsupported
 from joinwise.sql.model import Text
 
@@ -15,6 +16,7 @@ class Named(NamedTuple):
     key: str  # the name as it is compared
     name: str
     text: Text
+    merged: tuple[Text, ...] = ()  # the columns that USING has made one
 
 
 class Qualified(NamedTuple):
@@ -76,7 +78,8 @@ class Scope:
         for length in range(len(path), 0, -1) if has_fields else [len(path)]:
             if length == 1 and path[0] in self.doubtful:
                 raise Unsupported(f"{path[0]} is both a column and an alias")
-            if found := self.names.find(path[:length]) or (self.aliases.get(path[0]) if length == 1 else None):
+            found = self.names.find(path[:length]) or (self.aliases.get(path[0]) if length == 1 else None)
+            if found and (length == len(path) or not found.ref or found.ref.column.family is Family.OTHER):
                 return found, length
         return self.parent.find(path, has_fields) if self.parent else None
 

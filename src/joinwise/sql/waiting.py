@@ -57,3 +57,11 @@ class Waiting:
             for each in self.group.attached
             if not each.partner
         ]
+
+
+def in_turn(conditions: list[Condition]) -> Text:
+    """Conditions that can raise, in the order that the engine's own plans give them, since one may guard another."""
+    texts = (condition.text for condition in conditions)
+    *guards, last = sorted(texts, key=lambda text: (len(text.items), bool(text.selects)))
+    tests = (Text.of("WHEN (", guard, ") IS NOT TRUE THEN false ") for guard in guards)
+    return Text.of("CASE ", *tests, "ELSE ", last, " END") if guards else last

@@ -67,7 +67,7 @@ class Workshop:
             raise Unsupported(f"it reads more than {MAX_ALIASES:,} relations")
         self._uses[wanted] += 1
         is_barred = wanted.lower() in self._barred
-        alias = self.unused(f"{wanted}_" if is_barred else wanted, self._aliases, max(2, self._uses[wanted]))
+        alias = self.unused(f"{wanted}_1" if is_barred else wanted, self._aliases, max(2, self._uses[wanted]))
         self.words.add(alias.lower())
         return alias
 

@@ -8,6 +8,12 @@ SELECT id, v FROM small s LEFT JOIN wide w USING (id, v) RIGHT JOIN city c USING
 SELECT CAST(id AS text) AS shown FROM small JOIN wide USING (id) JOIN task USING (id);
 -- chained FULL USING
 SELECT *, s.id AS own FROM small s FULL JOIN wide USING (id) FULL JOIN city USING (id) FULL JOIN nothing USING (id);
+-- USING across types, before and after a FULL join
+SELECT CAST(id AS text) AS shown FROM small JOIN wide USING (id) FULL JOIN city USING (id) LEFT JOIN (SELECT CAST(id AS numeric(9, 3)) AS id FROM team) t USING (id);
+-- two filtered scans of one table
+SELECT a.id, count(DISTINCT b.team_id) AS n FROM task a JOIN task b ON b.id >= a.id LEFT JOIN task c ON c.id = b.id AND c.hours > 4 WHERE a.state = 'open' AND b.state = 'done' GROUP BY a.id;
+-- keys are not passed below a LIMIT, a window or an outer join
+SELECT p.id, a.n, b.n, c.n FROM person p LEFT JOIN (SELECT person_id, id AS n FROM task ORDER BY id DESC LIMIT 2) a ON a.person_id = p.id LEFT JOIN (SELECT person_id, count(*) OVER () AS n FROM task) b ON b.person_id = p.id JOIN (SELECT k.person_id, count(*) AS n FROM team t LEFT JOIN task k ON k.team_id = t.id GROUP BY k.person_id) c ON c.person_id = p.id WHERE p.score = 10;
 -- an anti-join written as an outer join
 SELECT p.id FROM person p JOIN team t ON t.id = p.team_id LEFT JOIN task k ON k.person_id = p.id AND k.state = 'open' WHERE k.person_id IS NULL;
 -- IS NULL on a column that can be NULL in a matched row
@@ -70,6 +76,8 @@ SELECT p.id, sum(v.number) AS s, count(*) AS n FROM person p JOIN team t ON t.id
 SELECT l.val FROM label l JOIN raw r ON r.val = l.val JOIN person p ON p.id = r.person_id WHERE CAST(l.val AS int) > 0;
 -- a guard that can raise comes before the join that it guards
 SELECT p.id, c.id FROM person p JOIN task k ON k.person_id = p.id AND p.score * k.hours <> 0 LEFT JOIN city c ON c.id = 50 / (p.score * k.hours);
+-- one condition that can raise guards another
+SELECT p.id, c.id FROM person p JOIN raw r ON length(r.val) + p.id + p.id + p.id + p.id - 4 * p.id < 2 JOIN city c ON CAST(r.val AS int) + p.id = c.id + 0 OR c.id = 9;
 -- JSON arrows in a function's arguments
 SELECT json_array_length(doc -> 'l') AS n, coalesce(doc ->> 'k', 'none') AS v FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id WHERE (doc ->> 'k') = '1';
 -- quoted names with no space around them

@@ -36,10 +36,16 @@ SELECT hex(a.k), count(*) FROM folded a JOIN folded b ON b.k = a.k JOIN team t O
 SELECT l.val FROM label l JOIN raw r ON r.val = l.val JOIN person p ON p.id = r.person_id WHERE l.val IN (1, 3);
 -- a view's alias that is also a column's name
 SELECT v.id, (SELECT max(a.id) FROM task a, task u WHERE a.id = v.id AND u.id = a.id) AS m FROM staffed v JOIN city c ON c.id = v.id;
+-- aggregates whose arguments sqlglot would rearrange
+SELECT arg_max(p.id, p.id), max(hours, 2), quantile_cont(hours, 0.5), string_agg(DISTINCT t.name[1:0], '') FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id;
 -- unnest in a select list
 SELECT unnest(p.tags), count(*) FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id GROUP BY p.tags;
 -- an arrow as a whole condition
 SELECT p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id WHERE p.doc ->> 'k' = '1';
+-- as written: an alias before its table
+SELECT s.id FROM (SELECT x.id FROM x: city JOIN y: team ON y.city_id = x.id) s JOIN city c ON c.id = s.id;
+-- as written: the row of a subquery whose outputs have no names
+SELECT x.j FROM (SELECT to_json(s) AS j FROM (SELECT person_id, sum(hours) FROM task GROUP BY 1) s) x, city c;
 -- as written: COLUMNS
 SELECT * FROM (SELECT min(COLUMNS('hours|score')), count(*) AS n FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id) s JOIN city c ON c.id < s.n;
 -- as written: ASOF, around a subquery that is still rewritten

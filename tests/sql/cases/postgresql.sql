@@ -50,6 +50,8 @@ SELECT product(t.id), other.sum(t.id), pg_catalog.count(*) FROM person p JOIN te
 SELECT DISTINCT length(JSON_ARRAYAGG(t.id)::text) FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id;
 -- SEARCH and CYCLE
 WITH RECURSIVE r (a, b) AS (SELECT 1, 2 UNION ALL SELECT b, a FROM r) SEARCH DEPTH FIRST BY a, b SET o CYCLE a, b SET seen TO 'y' DEFAULT 'n' USING path, w AS (SELECT * FROM city) SELECT r.*, w.name FROM r JOIN w ON w.id = r.a JOIN team t ON t.city_id = w.id;
+-- a column named with a schema that its table was not
+SELECT public.person.id, unnest.unnest FROM person JOIN team ON public.team.id = team_id, unnest(tags);
 -- ties are fetched
 SELECT t.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id ORDER BY t.id FETCH FIRST 1 ROW WITH TIES;
 -- ORDER BY a name that the engine made up
