@@ -125,7 +125,9 @@ class Joiner:
 
     def join(self, tree: Join, left: Flow, right: Flow) -> Flow:
         """An ordinary join. `right` comes unreduced, since a semi-join has no need of its reduction."""
-        kind, words = tree.kind, _JOIN_WORDS | dict(self.dialect.join_words)
+        # DuckDB can fail on a subquery in the ON of its own semi-join.
+        has_subquery = any(condition.text.selects for condition in self.matching(tree))
+        kind, words = tree.kind, _JOIN_WORDS | ({} if has_subquery else dict(self.dialect.join_words))
         if isinstance(tree.right, Reduce):
             if kind is JoinKind.INNER and JoinKind.SEMI in words and self.only_filters(tree, left, right):
                 kind = JoinKind.SEMI
@@ -142,15 +144,7 @@ class Joiner:
             left = left.null_extended()
         on = self.conditions(tree, left, right)
         if kind not in words:
-            test = "EXISTS" if kind is JoinKind.SEMI else "NOT EXISTS"
-            tested = left.filtered([f"{test} {parenthesized(right.filtered(on).query(['1']))}"])
-            tested = replace(tested, relations=tree.relations)
-            # A WHERE is applied after every JOIN beside it, so only a subquery can give the test its place.
-            return (
-                tested
-                if tree.relations == self.graph.everything
-                else self.subqueries.wrapped(tested, self.read_after(tree))
-            )
+            return self._tested(tree, left, right.filtered(on))
         if kind is not JoinKind.INNER:
             on, right = [*on, *right.where], replace(right.null_extended(), where=())
         clause = f"{words[kind]} {right.operand} ON {' AND '.join(on) or 'true'}"
@@ -162,6 +156,12 @@ class Joiner:
 
     def only_filters(self, tree: Join, left: Flow, right: Flow) -> bool:
         return self.graph.only_filters(right.relations, left.relations) and not self._predicates(tree, "late")
+
+    def _tested(self, tree: Join, left: Flow, matches: Flow) -> Flow:
+        """A semi or anti join as EXISTS. A WHERE follows every JOIN beside it, so a subquery gives it its place."""
+        test = "EXISTS" if tree.kind is JoinKind.SEMI else "NOT EXISTS"
+        flow = replace(left.filtered([f"{test} {parenthesized(matches.query(['1']))}"]), relations=tree.relations)
+        return flow if tree.relations == self.graph.everything else self.subqueries.wrapped(flow, self.read_after(tree))
 
     def _lateral(self, tree: Join, left: Flow) -> Flow:
         flow = self.scan(tree.right.relations.bit_length() - 1, left)
