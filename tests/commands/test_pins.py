@@ -97,6 +97,7 @@ def test_one_bad_file_stops_the_whole_import(pin, tmp_path):
         ({"script": Script(("SELECT ", 7, ""))}, "no value"),
         ({"values": ()}, "one slot for each value"),
         ({"free": (0,), "fixed": (0,)}, "cannot be fixed"),
+        ({"dialect": "spark", "settings": {"enable_sort": "off"}}, "may not set"),
         ({"dialect": "oracle"}, "postgresql or duckdb"),
         ({"seconds": 0.0}, "above zero"),
         ({"name": 7}, "name has to be"),

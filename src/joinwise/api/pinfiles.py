@@ -17,8 +17,9 @@ from joinwise.sql.template import template_of
 
 FORMAT = 1
 _ALLOWED_SETTINGS = {
-    "postgresql": re.compile(r"enable_[a-z_]+|(join|from)_collapse_limit|geqo[a-z_]*"),
-    "duckdb": re.compile(r"disabled_optimizers"),
+    "postgresql": ("enable_[a-z_]+", "(join|from)_collapse_limit", "geqo[a-z_]*"),
+    "duckdb": ("disabled_optimizers",),
+    "spark": (),
 }
 _SETTING_VALUE = re.compile(r"[a-z0-9_.,]+")
 # What a TOML string cannot hold as it is. A line break can stay, in a string of several lines.
@@ -107,7 +108,8 @@ def _problems(pin: Pin) -> Iterator[str]:
     if pin.dialect not in _ALLOWED_SETTINGS:
         yield f"its engine has to be {' or '.join(_ALLOWED_SETTINGS)}"
     for name, value in pin.settings.items():
-        if not (_ALLOWED_SETTINGS[pin.dialect].fullmatch(name) and _SETTING_VALUE.fullmatch(value)):
+        is_allowed = any(re.fullmatch(pattern, name) for pattern in _ALLOWED_SETTINGS[pin.dialect])
+        if not (is_allowed and _SETTING_VALUE.fullmatch(value)):
             yield f"a pin may not set {name} to {value!r}"
     if not {*pin.script.slots, *pin.free, *pin.fixed} <= pin.original.slots:
         yield "it refers to a slot that has no value"
