@@ -178,9 +178,7 @@ def speedup(result: Result, way: str) -> float:
 
 
 def table(results: list[Result], ways: Sequence[str]) -> None:
-    print(
-        f"| {len(results)} queries | Speed | Without planning | Worst | Under 0.5x | In total | Median planning |"
-    )
+    print(f"| {len(results)} queries | Speed | Without planning | Worst | Under 0.5x | In total | Median planning |")
     print("|---" * 7 + "|")
     for way in ways:
         gains, spent = [speedup(each, way) for each in results], [each["ways"][way] for each in results]

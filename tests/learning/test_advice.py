@@ -8,7 +8,7 @@ import psycopg
 import pytest
 
 import joinwise
-from joinwise.advisor import Source, learned
+from joinwise.advisor import Source
 from joinwise.advisor.forecast import Forecast, Observation, Signs
 from joinwise.advisor.learned import Learned
 from joinwise.core.plan import Plan
@@ -23,14 +23,7 @@ from joinwise.tuning.stopwatch import Stopwatch
 SLOW = (
     "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
 )
-ALWAYS = Forecast(native=Signs(1e6, 0, 0, 0, 0))
-
-
-@pytest.fixture(autouse=True)
-def steady_clock(monkeypatch):
-    """Planning takes 5 ms, however slow the machine is."""
-    ticks = iter(range(10**6))
-    monkeypatch.setattr(learned, "thread_time", lambda: 0.005 * next(ticks))
+ALWAYS = Forecast(native=Signs(1e6, 0, 0, 0, 0, 0))
 
 
 def saved(policy, folder):
@@ -70,14 +63,14 @@ def test_what_the_forecast_does_not_cover_is_left_alone(engine, policy, analyse,
 
 
 def test_a_gain_has_to_clear_the_doubt_and_the_planning_time():
-    forecast = Forecast(Signs(0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0), doubt=0.5)
-    assert not forecast.objection(Signs(1, 0.1, 0, 0.2, 0), planning=0.01)
-    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0.15, 0), planning=0.01)
-    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0.005, 0), planning=0.01)
+    forecast = Forecast(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5, planning=0.001)
+    assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0), relations=10)
+    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0), relations=10)
+    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0, 0.005, 0), relations=10)
 
 
 def test_the_forecast_learns_where_the_engine_does_well():
-    signs = [Signs(1, 0.01, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
+    signs = [Signs(1, 0.005, 0.005, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
     assert Forecast().gain(signs[3]) > 50
     assert Forecast.fitted([Observation(each, 0.01, 0.01) for each in signs]).gain(signs[3]) < 3
 

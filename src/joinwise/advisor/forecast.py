@@ -7,11 +7,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from joinwise.core.space import PlanSpace, Subplan
-from joinwise.core.tree import joins
+from joinwise.core.tree import JoinTree, Method, Scan, joins, unreduced
 from joinwise.cost.fitting import fit_prices
 
 # Engines search every order up to about this many relations, and their planning time stops growing there.
 _SEARCHED_RELATIONS = 12
+_TEMPTING = 30  # a scan that costs this many times all the joins is one that no engine would choose
+_LEAST_SAVING = 0.003  # seconds
 _PRIOR_DOUBT, _PRIOR_RUNS = 0.4, 5
 
 
@@ -19,8 +21,9 @@ class Signs(NamedTuple):
     """What a statement's time depends on. A forecast gives each a weight, which turns it into seconds."""
 
     statements: float
-    cost: float  # of the model's plan
-    scans: float  # the cost of reading every relation whole
+    reading: float  # the cost of the scans in the model's plan, which the engine's is likely to share
+    joining: float  # the rest of its cost
+    scans: float  # the cost of reading every relation whole, as far as the engine could be tempted to
     rows: float  # of the joins in the model's order, had nothing been reduced
     orders: float  # that the engine would weigh
 
@@ -29,14 +32,24 @@ def signs_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> Signs:
     def of_block(space: PlanSpace, plan: Subplan) -> tuple[float, ...]:
         graph = space.graph
         edges = sum(adjacent.bit_count() for adjacent in graph.adjacent) / 2
+        total, scans = space.total(plan), [space.cost_model.scan(space, relation) for relation in graph.indexes]
+        reading = min(total, sum(scans[relation] for relation in _read_whole(space, plan.tree)))
         return (
-            space.total(plan),
-            sum(space.cost_model.scan(space, relation) for relation in graph.indexes),
+            reading,
+            total - reading,
+            min(sum(scans), _TEMPTING * (total - reading)),
             sum(space.estimator.rows(join.relations) for join in joins(plan.tree)),
             edges * 1.5 ** min(len(graph.relations), _SEARCHED_RELATIONS),
         )
 
     return Signs(1.0, *map(sum, zip(*(of_block(*each) for each in plans), strict=True)))
+
+
+def _read_whole(space: PlanSpace, tree: JoinTree) -> list[int]:
+    if isinstance(node := unreduced(tree), Scan):
+        return [node.relation]
+    is_looked_up = node.method is not Method.HASH and space.lookups(node.left.relations, node.right.relations)
+    return _read_whole(space, node.left) + ([] if is_looked_up else _read_whole(space, node.right))
 
 
 class Observation(NamedTuple):
@@ -47,9 +60,10 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    native: Signs = Signs(3e-4, 0.7, 0.02, 2e-8, 5e-6)  # noqa: RUF009
-    ours: Signs = Signs(5e-4, 1.0, 0.002, 1e-10, 1e-8)  # noqa: RUF009
+    native: Signs = Signs(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-5)  # noqa: RUF009
+    ours: Signs = Signs(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-8)  # noqa: RUF009
     doubt: float = _PRIOR_DOUBT  # how far the logarithm of the gain falls short of its forecast, when it does
+    planning: float = 7e-4  # seconds for each relation. A clock would make the answer depend on the machine's load
 
     @classmethod
     def fitted(cls, seen: Sequence[Observation]) -> "Forecast":
@@ -71,11 +85,11 @@ class Forecast:
         native, ours = self.seconds(signs)
         return native / ours
 
-    def objection(self, signs: Signs, planning: float) -> str:
+    def objection(self, signs: Signs, relations: int) -> str:
         """Why the model's plan is not worth serving, if it is not."""
         native, ours = self.seconds(signs)
         if native < ours * exp(self.doubt):
             return f"the predicted gain, {native / ours:.1f}x, is within the model's uncertainty"
-        if native - ours < planning:
+        if native - ours < max(self.planning * relations, _LEAST_SAVING):
             return f"it should take about {1000 * native:.1f} ms, which is too short to gain from planning"
         return ""

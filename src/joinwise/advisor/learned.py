@@ -1,7 +1,6 @@
 """A trained policy, as the advisor's model. It answers only where it expects to gain."""
 
 from contextlib import suppress
-from time import thread_time
 
 from joinwise.advisor import Advice, Source
 from joinwise.advisor.planner import propose
@@ -45,14 +44,13 @@ class Learned:
         return Advice(Source.MODEL, reason, pin.plan(values), Rewrite(pin.script, frozenset(pin.fixed), frozenset()))
 
     def __call__(self, analysis: Analysis) -> Advice:
-        start = thread_time()  # on a busy machine, the answer should not depend on who else was running
         if reason := self._objection(analysis):
             return Advice(Source.NATIVE, reason)
         try:
             proposal = propose(self.engine, self.policy, analysis)
         except Rejected as error:
             return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
-        if reason := self.policy.forecast.objection(proposal.signs, thread_time() - start):
+        if reason := self.policy.forecast.objection(proposal.signs, proposal.relations):
             return Advice(Source.NATIVE, reason)
         if not analysis.has_same_columns(proposal.plan.sql):
             return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")

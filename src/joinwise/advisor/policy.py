@@ -46,7 +46,7 @@ class Policy:
         description = {
             "dialect": self.dialect,
             "prices": self.prices._asdict(),
-            "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt],
+            "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt, self.forecast.planning],
             "has_agent": self.agent is not None,
             "sizes": self.sizes,
             "chooser": self.chooser,
@@ -58,12 +58,12 @@ class Policy:
     @classmethod
     def load(cls, files: ModelFiles, synopsis: Synopsis | None = None) -> "Policy":
         fields, _ = read_tensors(files.policy)
-        native, ours, doubt = fields["forecast"]
+        native, ours, doubt, planning = fields["forecast"]
         return cls(
             fields["dialect"],
             load_synopsis(files.synopsis) if synopsis is None else synopsis,
             Prices(**fields["prices"]),
-            Forecast(Signs(*native), Signs(*ours), doubt),
+            Forecast(Signs(*native), Signs(*ours), doubt, planning),
             load_model(files.agent) if fields["has_agent"] else None,
             Sizes(fields["sizes"]),
             Chooser(fields["chooser"]),

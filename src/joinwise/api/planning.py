@@ -1,8 +1,9 @@
 """`plan`."""
 
+import gc
 import logging
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
@@ -46,9 +47,12 @@ def plan(
 
 
 def answers(database: str | Path, queries: Queries, store: str | Path, candidates: int) -> Iterator[Answer]:
-    with closing(open_engine(database)) as engine:
+    with closing(open_engine(database)) as engine, ExitStack() as stack:
         statements = statements_in(queries, engine, log.warning)
         advisor = Advisor(engine, Store(store), model_for(engine, store))
+        # Otherwise a statement now and then waits 50 ms for the collector to go over every imported module.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
         for statement in statements:
             answer = _answer(advisor, statement)
             yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer

@@ -1,6 +1,5 @@
 """What a planner may ask about the sizes of one graph's sub-joins."""
 
-from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple, Protocol
 
@@ -25,10 +24,6 @@ class Estimator(Protocol):
     def rows(self, relations: int) -> float:
         """The size of a sub-join, with every predicate inside it applied."""
         ...
-
-    def all_rows(self, subjoins: Sequence[int]) -> list[float]:
-        """For an estimator that is quicker at many sizes together."""
-        return [self.rows(relations) for relations in subjoins]
 
     def groups(self, relations: int) -> float:
         """The size of a sub-join once it is grouped by the variables still needed."""

@@ -121,7 +121,9 @@ def _speed(sizer: Sizer, tests: Sequence[_Labelled]) -> float:
     wanted = [(scans, _subjoins(scans.block.graph)) for scans, _ in tests]
     start = thread_time()
     for scans, subjoins in wanted:
-        sizer(scans).all_rows(subjoins)
+        estimator = sizer(scans)
+        for relations in subjoins:
+            estimator.rows(relations)
     return sum(len(subjoins) for _, subjoins in wanted) / (thread_time() - start)
 
 

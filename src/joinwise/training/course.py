@@ -145,6 +145,7 @@ class Course:
         self.progress("checking on held-out templates", "")
         previous = self._previous(policy.synopsis)
         rivals, report = self._rivals(replace(policy, routines=previous.routines if previous else {})), self.report
+        rivals = {name: self.gym.with_planning_time(each) for name, each in rivals.items()}
         marks: dict[str, list[Mark]] = {}
         with self._phase(0.4):
             marks = examine(self.stopwatch, rivals | ({"previous": previous} if previous else {}), held_out)

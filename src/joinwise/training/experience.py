@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from time import monotonic
+from statistics import median
+from time import monotonic, thread_time
 
 from joinwise.advisor.forecast import Forecast, Observation
 from joinwise.advisor.planner import Proposal, propose
@@ -30,7 +31,7 @@ from joinwise.tuning.stopwatch import Stopwatch
 _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
-_OTHER_PLANS = 2
+_OTHER_PLANS, _PLANNINGS_TIMED = 2, 5
 _OTHER_PRICES, _WIDTH = 8, 4
 
 
@@ -83,7 +84,8 @@ class Gym:
         """Time the model's plan, the native one and a few others, and take up those that `tune` has timed."""
         with suppress(Rejected, TimedOut, Unsupported):
             proposal = propose(self.engine, policy, analysis)
-            if proposal.signs.cost > self.patience or not analysis.has_same_columns(proposal.plan.sql):
+            _, expected = policy.forecast.seconds(proposal.signs)
+            if expected > self.patience or not analysis.has_same_columns(proposal.plan.sql):
                 return
             drill = Drill(proposal, timed=[(proposal, ours := self.time(proposal, self.patience))])
             if ours.finished:
@@ -116,6 +118,15 @@ class Gym:
             if drill.native
         ]
         return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
+
+    def with_planning_time(self, policy: Policy) -> Policy:
+        rates = []
+        for drill in self.drills[:_PLANNINGS_TIMED]:
+            start = thread_time()
+            with suppress(Unsupported):
+                relations = propose(self.engine, policy, drill.proposal.analysis).relations
+                rates.append((thread_time() - start) / relations)
+        return replace(policy, forecast=replace(policy.forecast, planning=median(rates))) if rates else policy
 
     def stored_runs(self, proposal: Proposal) -> Iterator[tuple[Proposal, Run]]:
         """Those of the statement's other plans that the model could have made."""
