@@ -29,6 +29,10 @@ class Column:
     correlation: float = 0.0  # between the values' order and the rows' places
     is_lazy: bool = False  # a subquery computes it only when it is read, and that can raise
 
+    def equates_with(self, other: "Column") -> bool:
+        """Whether equality between the two is transitive, and either value gives the other."""
+        return self.family is other.family is Family.INTEGER or self.interchangeable_with(other)
+
     def interchangeable_with(self, other: "Column") -> bool:
         return self.exact and other.exact and (self.type, self.collation) == (other.type, other.collation)
 

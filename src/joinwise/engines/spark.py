@@ -67,6 +67,13 @@ class Spark(CachedCatalog):
         except PySparkException as error:
             raise Disconnected(f"cannot reach {self.name}: {_first_line(error)}") from None
         self._tag = f"joinwise-{secrets.token_hex(4)}"
+        if is_remote:
+            self._add_tag, self._remove_tag = self.session.addTag, self.session.removeTag
+            self._cancel: Callable[[str], object] = self.session.interruptTag
+        else:  # a local session's own tags miss the jobs that an iterator starts
+            context = self.session.sparkContext
+            self._add_tag, self._remove_tag = context.addJobTag, context.removeJobTag
+            self._cancel = context.cancelJobsWithTag
         if folder := "" if is_remote else database.removeprefix("spark:"):
             for file in Path(folder).glob("*.parquet"):
                 self.session.read.parquet(str(file)).createOrReplaceTempView(self.quote(file.stem))
@@ -164,17 +171,17 @@ class Spark(CachedCatalog):
 
     @contextmanager
     def _guarded(self, timeout: float) -> Iterator[None]:
-        self.session.addTag(self._tag)
-        with watchdog(timeout, lambda: self.session.interruptTag(self._tag)) as expired:
+        self._add_tag(self._tag)
+        with watchdog(timeout, lambda: self._cancel(self._tag)) as expired:
             try:
                 yield
             except KeyboardInterrupt:
-                self.session.interruptTag(self._tag)
+                self._cancel(self._tag)
                 raise
             except Exception as error:  # a local session raises py4j's errors as well as Spark's own
                 raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(_first_line(error))) from None
             finally:
-                self.session.removeTag(self._tag)
+                self._remove_tag(self._tag)
 
 
 def _operators(lines: list[re.Match[str]]) -> tuple[Operator, ...]:

@@ -7,7 +7,7 @@ from joinwise.core.catalog import Column
 from joinwise.core.graph import Duplicates, JoinGraph, Relation
 from joinwise.sql.equalities import Equalities
 from joinwise.sql.limits import check_relations
-from joinwise.sql.model import Select, Text
+from joinwise.sql.model import Ref, Select, Text
 from joinwise.sql.placement import Placement
 from joinwise.sql.rewrites.aggregating import Aggregation
 from joinwise.sql.rewrites.disjunctions import weaken_disjunctions
@@ -55,6 +55,9 @@ class Block:
     def can_raise_early(self) -> bool:
         """Whether some other order than one that joinwise forces could raise."""
         return any(each.text.can_raise and len(each.text.items) > 1 for each in self.source.all_conditions())
+
+    def members_of(self, variable: int) -> list[Ref]:
+        return [ref for ref, own in self.variable_of.items() if own == variable]
 
     @property
     def flags(self) -> set[int]:

@@ -55,6 +55,6 @@ def _pair(condition: Condition, these: list[Item], those: list[Item]) -> tuple[R
     if not test or test.operator != "=":
         return None
     a, b = test.left.ref, test.right.ref
-    if not a or not b or a == b or not a.column.interchangeable_with(b.column):
+    if not a or not b or a == b or not a.column.equates_with(b.column):
         return None
     return (a, b) if (a.item in these and b.item in those) or (b.item in these and a.item in those) else None

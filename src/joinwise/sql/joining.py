@@ -110,9 +110,13 @@ class Joiner:
     def conditions(self, tree: Join, left: Flow, right: Flow) -> list[str]:
         """What decides whether two rows match."""
         shared = self.graph.variables_of(left.relations) & self.graph.variables_of(right.relations)
-        both = left.beside(right)
         equalities = [f"{right.values[variable]} = {left.values[variable]}" for variable in members(shared)]
-        return equalities + [self.sql(condition.text, both) for condition in self.matching(tree)]
+
+        def on_its_own_side(ref: Ref) -> str:
+            is_right = ref.item in self.block.position and right.relations >> self.block.position[ref.item] & 1
+            return self._resolver(right if is_right else left)(ref)
+
+        return equalities + [self.renderer.text(each.text, on_its_own_side) for each in self.matching(tree)]
 
     def matching(self, tree: Join) -> list[Condition]:
         """The conditions of a join's ON, but for the equalities that variables stand for."""
@@ -196,6 +200,9 @@ class Joiner:
                 return self.outer(ref)
             if self._is_bare(ref, flow):
                 return self.renderer.column(self.renderer.quote(ref.item.alias), ref)
-            return flow.values[self.block.variable_of[ref]]
+            variable = self.block.variable_of[ref]
+            # The value may have come from an equal integer of another width.
+            is_mixed = any(each.column.type != ref.column.type for each in self.block.members_of(variable))
+            return f"CAST({flow.values[variable]} AS {ref.column.type})" if is_mixed else flow.values[variable]
 
         return resolve

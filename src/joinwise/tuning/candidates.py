@@ -73,7 +73,7 @@ class Proposer:
 
     def _candidates(self, style: Style | Tweak | Settings) -> Iterable[Candidate]:
         if isinstance(style, Style):
-            return self._styled(style)
+            return self.styled(style)
         if isinstance(style, Tweak):
             return [self._tweaked(self.leader, style)] if self.leader and style not in self.leader.tweaks else []
         as_written = Candidate(f"as written, {settings_label(style)}", self.analysis.template.script, style)
@@ -93,7 +93,7 @@ class Proposer:
             label, rewrite.script, candidate.settings, rewrite.fixed_slots, choices, candidate.predicted, tweaks=tweaks
         )
 
-    def _styled(self, style: Style) -> Iterator[Candidate]:
+    def styled(self, style: Style) -> Iterator[Candidate]:
         if style.settings is not None and self.analysis.can_raise_early:
             return
         found: dict[Block, list[Subplan]] = {}

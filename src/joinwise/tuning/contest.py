@@ -66,6 +66,8 @@ class Contest:
             if pin.fingerprint == self.fingerprint and pin.status in (Status.ACTIVE, Status.UNVERIFIED):
                 self.race.enter(Candidate("pinned before", pin.script, pin.settings, frozenset(pin.fixed)), allowance)
         self.race.advance(_FIRST_RUNS, allowance * 0.7)
+        if not self.race.finishers:
+            self.referee.run_native(allowance / 2)
         self._judge(allowance)
         if not self.pins and self.referee.native and self.referee.native.finished:
             self._look_elsewhere(self.referee.native.seconds)
@@ -89,7 +91,7 @@ class Contest:
     def explain(self, allowance: float) -> None:
         self.tuner.reader.deadline = min(monotonic() + allowance, self.tuner.stopwatch.deadline)
         self.outcome.native_tree = diagnosis.native_tree(self.race)
-        self.outcome.findings += diagnosis.findings(self.race, self.outcome, self.winner)
+        self.outcome.findings += diagnosis.findings(self.race, self.outcome)
         self.outcome.findings += [Finding(f"A part is left as written: {why}.") for why in self.analysis.left_alone[:3]]
 
     def time_native(self, allowance: float) -> None:

@@ -12,7 +12,7 @@ from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, Reduce, Scan, joins, nodes
 from joinwise.sql.block import Block
 from joinwise.tuning.candidates import Candidate
-from joinwise.tuning.race import Finisher, Race
+from joinwise.tuning.race import Race
 from joinwise.tuning.sizing import Sizing
 
 _MOST_OF_THE_TIME = 0.7
@@ -77,15 +77,17 @@ def time_outside_joins(race: Race, limit: float) -> Finding | None:
     )
 
 
-def findings(race: Race, outcome: Outcome, winner: Finisher | None) -> Iterator[Finding]:
+def findings(race: Race, outcome: Outcome) -> Iterator[Finding]:
     if outcome.native_tree:
         yield from _worst_estimate(outcome.native_tree)
     stale = {table: None for sizing in race.proposer.sizings.values() for table in _stale_tables(sizing)}
     for table in stale:
         yield Finding(f"The statistics of {table} are missing or stale.", f"ANALYZE {table};")
-    if winner and race.analysis.workshop.dialect.has_probes:
-        for block, choice in winner.candidate.choices.items():
-            yield from _missing_indexes(race, block, choice.tree, winner.seconds)
+    best = next((each.candidate for each in race.finishers if each.candidate.choices), race.proposer.leader)
+    seconds = outcome.seconds or (outcome.native and outcome.native.seconds)
+    if best and seconds and race.analysis.workshop.dialect.has_probes:
+        for block, choice in best.choices.items():
+            yield from _missing_indexes(race, block, choice.tree, seconds)
     yield from _collapse_limit(race, outcome)
 
 
@@ -130,7 +132,9 @@ def _stale_tables(sizing: Sizing) -> Iterator[str]:
     for index, item in enumerate(sizing.scans.block.items):
         if (table := item.table) and not table.is_view:
             size = sizing.counter.sizes.get(1 << index) if sizing.counter else None
-            if max(table.changed_rows * 2, size[0] / 2 if size else 0) > table.rows + 1000:
+            # Rows that were loaded and analysed in one transaction are all still counted as changed.
+            changed = table.changed_rows if abs(table.changed_rows - table.rows) > 0.02 * table.rows else 0
+            if max(changed * 2, size[0] / 2 if size else 0) > table.rows + 1000:
                 yield table.name
 
 
@@ -141,13 +145,14 @@ def _missing_indexes(race: Race, block: Block, tree: JoinTree, seconds: float) -
         table, sizes = block.items[index].table, sizing.counter.sizes if sizing.counter else {}
         join = next(each for each in joins(tree) if 1 << index in (each.left.relations, each.right.relations))
         is_probed = join.method is Method.PROBE and join.right.relations == 1 << index
-        is_dear = relation.effort * race.tuner.prices().effort > 0.4 * seconds and relation.rows > _LARGE_TABLE
+        rows = max(relation.rows, sizes.get(1 << index, (0.0,))[0])
+        is_dear = max(relation.effort, rows / 100) * race.tuner.prices().effort > 0.25 * seconds and rows > _LARGE_TABLE
         if not table or table.is_view or is_probed or not is_dear:
             continue
         columns = [each.pins.name for each in block.filters[block.items[index]] if each.pins]
-        if not columns or sizes.get(1 << index, (relation.rows,))[0] > 0.01 * relation.rows:
+        if not columns or sizes.get(1 << index, (rows,))[0] > 0.01 * rows:
             other = join.relations & ~(1 << index)
-            is_selective = sizes.get(other, (0, relation.rows))[1] < 0.01 * relation.rows
+            is_selective = sizes.get(other, (0, rows))[1] < 0.01 * rows
             keys = (block.expressions[own][index].ref for _, own in sizing.graph.keys(other, 1 << index))
             columns = [ref.name for ref in keys if ref] if is_selective else []
         if columns and not any(each.columns[0] in columns for each in table.indexes):

@@ -19,6 +19,7 @@ from joinwise.tuning.tuner import Tuner
 _GRACE, _GRACE_SECONDS = 1.15, 0.001
 # A first run pays for cold caches, so one that is close and cheap gets a second.
 _RERUN_SECONDS = 0.2
+_TWEAK_HANDICAP = 1.05
 _CLOSE, _FINALISTS, _PLAY_OFF_ROUNDS = 1.3, 3, 3
 
 
@@ -28,6 +29,11 @@ class Finisher:
     plan: Plan
     seconds: float
     rows: Digest
+
+    @property
+    def score(self) -> float:
+        """A tweak makes the SQL harder to read, so it has to gain more than noise does."""
+        return self.seconds * _TWEAK_HANDICAP ** len(self.candidate.tweaks)
 
 
 class Race:
@@ -56,9 +62,14 @@ class Race:
         self.proposer.deadline = self.tuner.reader.deadline
         target, is_first = len(self.attempts) + runs, True
         try:
-            if not self.finishers and self._stopped:
+            if self._best_known() is None and self._stopped:
                 stopped, limit = self._stopped.pop(0)
                 self._time(stopped, 3 * limit)
+            elif not self.finishers and self._stopped:  # the native plan has finished since, and sets their limit
+                for stopped, limit in self._stopped[:1]:
+                    if limit < (best := self._best_known() or 0.0):
+                        self._time(stopped, best)
+                self._stopped.clear()
             while len(self.attempts) < target and (is_first or monotonic() < until):
                 self.tuner.stopwatch.check()
                 if (candidate := next(self._candidates, None) or self._recount()) is None:
@@ -93,7 +104,7 @@ class Race:
                 replace(each, seconds=min(column)) for each, column in zip(close, zip(*times, strict=True), strict=True)
             )
             others = (each for each in self.finishers if each not in close)
-            self.finishers = [*sorted(fresh, key=lambda each: each.seconds), *others]
+            self.finishers = [*sorted(fresh, key=lambda each: each.score), *others]
 
     def disqualify(self, finisher: Finisher) -> None:
         self.finishers.remove(finisher)
@@ -119,7 +130,7 @@ class Race:
         )
         if run.finished:
             self.finishers = sorted(
-                [*self.finishers, Finisher(candidate, plan, run.seconds, rows)], key=lambda each: each.seconds
+                [*self.finishers, Finisher(candidate, plan, run.seconds, rows)], key=lambda each: each.score
             )
             self.proposer.leader = self.finishers[0].candidate
         elif self._best_known() is None:

@@ -18,7 +18,7 @@ def imply_filters(filters: dict[Item, list[Condition]], classes: Iterable[list[R
         for source, condition in found[:_MAX_COPIED]:
             for target in equal:
                 text = condition.text.replacing(source, target)
-                if text not in known:
+                if text not in known and source.column.interchangeable_with(target.column):
                     known.add(text)
                     filters[target.item].append(Condition(text, pins=target if condition.pins else None))
 

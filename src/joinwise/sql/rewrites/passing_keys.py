@@ -26,7 +26,7 @@ def pass_keys(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     inside = [] if joiner.block.select.outer_refs or joiner.is_probing else _origins(joiner, ref)
     needs_no_join = graph.gives_only_keys(left.relations, tree.right.relations)
     # A CTE that is read twice is computed once.
-    if (len(inside) > 1 or not needs_no_join) and (left.is_join or left.where or not isinstance(tree.left, Reduce)):
+    if (len(inside) > 1 or not needs_no_join) and (left.is_join or left.where or left.bare):
         left = joiner.subqueries.wrapped(left)
 
     for origin in inside:
@@ -40,7 +40,7 @@ def pass_keys(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
 
 def _are_alike(joiner: "Joiner", ref: Ref, variable: int) -> bool:
     other = next(iter(joiner.block.expressions[variable].values())).ref
-    return bool(other and ref.column.interchangeable_with(other.column))
+    return bool(other and ref.column.equates_with(other.column))
 
 
 def _leads_an_index(ref: Ref) -> bool:

@@ -1,0 +1,76 @@
+"""Tune each field case, and time the result beside the native plan and the fix written for it.
+
+python -m benchmarks.field CASES_FOLDER [--budget 60s] [--server SUPERUSER_URL]
+"""
+
+import argparse
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+
+import duckdb
+import psycopg
+
+import joinwise
+from benchmarks.datasets import SERVER_SETTINGS
+from benchmarks.timing import medians
+from joinwise.core.plan import Plan
+from joinwise.engines import open_engine
+from joinwise.engines.scratch import scratch_postgres
+from joinwise.sql.lexer import code
+from joinwise.workload import read_workload
+
+
+@contextmanager
+def database_for(case: Path, server: str, folder: str) -> Iterator[str]:
+    setup = (case / "setup.sql").read_text()
+    if "duckdb" in case.name:
+        with duckdb.connect(f"{folder}/case.duckdb") as connection:
+            connection.execute(setup)
+        yield f"{folder}/case.duckdb"
+        return
+    name = f"case_{secrets.token_hex(4)}"
+    url = f"{server.rpartition('/')[0]}/{name}"
+    with psycopg.connect(server, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        with psycopg.connect(url, autocommit=True) as connection:
+            for statement in read_workload([case / "setup.sql"]).statements:
+                connection.execute(statement.text)
+        yield url
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def written_fix(case: Path) -> Plan:
+    texts = [statement.text for statement in read_workload([case / "hand_fix.sql"]).statements]
+    settings = re.findall(r"^SET (?:LOCAL )?(\w+) = '?([^'\n]+)", "\n".join(texts), re.MULTILINE)
+    return Plan(next(text for text in texts if code(text)[0].text in ("SELECT", "WITH")), dict(settings))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", type=Path)
+    parser.add_argument("--budget", default="60s")
+    parser.add_argument("--server")
+    parser.add_argument("--only", default="*")
+    arguments = parser.parse_args()
+    with nullcontext(arguments.server) if arguments.server else scratch_postgres(SERVER_SETTINGS) as server:
+        for case in sorted(path.parent for path in arguments.cases.glob(f"{arguments.only}/setup.sql")):
+            with tempfile.TemporaryDirectory() as folder, database_for(case, server, folder) as database:
+                (outcome,) = joinwise.tune(database, case / "query.sql", arguments.budget, folder)
+                (answer,) = joinwise.plan(database, case / "query.sql", folder)
+                plans = {
+                    "native": Plan(outcome.sql),
+                    "fix": written_fix(case),
+                    "joinwise": Plan(answer.sql, answer.settings),
+                }
+                with closing(open_engine(database)) as engine:
+                    times = medians(engine, plans)
+            shown = "".join(f"{name} {1000 * seconds:7.1f} ms  " for name, seconds in times.items())
+            print(f"{case.name:26}{shown}in {outcome.tuning_seconds:4.1f} s: {outcome.reason}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

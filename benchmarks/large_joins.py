@@ -1,0 +1,92 @@
+"""Chains, stars, snowflakes and cycles of 20, 50 and 100 relations: planning time given sizes, and the tuned speed.
+
+python -m benchmarks.large_joins [--budget 60s] [--server SUPERUSER_URL] [--relations 20 50 100]
+"""
+
+import argparse
+import random
+import tempfile
+from contextlib import closing, nullcontext
+from time import perf_counter
+
+import psycopg
+
+import joinwise
+from benchmarks.datasets import SERVER_SETTINGS
+from benchmarks.timing import medians
+from joinwise.core.plan import Plan
+from joinwise.engines import open_engine
+from joinwise.engines.scratch import scratch_postgres
+from joinwise.sql.analysis import Analysis
+from joinwise.sql.template import template_of
+from joinwise.tuning.candidates import unraced
+
+ROWS = 20_000
+SHAPES = ("chain", "star", "snowflake", "cycle")
+
+
+def edges_of(shape: str, relations: int) -> list[tuple[int, int]]:
+    """Each is a relation and one that it refers to."""
+    parent = {"star": lambda n: 0, "snowflake": lambda n: (n - 1) // 4}.get(shape, lambda n: n - 1)
+    return [(parent(n), n) for n in range(1, relations)]
+
+
+def create(connection: psycopg.Connection, shape: str, relations: int) -> str:
+    """Make the tables, each with indexed foreign keys and two columns that always agree. Give the query."""
+    name, edges, generator = f"{shape}{relations}", edges_of(shape, relations), random.Random(relations)
+    for index in range(relations):
+        targets = [target for source, target in edges if source == index]
+        keys = "".join(f", n * {generator.randrange(3, 9999, 10)} % {ROWS} AS k{target}" for target in targets)
+        connection.execute(
+            f"CREATE TABLE {name}_{index} AS SELECT n AS id, n % 100 AS a, n % 100 AS b, n % 7 AS c{keys} "
+            f"FROM generate_series(0, {ROWS - 1}) n"
+        )
+        for column in ("id", *(f"k{target}" for target in targets)):
+            connection.execute(f"CREATE {'UNIQUE' * (column == 'id')} INDEX ON {name}_{index} ({column})")
+        connection.execute(f"VACUUM ANALYZE {name}_{index}")
+    conditions = [f"t{source}.k{target} = t{target}.id" for source, target in edges]
+    if shape == "cycle":
+        conditions += [f"t{n}.id % 2 = t{(n + relations // 4) % relations}.id % 2" for n in range(0, relations, 5)]
+    selective, *loose = generator.sample(range(relations), 4)
+    conditions += [f"t{selective}.a = 4 AND t{selective}.b = 4", *(f"t{each}.c < 6" for each in loose)]
+    tables = ", ".join(f"{name}_{index} t{index}" for index in range(relations))
+    return f"SELECT count(*), sum(t{relations - 1}.c) FROM {tables} WHERE {' AND '.join(conditions)}"
+
+
+def measure(url: str, sql: str, budget: str) -> str:
+    with closing(open_engine(url)) as engine, tempfile.TemporaryDirectory() as store:
+        template = template_of(sql)
+        analysis = Analysis(engine, template, template.values())
+        unraced(engine, analysis, 1)  # so that the engine's estimates are at hand
+        start = perf_counter()
+        unraced(engine, analysis, 1)
+        planning = perf_counter() - start
+        (outcome,) = joinwise.tune(url, sql, budget, store)
+        (answer,) = joinwise.plan(url, sql, store)
+        times = medians(engine, {"native": Plan(sql), "joinwise": Plan(answer.sql, answer.settings)})
+    return (
+        f"planned in {planning:5.2f} s  native {1000 * times['native']:8.1f} ms  tuned {1000 * times['joinwise']:7.1f} ms"
+        f"  {times['native'] / times['joinwise']:6.1f}x  in {outcome.tuning_seconds:4.1f} s"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--budget", default="60s")
+    parser.add_argument("--server")
+    parser.add_argument("--relations", type=int, nargs="+", default=[20, 50, 100])
+    arguments = parser.parse_args()
+    with nullcontext(arguments.server) if arguments.server else scratch_postgres(SERVER_SETTINGS) as server:
+        url = f"{server.rpartition('/')[0]}/large_joins"
+        with psycopg.connect(server, autocommit=True) as admin:
+            admin.execute("DROP DATABASE IF EXISTS large_joins")
+            admin.execute("CREATE DATABASE large_joins")
+        for relations in arguments.relations:
+            for shape in SHAPES:
+                with psycopg.connect(url, autocommit=True) as connection:
+                    sql = create(connection, shape, relations)
+                print(f"{shape:10}{relations:4}  {measure(url, sql, arguments.budget)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,36 @@
+import joinwise
+from joinwise.core.outcome import Verdict
+
+
+def fixes(outcome):
+    return [finding.fix for finding in outcome.findings if finding.fix]
+
+
+def test_time_spent_in_an_expression_is_named_and_ends_the_race(new_postgres_database, tmp_path):
+    url = new_postgres_database(
+        "CREATE TABLE note AS SELECT n % 10 AS author, repeat(md5(n::text), 20) AS body FROM generate_series(1, 3000) n;"
+        "CREATE TABLE author AS SELECT n AS id FROM generate_series(0, 9) n; ANALYZE"
+    )
+    sql = "SELECT sum(length(regexp_replace(body, '[0-9]+', '', 'g'))) FROM note JOIN author ON id = author"
+    (outcome,) = joinwise.tune(url, sql, "60s", tmp_path)
+    assert (outcome.verdict, outcome.reason) == (Verdict.NATIVE, "join order is not the problem")
+    assert "Aggregate" in outcome.findings[0].text
+
+
+def test_the_worst_estimate_is_named(new_postgres_database, misjudged_script, slow_query, tmp_path):
+    (outcome,) = joinwise.tune(new_postgres_database(misjudged_script), slow_query(), "30s", tmp_path)
+    assert outcome.verdict is Verdict.PINNED
+    assert any(finding.text.startswith("The worst estimate is for the join of") for finding in outcome.findings)
+    assert not any(fix.startswith("ANALYZE") for fix in fixes(outcome))
+
+
+def test_stale_statistics_and_a_missing_index_get_their_statements(new_postgres_database, tmp_path):
+    url = new_postgres_database(
+        "CREATE TABLE event (account int, kind int) WITH (autovacuum_enabled = false);"
+        "CREATE TABLE account AS SELECT n AS id FROM generate_series(1, 40) n;"
+        "INSERT INTO event VALUES (1, 1); ANALYZE;"
+        "INSERT INTO event SELECT n % 20000, n % 3 FROM generate_series(1, 200000) n"
+    )
+    (outcome,) = joinwise.tune(url, "SELECT count(*) FROM account a JOIN event e ON e.account = a.id", "20s", tmp_path)
+    assert "ANALYZE public.event;" in fixes(outcome)
+    assert "CREATE INDEX CONCURRENTLY ON public.event (account);" in fixes(outcome)
