@@ -141,8 +141,9 @@ class Generator:
         for _ in range(self.pick(0, 0, 1, 1, 2)):
             conditions.append(self.condition(relations, depth))
         # A scalar subquery or a remainder can raise too, and which of two such conditions runs first is open.
+        # With a constant for one of its columns, the condition would be a filter on one table.
         written = " ".join([sql, *conditions, *(body for body, _ in self.ctes.values())])
-        if may_raise and self.chance(0.2) and "<= (SELECT" not in written and "%" not in written:
+        if may_raise and self.chance(0.2) and not any(each in written for each in ("<= (SELECT", "%", " 1 AS")):
             conditions.append(self.raising(relations))
         self.rng.shuffle(conditions)
         self.merged = merged

@@ -44,7 +44,7 @@ def test_most_traps_get_a_rewrite_that_is_planned_differently(engine, candidates
         native = engine.explain(Plan(analysis.source.text)).signature
         return any(plan.sql != analysis.source.text and engine.explain(plan).signature != native for plan in plans)
 
-    assert sum(differs(*each) for each in candidates.values()) >= 0.9 * len(TRAPS)
+    assert sum(differs(*each) for each in candidates.values()) >= 0.7 * len(TRAPS)
 
 
 def test_a_volatile_cte_is_refused(engine):

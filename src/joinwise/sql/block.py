@@ -1,13 +1,15 @@
 """One SELECT as a join graph, with the way back from the graph's parts to their text."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 
 from joinwise.core.bits import bits_of, members
 from joinwise.core.catalog import Column
 from joinwise.core.graph import Duplicates, JoinGraph, Relation
 from joinwise.sql.equalities import Equalities
 from joinwise.sql.limits import check_relations
-from joinwise.sql.model import Ref, Select, Text
+from joinwise.sql.model import Select, Text
 from joinwise.sql.placement import Placement
 from joinwise.sql.rewrites.aggregating import Aggregation
 from joinwise.sql.rewrites.disjunctions import weaken_disjunctions
@@ -33,7 +35,9 @@ class Block:
         self.items = self.source.all_items()
         self.position = {item: index for index, item in enumerate(self.items)}
         outputs = [ref for ref in self.aggregation.outputs if ref.item in self.position]
-        equalities = Equalities(self.source, outputs if select.has_grouping_sets else [])
+        # A subquery can read a grouped column, but not a grouped cast.
+        may_cast = not (select.is_grouped and any(text.selects for text in select.upper_texts))
+        equalities = Equalities(self.source, outputs if select.has_grouping_sets else [], may_cast)
         variables = Variables(self.position, equalities.classes)
         placement = Placement(self.source, equalities, variables)
         imply_filters(placement.filters, equalities.classes)
@@ -56,8 +60,13 @@ class Block:
         """Whether some other order than one that joinwise forces could raise."""
         return any(each.text.can_raise and len(each.text.items) > 1 for each in self.source.all_conditions())
 
-    def members_of(self, variable: int) -> list[Ref]:
-        return [ref for ref, own in self.variable_of.items() if own == variable]
+    @cached_property
+    def types_of(self) -> dict[int, set[str]]:
+        """Those of the columns that each variable stands for."""
+        types = defaultdict(set)
+        for ref, variable in self.variable_of.items():
+            types[variable].add(ref.column.type)
+        return types
 
     @property
     def flags(self) -> set[int]:

@@ -9,6 +9,7 @@ from joinwise.core.graph import JoinKind
 from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
 from joinwise.sql.block import Block
 from joinwise.sql.flow import Flow, parenthesized
+from joinwise.sql.integers import as_type
 from joinwise.sql.model import Aggregate, Condition, Ref, Text
 from joinwise.sql.rewrites.counting_distinct import plain_counts
 from joinwise.sql.rewrites.passing_keys import pass_keys
@@ -201,8 +202,6 @@ class Joiner:
             if self._is_bare(ref, flow):
                 return self.renderer.column(self.renderer.quote(ref.item.alias), ref)
             variable = self.block.variable_of[ref]
-            # The value may have come from an equal integer of another width.
-            is_mixed = any(each.column.type != ref.column.type for each in self.block.members_of(variable))
-            return f"CAST({flow.values[variable]} AS {ref.column.type})" if is_mixed else flow.values[variable]
+            return as_type(flow.values[variable], ref.column.type, self.block.types_of[variable])
 
         return resolve

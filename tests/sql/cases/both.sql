@@ -68,6 +68,12 @@ SELECT sum(b.i) AS s, avg(b.i) AS a, sum(b.n) AS n, sum(1) AS one, count(NULL) A
 SELECT count(*) AS a, count(k.hours) AS b, sum(k.hours) AS c, avg(t.budget) AS d, min(p.name) AS e FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id JOIN nothing n ON n.person_id = p.id;
 -- a shifted key does not overflow on a row that the joins drop
 SELECT p.id, c.id FROM person p JOIN big b ON b.person_id = p.id JOIN city c ON c.id = b.n + 1;
+-- a narrow integer taken from an equal wide one, under an OR
+SELECT DISTINCT t.name FROM big b JOIN city c ON c.id = b.n JOIN team t ON (c.id = 1 AND t.id = 1) OR (c.id < t.id AND c.id = 2);
+-- a narrow integer taken from an equal wide one, under HAVING
+SELECT c.id, count(*), sum(c.id), min(c.id) FROM big b JOIN city c ON c.id = b.n LEFT JOIN team t ON t.id = c.id AND c.id < 2 GROUP BY c.id HAVING c.id > 0;
+-- a subquery reads a grouped integer that equals a wider one
+SELECT c.id, (SELECT count(*) FROM task WHERE id = c.id) FROM big b JOIN city c ON c.id = b.n JOIN team t ON t.city_id = c.id GROUP BY c.id;
 -- a cast key waits for the joins that guard it
 SELECT p.id, c.name FROM person p JOIN raw r ON r.person_id = p.id LEFT JOIN city c ON c.id = CAST(r.val AS int);
 -- a view's cast is not computed for rows that the joins drop
