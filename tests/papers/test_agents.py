@@ -14,7 +14,7 @@ from toy_joins import nested_space, random_space, small, trap, tree_of
 
 from joinwise.core.errors import StoreError, Unsupported
 from joinwise.core.tree import joins
-from joinwise.model import storage
+from joinwise.model import tensors
 from joinwise.model.encodings import ENCODINGS
 from joinwise.model.features import basic_features
 from joinwise.model.recipe import AGENTS
@@ -188,7 +188,7 @@ def test_a_damaged_model_is_refused(saved, damage):
 def test_a_missing_model_or_one_of_another_format_is_refused(saved, monkeypatch):
     with pytest.raises(StoreError, match="cannot read"):
         load_model(saved.with_name("other"))
-    monkeypatch.setattr(storage, "FORMAT", "2")
+    monkeypatch.setattr(tensors, "FORMAT", "2")
     with pytest.raises(StoreError, match="has format 1"):
         load_model(saved)
 

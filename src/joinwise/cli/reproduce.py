@@ -4,11 +4,20 @@ import json
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from joinwise.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from joinwise.experiments.results import Result
+
+
+_NAMES = (
+    "With --job: rewards, planning-time, training-queries, table1 or ablation. "
+    "With --database and --queries: selections, subjoins or latent."
+)
 
 
 class Sizes(StrEnum):
@@ -17,8 +26,13 @@ class Sizes(StrEnum):
 
 
 def reproduce(
-    name: Annotated[str, typer.Argument(help="rewards, planning-time, training-queries, table1 or ablation.")],
-    job: Annotated[Path, typer.Option(metavar="DIR", help="The Join Order Benchmark, with its recorded sizes.")],
+    name: Annotated[str, typer.Argument(help=_NAMES)],
+    job: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The Join Order Benchmark, with its recorded sizes.")
+    ] = None,
+    database: Annotated[str | None, typer.Option(metavar="DB", help="For the experiments on real rows.")] = None,
+    queries: Annotated[Path | None, typer.Option(metavar="DIR", help="The database's workload.")] = None,
+    scale: Annotated[float, typer.Option(min=0, help="Of the number of queries that those generate.")] = 1.0,
     as_json: Annotated[bool, typer.Option("--json", help="For table1: print every tree of one seed.")] = False,
     sizes: Annotated[Sizes, typer.Option(help="What planners see of a held-out query.")] = Sizes.TRUE,
     planner: Annotated[
@@ -33,22 +47,31 @@ def reproduce(
 ) -> None:
     """Run one of the papers' experiments. Run it again to resume."""
     from joinwise.core.tree import outline
-    from joinwise.experiments.catalogue import EXPERIMENTS
+    from joinwise.experiments.catalogue import EXPERIMENTS, LIVE_EXPERIMENTS
     from joinwise.experiments.job import load_job
     from joinwise.experiments.lab import Lab
+    from joinwise.experiments.site import open_site
     from joinwise.experiments.table1 import NAMES, cross_validate, entrant, table1
     from joinwise.model.recipe import AGENTS
 
-    if name not in EXPERIMENTS:
-        raise UsageError(f"there is no experiment {name}; choose from {', '.join(EXPERIMENTS)}")
+    if name not in EXPERIMENTS | LIVE_EXPERIMENTS:
+        raise UsageError(f"there is no experiment {name}; choose from {', '.join(EXPERIMENTS | LIVE_EXPERIMENTS)}")
     if name != "table1" and (as_json or planner):
         raise UsageError("--json and --planner go with table1")
+    if name in LIVE_EXPERIMENTS:
+        if not database or not queries:
+            raise UsageError(f"{name} needs --database and --queries")
+        with open_site(database, queries, out, range(seed, seed + seeds), episodes, scale, _say) as site:
+            _show(LIVE_EXPERIMENTS[name](site), out, name)
+        return
+    if not job:
+        raise UsageError(f"{name} needs --job")
     known = dict.fromkeys([*NAMES, *AGENTS])
     if unknown := [each for each in planner or () if each not in known]:
         raise UsageError(f"there is no planner {unknown[0]}; choose from {', '.join(known)}")
     planners = list(dict.fromkeys(planner or NAMES))
     data = load_job(job, sizes is Sizes.ESTIMATES)
-    lab = Lab(data, out, range(seed, seed + seeds), episodes, lambda message: print(message, file=sys.stderr))
+    lab = Lab(data, out, range(seed, seed + seeds), episodes, _say)
     if data.estimated:
         lab.say("These estimates look like per-worker figures of parallel plans: PostgreSQL's real ones are better.")
     if as_json:
@@ -59,7 +82,14 @@ def reproduce(
                 print(json.dumps(line | {"tree": outline(tree, query.known.graph)}), flush=True)
         return
     result = table1(lab, planners) if planner else EXPERIMENTS[name](lab)
-    stem = f"{name}-estimates" if data.estimated else name
+    _show(result, out, f"{name}-estimates" if data.estimated else name)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def _show(result: "Result", out: Path, stem: str) -> None:
     result.write(out, stem)
     print(result.table(), end="")
-    lab.say(f"wrote {out / stem}.md and .png")
+    _say(f"wrote {out / stem}.md and .png")

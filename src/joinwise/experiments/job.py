@@ -40,6 +40,7 @@ class Job:
     vocabulary: Vocabulary
     estimated: bool  # planners see PostgreSQL's estimates, not true sizes
     digest: str  # of the data, so that saved work is not reused for other data
+    folder: Path
 
     def split(self, fold: int) -> tuple[list[Query], list[Query]]:
         """The training and the held-out queries. Templates are dealt to the folds in turn."""
@@ -72,7 +73,7 @@ def load_job(folder: Path, estimated: bool = False) -> Job:
         raise UsageError(f"cannot read the Join Order Benchmark in {folder}: {error!r}") from error
     queries = [_query(record, table_rows) for record in records]
     vocabulary = Vocabulary.of((query.known.graph for query in queries), schema)
-    return Job(queries, vocabulary, estimated, sha256(repr((records, schema)).encode()).hexdigest())
+    return Job(queries, vocabulary, estimated, sha256(repr((records, schema)).encode()).hexdigest(), folder)
 
 
 def _sort_key(name: str) -> tuple[int, str]:

@@ -16,14 +16,15 @@ from joinwise.model.features import basic_features
 from joinwise.model.model import Model
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
-from joinwise.model.storage import load_model, save_model, write_atomically
+from joinwise.model.storage import load_model, save_model
+from joinwise.model.tensors import write_atomically
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.training.environment import Problem
 from joinwise.training.loop import Curves, train
 from joinwise.training.representation import Example, Settings, train_representation
 
 # As Ortiz et al. describe it, the latent state is told no size but each selection's.
-_LATENT_STATE = Settings(guided=False, any_order=True, hidden=50, copies=1)
+LATENT_STATE = Settings(guided=False, any_order=True, hidden=50, copies=1)
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Lab:
 
     def _representation(self, queries: Sequence[Query], seed: int) -> Representation:
         examples = [Example(basic_features(q.known.estimator, self.job.vocabulary), q.true_rows) for q in queries]
-        return train_representation(examples, _LATENT_STATE, seed=seed).representation
+        return train_representation(examples, LATENT_STATE, seed=seed).representation
 
 
 def true_cost(query: Query, tree: JoinTree) -> float:

@@ -13,7 +13,7 @@ from joinwise.cost.physical import PhysicalCost, Prices
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.statistics import measured_graph
-from joinwise.experiments.lab import _LATENT_STATE as LATENT_STATE
+from joinwise.experiments.lab import LATENT_STATE
 from joinwise.experiments.results import Result, chart, over_seeds
 from joinwise.experiments.site import Site
 from joinwise.model.features import basic_features

@@ -114,7 +114,8 @@ class _Trial(NamedTuple):
         states = [nn_init(weights, self.actions[0])]
         states += [nn_st(weights, states[0], action) for action in self.actions[1:]]
         logs = np.array([nn_observed(weights, state).mean(0) for state in states], np.float64)
-        return np.exp(logs.clip(0, 50))
+        rows: Floats = np.exp(logs.clip(0, 50))
+        return rows
 
 
 def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) -> _Trial:

@@ -1,15 +1,18 @@
 """What the experiments on a live database share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 from pathlib import Path
 from statistics import quantiles
 
+from joinwise.api.inputs import statements_in
 from joinwise.core.engine import Engine
 from joinwise.core.errors import UsageError
 from joinwise.core.statement import Statement
+from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
 from joinwise.sql.analysis import Analysis
 from joinwise.training.syllabus import Syllabus
@@ -23,8 +26,8 @@ class Site:
     folder: Path  # for the work that a second run takes up
     seeds: Sequence[int]
     episodes: int
-    scale: float = 1.0  # of the number of generated queries
-    say: Callable[[str], None] = lambda message: None
+    scale: float  # of the number of generated queries
+    say: Callable[[str], None]
 
     @cached_property
     def syllabus(self) -> Syllabus:
@@ -45,6 +48,20 @@ class Site:
         if not templates:
             raise UsageError("this experiment needs a template of inner joins with two or more sets of constants")
         return [each for cases in templates for each in cases[:-1]], [cases[-1] for cases in templates]
+
+
+@contextmanager
+def open_site(
+    database: str,
+    queries: Path,
+    folder: Path,
+    seeds: Sequence[int],
+    episodes: int,
+    scale: float,
+    say: Callable[[str], None],
+) -> Iterator[Site]:
+    with closing(open_engine(database)) as engine:
+        yield Site(engine, statements_in(queries, engine, say), folder, seeds, episodes, scale, say)
 
 
 def _is_flat(analysis: Analysis) -> bool:

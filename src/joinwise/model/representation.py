@@ -8,7 +8,7 @@ from math import exp
 
 import numpy as np
 
-from joinwise.core.estimator import Estimator
+from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import Lookup
 from joinwise.model.features import LOG_UNIT, Actions, Features, canonical_order, removable
 from joinwise.model.network import Array, Tensor, Weights, dense, new_layer, relu
@@ -72,6 +72,17 @@ class LearnedSizes(Estimator):
         """Each copy's answer. They disagree where the training queries said little."""
         prior = self._actions.log_prior(relations) if self._actions.guided else 0.0
         return [prior + each for each in nn_observed(self._weights, self.state(relations))[:, 0].tolist()]
+
+    def groups(self, relations: int) -> float:
+        return self.features.prior.groups(relations) * self._correction(relations)
+
+    def matches(self, left: int, right: int) -> Matches:
+        correction = self._correction(left | right)
+        return Matches(*(correction * rows for rows in self.features.prior.matches(left, right)))
+
+    def _correction(self, relations: int) -> float:
+        """Only rows are learned. What follows from them keeps the prior's proportions."""
+        return self.rows(relations) / max(1.0, self.features.prior.rows(relations))
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         return self.features.prior.fetched(left, relation, lookup)

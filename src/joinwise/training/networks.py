@@ -15,7 +15,8 @@ from joinwise.model.features import basic_features
 from joinwise.model.model import Model
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
-from joinwise.model.storage import load_model, save_model, write_atomically
+from joinwise.model.storage import load_model, save_model
+from joinwise.model.tensors import write_atomically
 from joinwise.model.vocabulary import Vocabulary
 from joinwise.store.models import ModelFiles
 from joinwise.training.environment import Problem
