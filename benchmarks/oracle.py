@@ -1,5 +1,6 @@
 """The peer: for each query, the fastest of 49 combinations of PostgreSQL's join and scan settings."""
 
+from collections.abc import Sequence
 from itertools import combinations, product
 from time import perf_counter
 from typing import NamedTuple
@@ -23,10 +24,18 @@ def all_settings() -> list[dict[str, str]]:
     return [dict.fromkeys((*a, *b), "off") for a, b in product(joins, scans)]
 
 
-def search(engine: Engine, sql: str) -> Search:
+def search(engine: Engine, sql: str, caps: Sequence[float] = (CAP_SECONDS,)) -> Search:
+    """The search under the first cap at which some plan finishes. A low cap only makes the search look quicker."""
+    for cap in caps:
+        if (found := _search(engine, sql, cap)).progress[-1][1] < cap:
+            break
+    return found
+
+
+def _search(engine: Engine, sql: str, cap: float) -> Search:
     """No plan is run twice, and each run stops at the best time so far."""
     start, seen, progress = perf_counter(), set(), []
-    best, best_seconds = {}, CAP_SECONDS
+    best, best_seconds = {}, cap
     for settings in all_settings():
         plan = Plan(sql, settings)
         if (signature := engine.explain(plan).signature) not in seen:

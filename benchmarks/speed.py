@@ -67,11 +67,23 @@ def is_accepted(engine: Engine, statement: Statement) -> bool:
         return False
 
 
-def measure(database: str, queries: list[Path], seconds_per_query: float | None) -> Result:
+def oracle_searches(
+    engine: Engine, statements: list[Statement], options: argparse.Namespace
+) -> dict[str, oracle.Search]:
+    kept = json.loads(options.searches.read_text()) if options.searches and options.searches.exists() else {}
+    for each in statements:
+        kept[each.name] = kept.get(each.name) or oracle.search(engine, each.text, options.search_caps)
+        if options.searches:
+            options.searches.write_text(json.dumps(kept))
+    return {each.name: oracle.Search(*kept[each.name]) for each in statements}
+
+
+def measure(database: str, options: argparse.Namespace) -> Result:
+    queries = options.queries or [options.data / "queries"]
+    seconds_per_query = options.seconds_per_query or (5.0 if options.engine == "duckdb" else None)
     with closing(open_engine(database)) as engine:
         statements = [each for each in read_workload(queries).statements if is_accepted(engine, each)]
-        has_peer = engine.dialect == "postgresql"
-        searches = {each.name: oracle.search(engine, each.text) for each in statements} if has_peer else {}
+        searches = oracle_searches(engine, statements, options) if options.engine == "postgresql" else {}
     search_seconds = sum(each.seconds for each in searches.values())
     budget = seconds_per_query * len(statements) if seconds_per_query else search_seconds / 2
 
@@ -127,14 +139,14 @@ def main() -> None:
     parser.add_argument("--engine", choices=["postgresql", "duckdb"], default="postgresql")
     parser.add_argument("--database")
     parser.add_argument("--seconds-per-query", type=float)
+    parser.add_argument("--search-caps", type=float, nargs="+", default=[CAP_SECONDS], help="for the oracle's runs")
+    parser.add_argument("--searches", type=Path, help="keeps the oracle's searches, so that a rerun can skip them")
     parser.add_argument("--output", type=Path)
     arguments = parser.parse_args()
-    queries = arguments.queries or [arguments.data / "queries"]
-    seconds = arguments.seconds_per_query or (5.0 if arguments.engine == "duckdb" else None)
     with (
         nullcontext(arguments.database) if arguments.database else loaded(arguments.data, arguments.engine) as database
     ):
-        run = measure(database, queries, seconds)
+        run = measure(database, arguments)
     report(run)
     if arguments.output:
         arguments.output.write_text(json.dumps(run))

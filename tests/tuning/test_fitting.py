@@ -13,7 +13,7 @@ def runs_at(prices, count=300):
 
 
 def test_prices_move_to_those_of_the_server():
-    true = PRIOR._replace(descent=5e-6, build=3e-7)
+    true = PRIOR._replace(descent=5e-6, build=2.5e-6)
     assert list(fit_prices(PRIOR, runs_at(true))) == pytest.approx(list(true), rel=0.25)
 
 

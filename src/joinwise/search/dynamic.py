@@ -19,6 +19,8 @@ from joinwise.search.greedy import Greedy
 
 # A dearer plan for a sub-join is kept only if it hands up at most this share of the cheaper one's rows.
 _FEWER_ROWS = 0.7
+# In a graph of more relations, a narrow search extends a sub-join only by the few that last multiplied rows least.
+_LARGE_GRAPH, _EXTENSIONS = 18, 4
 
 
 class Shape(Enum):
@@ -39,14 +41,19 @@ class Dynamic:
         graph = space.graph
         table = {leaf.relations: [leaf] for leaf in space.leaves()}
         by_size: dict[int, list[int]] = {1: list(table)}
+        fan_outs: dict[int, float] = {}
         for size in range(2, len(graph.relations) + 1):
             found: dict[int, list[Subplan]] = defaultdict(list)
-            for left, right in self._pairs(graph, table, by_size, size):
+            for left, right in self._pairs(graph, by_size, size, fan_outs):
                 for left_plan in table[left]:
                     # The right side's cost is no floor, because a probe does not pay it.
                     if left_plan.cost <= self.bound:
                         for right_plan in table[right]:
                             found[left | right] += map(space.apply, space.moves(left_plan, right_plan))
+                if is_single(right) and graph.join_kind(left, right):
+                    fan_outs[right] = min((plan.rows for plan in found[left | right]), default=inf) / max(
+                        table[left][0].rows, 1e-9
+                    )
             if size == len(graph.relations):
                 return self._finish(space, found[graph.everything], count)
             survivors = self._survivors(space, found)
@@ -55,16 +62,20 @@ class Dynamic:
         return table[graph.everything]
 
     def _pairs(
-        self, graph: JoinGraph, table: dict[int, list[Subplan]], by_size: dict[int, list[int]], size: int
+        self, graph: JoinGraph, by_size: dict[int, list[int]], size: int, fan_outs: dict[int, float]
     ) -> Iterator[tuple[int, int]]:
         nests = {nest.inside for nest in graph.nests}
         for left in by_size[size - 1]:
             if size == 2 and self.start and not left & self.start and not any(within(left, nest) for nest in nests):
                 continue
-            for relation in members(graph.neighbours(left)):
-                yield left, 1 << relation
+            singles = [1 << relation for relation in members(graph.neighbours(left))]
+            if self.width and len(graph.relations) > _LARGE_GRAPH and size > 2:
+                legal = (single for single in singles if graph.join_kind(left, single))
+                singles = nsmallest(_EXTENSIONS, legal, key=lambda single: fan_outs.get(single, 0.0))
+            for single in singles:
+                yield left, single
                 if self.shape is not Shape.LEFT_DEEP and size > 2:
-                    yield 1 << relation, left
+                    yield single, left
         for right_size in range(2, size):
             rights = [right for right in by_size[right_size] if self.shape is Shape.BUSHY or right in nests]
             for left in by_size[size - right_size] if rights else ():
