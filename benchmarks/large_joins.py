@@ -65,8 +65,8 @@ def measure(url: str, sql: str, budget: str) -> str:
         (answer,) = joinwise.plan(url, sql, store)
         times = medians(engine, {"native": Plan(sql), "joinwise": Plan(answer.sql, answer.settings)})
     return (
-        f"planned in {planning:5.2f} s  native {1000 * times['native']:8.1f} ms  tuned {1000 * times['joinwise']:7.1f} ms"
-        f"  {times['native'] / times['joinwise']:6.1f}x  in {outcome.tuning_seconds:4.1f} s"
+        f"planned in {planning:5.2f} s  native {1000 * times['native']:8.1f} ms  "
+        f"tuned {1000 * times['joinwise']:7.1f} ms  {times['native'] / times['joinwise']:6.1f}x  in {outcome.tuning_seconds:4.1f} s"
     )
 
 

@@ -8,7 +8,7 @@ def fixes(outcome):
 
 def test_time_spent_in_an_expression_is_named_and_ends_the_race(new_postgres_database, tmp_path):
     url = new_postgres_database(
-        "CREATE TABLE note AS SELECT n % 10 AS author, repeat(md5(n::text), 20) AS body FROM generate_series(1, 3000) n;"
+        "CREATE TABLE note AS SELECT n % 10 AS author, repeat(md5(n::text), 20) body FROM generate_series(1, 3000) n;"
         "CREATE TABLE author AS SELECT n AS id FROM generate_series(0, 9) n; ANALYZE"
     )
     sql = "SELECT sum(length(regexp_replace(body, '[0-9]+', '', 'g'))) FROM note JOIN author ON id = author"

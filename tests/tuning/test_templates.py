@@ -2,7 +2,7 @@ import pytest
 
 import joinwise
 from joinwise.core.outcome import Verdict
-from joinwise.core.plan import Plan
+from joinwise.core.plan import Plan, Script
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.sql.analysis import Analysis
@@ -60,3 +60,13 @@ def test_a_pin_that_wins_for_every_value_serves_new_ones(new_postgres_database, 
     open_engine(url).run(Plan(answer.sql, answer.settings), 60, rows.extend)
     kept = [len(range(item or 900, 60001, 900)) for item in range(900) if item % 50 != 23]
     assert rows == [(str(sum(count * count for count in kept)),)]
+
+    (unfilled,) = joinwise.plan(url, sql.format("%(name)s"), tmp_path)
+    assert (unfilled.source, unfilled.sql) == ("pinned", answer.sql.replace("'item 23'", "%(name)s"))
+
+
+def test_positional_parameters_are_kept_only_in_their_order():
+    template = template_of("SELECT a %% 2 FROM t WHERE b = %s AND c LIKE 'x%%' AND d = %s")
+    assert template.unfilled(Script(("a % ", 0, " b ", 1, " c ", 2, " d ", 3))) == "a %% 2 b %s c 'x%%' d %s"
+    assert template.unfilled(Script(("d ", 3, " b ", 1))) is None
+    assert template.unfilled(Script(("b ", 1, " b ", 1, " d ", 3))) is None

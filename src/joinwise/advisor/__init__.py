@@ -9,7 +9,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Plan
 from joinwise.sql.analysis import Analysis, Rewrite
-from joinwise.sql.template import Template
+from joinwise.sql.template import Template, spelled
 from joinwise.store import Store
 
 
@@ -43,20 +43,21 @@ class Advisor:
         for pin in sorted(store.pins(engine.dialect), key=lambda pin: (len(pin.free), pin.seconds)):
             self._pins.setdefault(pin.template, []).append(pin)
 
+    def advise_unfilled(self, template: Template) -> Advice:
+        """For placeholders with no values, only a pin that serves any value of them will do."""
+        pin, reason = self._pin(template, tuple(spelled(slot, lambda name: "?") for slot in template.slots))
+        if not pin or pin.status is not Status.ACTIVE:
+            return Advice(Source.NATIVE, f"its parameters have no values, and {reason}")
+        if (sql := template.unfilled(pin.script)) is None:
+            return Advice(Source.NATIVE, "its pin moves or repeats positional parameters; number or name them")
+        return Advice(Source.PINNED, reason, Plan(sql, pin.settings))
+
     def advise(self, template: Template, values: tuple[str, ...]) -> Advice:
         """Raises `Rejected` for a statement that the engine refuses."""
-        pins = self._pins.get(template.key, [])
-        reason = "its template is pinned for other values only" if pins else "it has no pin"
-        for pin in (pin for pin in pins if pin.serves(values)):
-            if pin.status is not Status.ACTIVE:
-                reason = f"its pin is {pin.status}"
-                if pin.status is Status.DISABLED:
-                    return Advice(Source.NATIVE, reason)
-            elif pin.fingerprint != self.engine.fingerprint(pin.dependencies):
-                reason = "its pin is stale: a table, view, function, policy, role or search path has changed"
-            else:
-                gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
-                return Advice(Source.PINNED, f"pin {pin.id} was {gain} as fast when tuned", pin.plan(values))
+        pin, reason = self._pin(template, values)
+        if pin:
+            is_active = pin.status is Status.ACTIVE
+            return Advice(Source.PINNED, reason, pin.plan(values)) if is_active else Advice(Source.NATIVE, reason)
         if self.model and (recalled := self.model.recall(template, values)):
             return recalled
         try:
@@ -66,3 +67,19 @@ class Advisor:
             return self.model(analysis) if self.model else Advice(Source.NATIVE, f"{reason}, and no model is trained")
         except Unsupported as error:
             return Advice(Source.NATIVE, f"skipped: {error}")
+
+    def _pin(self, template: Template, values: tuple[str, ...]) -> tuple[Pin | None, str]:
+        """The pin that decides: an active one, or one that was disabled so that these values run natively."""
+        pins = self._pins.get(template.key, [])
+        reason = "its template is pinned for other values only" if pins else "it has no pin"
+        for pin in (pin for pin in pins if pin.serves(values)):
+            if pin.status is not Status.ACTIVE:
+                reason = f"its pin is {pin.status}"
+                if pin.status is Status.DISABLED:
+                    return pin, reason
+            elif pin.fingerprint != self.engine.fingerprint(pin.dependencies):
+                reason = "its pin is stale: a table, view, function, policy, role or search path has changed"
+            else:
+                gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
+                return pin, f"pin {pin.id} was {gain} as fast when tuned"
+        return None, reason

@@ -78,9 +78,13 @@ def model_for(engine: Engine, store: str | Path | Store) -> Model | None:
 def _answer(advisor: Advisor, statement: Statement) -> Answer:
     start, is_rejected, sql = perf_counter(), False, statement.text
     try:
-        template, values = _filled(statement)
-        sql = template.fill(values) if template.parameters else sql
-        advice = advisor.advise(template, values)
+        template = _template(statement)
+        if template.parameters and not statement.samples:
+            advice = advisor.advise_unfilled(template)
+        else:
+            values = _values(template, statement)
+            sql = template.fill(values) if template.parameters else sql
+            advice = advisor.advise(template, values)
     except (Unsupported, TimedOut) as error:
         advice = Advice(Source.NATIVE, f"skipped: {error}")
     except Rejected as error:
@@ -90,16 +94,20 @@ def _answer(advisor: Advisor, statement: Statement) -> Answer:
     return Answer(statement.name, chosen.sql, chosen.settings, advice.source, advice.reason, elapsed, is_rejected)
 
 
-def _filled(statement: Statement) -> tuple[Template, tuple[str, ...]]:
+def _template(statement: Statement) -> Template:
     check_shape(code(statement.text))
-    template = template_of(statement.text)
-    return template, template.values(statement.samples[0] if statement.samples else None)
+    return template_of(statement.text)
+
+
+def _values(template: Template, statement: Statement) -> tuple[str, ...]:
+    return template.values(statement.samples[0] if statement.samples else None)
 
 
 def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
     from joinwise.tuning.candidates import unraced  # brings in NumPy, which serving a pin does not need
 
     try:
-        return unraced(engine, Analysis(engine, *_filled(statement)), count)
+        template = _template(statement)
+        return unraced(engine, Analysis(engine, template, _values(template, statement)), count)
     except (Unsupported, Rejected, TimedOut):
         return []

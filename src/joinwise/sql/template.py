@@ -49,6 +49,24 @@ class Template:
     def fill(self, values: tuple[str, ...]) -> str:
         return self.script.fill(values)
 
+    def unfilled(self, script: Script) -> str | None:
+        """A rewrite with this template's own placeholders. None if it would need positional ones in another order."""
+
+        def escaped(text: str) -> str:
+            return text.replace("%", "%%") if self.doubles_percent else text
+
+        def as_written(slot: Slot) -> str:
+            return ", ".join((text if name else escaped(text)) + cast for text, name, cast in slot)
+
+        used = [each for part in script.parts if isinstance(part, int) for each in self.slots[part] if each.parameter]
+        names = [each.parameter for each in used]
+        is_positional = any(each.text == "?" or (each.text[0] == "%" and "(" not in each.text) for each in used)
+        if {*names} != {*self.parameters} or (is_positional and names != self.parameters):
+            return None
+        return "".join(
+            escaped(part) if isinstance(part, str) else as_written(self.slots[part]) for part in script.parts
+        )
+
     @property
     def script(self) -> Script:
         return Script(tuple(part for slot, piece in enumerate(self.pieces) for part in (piece, slot))[:-1])

@@ -90,7 +90,8 @@ SELECT to_json(md5(concat_ws('|', current_user, current_schemas(false), (
     (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod), attcollation::regcollation), ','
                        ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
     (SELECT string_agg(concat_ws(' ', polname, polcmd, polpermissive, polroles::regrole[],
-                                 pg_get_expr(polqual, polrelid)), ',' ORDER BY polname) FROM pg_policy WHERE polrelid = c.oid),
+                                 pg_get_expr(polqual, polrelid)), ',' ORDER BY polname)
+     FROM pg_policy WHERE polrelid = c.oid),
     (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')), ';' ORDER BY given)
   FROM json_array_elements_text(%s::json) given LEFT JOIN pg_class c ON c.oid = to_regclass(given)), (
   SELECT string_agg(concat_ws(',', oid::regprocedure, prokind, provolatile, proretset, prorettype::regtype, prosrc,

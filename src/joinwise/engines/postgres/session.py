@@ -40,13 +40,9 @@ class Session:
         adapters.register_loader(0, ByteaBinaryLoader)
         for oid in _FLOAT_OIDS:
             adapters.register_loader(oid, FloatLoader)
+        options: dict[str, Any] = {**_DEFAULTS, **parse_url(url), "client_encoding": "utf8"}
         try:
-            self.connection = psycopg.connect(
-                autocommit=True,
-                prepare_threshold=None,
-                context=adapters,
-                **(_DEFAULTS | parse_url(url) | {"client_encoding": "utf8"}),
-            )
+            self.connection = psycopg.connect(autocommit=True, prepare_threshold=None, context=adapters, **options)
         except psycopg.Error as error:
             raise Disconnected(f"cannot connect: {' '.join(str(error).split())}") from None
         self._in_snapshot = False
