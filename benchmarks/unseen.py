@@ -1,6 +1,6 @@
 """Measure a trained model on queries that it has never seen, planning time included.
 
-python -m benchmarks.unseen DATA_FOLDER [--engine duckdb] [--budget 15m] [--folds 4] [--tune-seconds 5] [--output FILE]
+python -m benchmarks.unseen DATA_FOLDER [--engine duckdb] [--budget 15m] [--folds 4] [--tune-seconds 5] [--cap 30]
 
 Unseen templates are measured by cross-validation: each fold trains a new store on the other folds' templates. Seen
 templates are trained without their last query, which is then planned by the model and tuned by `tune`. The data is
@@ -46,7 +46,7 @@ Result = dict[str, Any]
 Planned = tuple[Plan, float]  # with the seconds that planning took
 
 MODEL = "the model, as shipped"
-_RIVAL_PATIENCE = 5  # a rival's run is stopped at this multiple of the native plan's time
+_RIVAL_PATIENCE = 3  # a rival's run is stopped at this multiple of the native plan's time
 
 
 def run_command(verb: str, database: str, statements: Sequence[Statement], budget: str, store: Path) -> Result:
@@ -80,13 +80,15 @@ def rivals_of(store: Path) -> dict[str, tuple[Policy, Planner | None]]:
     engine, learned = replace(policy, sizes=Sizes.ENGINE), replace(policy, sizes=Sizes.LEARNED)
     rivals: dict[str, tuple[Policy, Planner | None]] = {
         "exhaustive search, engine's estimates": (engine, Exhaustive()),
-        "exhaustive search, learned sizes": (learned, Exhaustive()),
         "thrifty search, engine's estimates": (engine, None),
         "thrifty search, sketches": (policy, None),
-        "thrifty search, learned sizes": (learned, None),
     }
+    if policy.agent and policy.agent.representation:
+        rivals["exhaustive search, learned sizes"] = learned, Exhaustive()
+        rivals["thrifty search, learned sizes"] = learned, None
     if policy.agent:
         rivals["agent, sketches, trained on cost"] = policy, AgentPlanner(load_model(files.checkpoint))
+    if policy.agent and policy.agent.measured:
         rivals["agent, sketches, fine-tuned"] = policy, AgentPlanner(policy.agent)
     return rivals
 
@@ -102,10 +104,10 @@ def plan_as(database: str, policy: Policy, planner: Planner | None, statements: 
     return planned
 
 
-def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[str, Planned]) -> Result:
+def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[str, Planned], cap: float) -> Result:
     native, ours = Plan(statement.text), Plan(answer.sql, answer.settings)
-    times = medians(engine, {"native": native, MODEL: ours if answer.source != "native" else native})
-    limit = min(CAP_SECONDS, _RIVAL_PATIENCE * times["native"])
+    times = medians(engine, {"native": native, MODEL: ours if answer.source != "native" else native}, cap)
+    limit = min(cap, _RIVAL_PATIENCE * times["native"])
     times |= medians(engine, {name: plan for name, (plan, _) in others.items()}, limit)
     planning = {MODEL: answer.planning_ms / 1000} | {name: seconds for name, (_, seconds) in others.items()}
     template = template_of(statement.text)
@@ -123,13 +125,13 @@ def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[
     return result
 
 
-def cross_validate(database: str, templates: list[list[Statement]], folds: int, budget: str, work: Path) -> Result:
+def cross_validate(database: str, templates: list[list[Statement]], given: argparse.Namespace, work: Path) -> Result:
     """Rivals are measured on one query of each template."""
     results, runs = [], []
-    for fold in range(folds):
-        store, held_out = work / f"fold{fold}", templates[fold::folds]
+    for fold in range(given.folds):
+        store, held_out = work / f"fold{fold}", templates[fold :: given.folds]
         training = [each for cases in templates if cases not in held_out for each in cases]
-        run = run_command("train", database, training, budget, store)
+        run = run_command("train", database, training, given.budget, store)
         statements = [each for cases in held_out for each in cases]
         answers, process = plan_afresh(database, statements, store)
         runs.append(run | process)
@@ -141,7 +143,7 @@ def cross_validate(database: str, templates: list[list[Statement]], folds: int, 
                 if statement in chosen:
                     others = {name: planned[chosen.index(statement)] for name, planned in rivals.items()}
                     others |= {repr(each): (Plan(statement.text, each), 0.0) for each in engine.traits.alternatives}
-                results.append(measured(engine, statement, answer, others) | {"fold": fold})
+                results.append(measured(engine, statement, answer, others, given.cap) | {"fold": fold})
     return {"runs": runs, "queries": _with_best_setting(results)}
 
 
@@ -158,16 +160,18 @@ def _with_best_setting(results: list[Result]) -> list[Result]:
     return results
 
 
-def new_constants(database: str, templates: list[list[Statement]], budget: str, seconds: float, work: Path) -> Result:
+def new_constants(database: str, templates: list[list[Statement]], given: argparse.Namespace, work: Path) -> Result:
     statements = [cases[-1] for cases in templates if len(cases) > 1]
     training = [each for cases in templates for each in cases if each not in statements]
-    run = run_command("train", database, training, budget, work / "seen")
+    run = run_command("train", database, training, given.budget, work / "seen")
     answers, process = plan_afresh(database, statements, work / "seen")
-    run_command("tune", database, statements, f"{seconds * len(statements):.0f}s", work / "tuned")
+    run_command("tune", database, statements, f"{given.tune_seconds * len(statements):.0f}s", work / "tuned")
     pinned, _ = plan_afresh(database, statements, work / "tuned")
     with closing(open_engine(database)) as engine:
         results = [
-            measured(engine, statement, answer, {"tune": (Plan(pin.sql, pin.settings), pin.planning_ms / 1000)})
+            measured(
+                engine, statement, answer, {"tune": (Plan(pin.sql, pin.settings), pin.planning_ms / 1000)}, given.cap
+            )
             for statement, answer, pin in zip(statements, answers, pinned, strict=True)
         ]
     return {"runs": [run | process], "queries": results}
@@ -217,6 +221,7 @@ def main() -> None:
     parser.add_argument("--budget", default="15m", help="for each run of train")
     parser.add_argument("--folds", type=int, default=4, help="0 leaves out the unseen templates")
     parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query; 0 leaves out the seen templates")
+    parser.add_argument("--cap", type=float, default=CAP_SECONDS, help="seconds at which any run is stopped")
     parser.add_argument("--output", type=Path)
     given = parser.parse_args()
     run: Result = {}
@@ -231,9 +236,9 @@ def main() -> None:
                     by_key.setdefault(template_of(statement.text).key, []).append(statement)
         templates = list(by_key.values())
         if given.folds:
-            run["unseen"] = cross_validate(database, templates, given.folds, given.budget, Path(work))
+            run["unseen"] = cross_validate(database, templates, given, Path(work))
         if given.tune_seconds:
-            run["seen"] = new_constants(database, templates, given.budget, given.tune_seconds, Path(work))
+            run["seen"] = new_constants(database, templates, given, Path(work))
     if given.output:
         given.output.write_text(json.dumps(run))
     report(run)

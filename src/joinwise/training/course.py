@@ -34,7 +34,7 @@ Progress = Callable[[str, str], None]  # the phase, and how far it has come
 _MOST_DRILLS = 800
 _REHEARSED_CASES = 6
 _NOISE = 1.1  # a gain on held-out templates has to be larger to count
-_NETWORK_SECONDS = 2.5  # with less, importing and compiling them would take it all
+_NETWORK_SECONDS = 6.0  # with less, importing and compiling them would take it all
 
 
 @dataclass
@@ -120,14 +120,14 @@ class Course:
                 self.report.counts += sum(map(len, drill.counts.values()))
 
     def _train_networks(self, policy: Policy) -> Policy:
-        deadline = self._after(0.4)
-        if deadline - monotonic() < _NETWORK_SECONDS:
+        if self.stopwatch.remaining < _NETWORK_SECONDS:
             return policy
         self.progress("training the representation", "")
         from joinwise.training.networks import Networks  # brings in JAX
 
+        deadline = self._after(0.4)
         networks = Networks(self.gym.drills, policy, self.recipe, self.files, self.seed)
-        representation = networks.representation(self._after(0.25, deadline))
+        representation = networks.representation(self._after(0.35, deadline))
         try:
             agent = networks.on_cost(
                 representation, self._after(0.6, deadline), lambda done: self.progress("training on cost", done)

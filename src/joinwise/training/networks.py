@@ -29,7 +29,7 @@ from joinwise.training.representation import Example, Settings, train_representa
 _PROBLEMS_A_SECOND, _TIMINGS_A_SECOND = 8, 15
 _MOST_PROBLEMS, _MOST_RELATIONS = 400, 20
 _EPISODES_A_PROBLEM, _UPDATES = 100, 3000
-_COMPILING_SECONDS = 3.0  # for the representation, which is compiled for each length of chain
+_COMPILING_SECONDS = 2.5  # for the representation, which is compiled for each length of chain
 CORRECTING = Settings(copies=2, hidden=32, epochs=30, chains=64)
 _LATENT = Settings(any_order=True, copies=1, hidden=50, epochs=30, chains=64)
 
