@@ -64,10 +64,9 @@ def measure(url: str, sql: str, budget: str) -> str:
         (outcome,) = joinwise.tune(url, sql, budget, store)
         (answer,) = joinwise.plan(url, sql, store)
         times = medians(engine, {"native": Plan(sql), "joinwise": Plan(answer.sql, answer.settings)})
-    return (
-        f"planned in {planning:5.2f} s  native {1000 * times['native']:8.1f} ms  "
-        f"tuned {1000 * times['joinwise']:7.1f} ms  {times['native'] / times['joinwise']:6.1f}x  in {outcome.tuning_seconds:4.1f} s"
-    )
+    shown = "".join(f"{name} {1000 * seconds:8.1f} ms  " for name, seconds in times.items())
+    gain = times["native"] / times["joinwise"]
+    return f"planned in {planning:4.2f} s  {shown}{gain:6.1f}x  tuned in {outcome.tuning_seconds:4.1f} s"
 
 
 def main() -> None:

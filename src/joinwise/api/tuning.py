@@ -69,8 +69,8 @@ def _work(
             schedule = Schedule(tuner, statements, progress or (lambda phase, outcome: None))
             schedule.run()
     except Disconnected as error:
-        return Shift(schedule.outcomes if schedule else [], error)
-    return Shift(schedule.outcomes)
+        return Shift(schedule.entries.outcomes if schedule else [], error)
+    return Shift(schedule.entries.outcomes)
 
 
 def _agent_in(store: str | Path) -> Planner | None:

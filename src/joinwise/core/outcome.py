@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from joinwise.core.errors import JoinwiseError, Rejected
 from joinwise.core.plan import Plan, Run
 
 
@@ -63,6 +64,9 @@ class Outcome:
     def speedup(self) -> float | None:
         """A lower bound, if the native plan was stopped."""
         return self.native.seconds / self.seconds if self.native and self.seconds else None
+
+    def give_up(self, error: JoinwiseError) -> None:
+        self.verdict, self.reason = Verdict.REJECTED if isinstance(error, Rejected) else Verdict.SKIPPED, str(error)
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)

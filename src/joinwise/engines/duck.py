@@ -86,8 +86,8 @@ class Duck(CachedCatalog):
     def forcing(self, methods: Collection[Method]) -> Settings:
         return _WRITTEN_ORDER
 
-    def explain(self, plan: Plan) -> Operator:
-        return _operator(json.loads(self._rows(f"EXPLAIN (FORMAT json) {plan.sql}", plan.settings)[0][1])[0])
+    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
+        return _operator(json.loads(self._rows(f"EXPLAIN (FORMAT json) {plan.sql}", plan.settings, timeout)[0][1])[0])
 
     def profile(self, plan: Plan, timeout: float) -> Operator:
         report = json.loads(self._rows(f"EXPLAIN (ANALYZE, FORMAT json) {plan.sql}", plan.settings, timeout)[0][1])

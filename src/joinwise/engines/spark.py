@@ -84,7 +84,7 @@ class Spark(CachedCatalog):
     def forcing(self, methods: Collection[Method]) -> Settings:
         return {}  # Spark does not reorder a join that has a hint
 
-    def explain(self, plan: Plan) -> Operator:
+    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
         lines = self._rows(f"EXPLAIN {plan.sql}")[0][0].splitlines()[1:]
         return _operators([match for line in lines if (match := _PLAN_LINE.fullmatch(line))])[0]
 

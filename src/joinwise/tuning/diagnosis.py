@@ -32,7 +32,7 @@ def native_tree(race: Race) -> Sketch:
         label = node.name.lower().replace("_", " ")
         return Sketch(node.alias or label, node.estimate, counted, tuple(map(sketch, inputs)))
 
-    return sketch(race.engine.explain(race.referee.original))
+    return sketch(race.engine.explain(race.referee.original, race.tuner.stopwatch.remaining))
 
 
 def chosen_trees(race: Race, candidate: Candidate) -> list[Sketch]:
@@ -51,11 +51,12 @@ def chosen_trees(race: Race, candidate: Candidate) -> list[Sketch]:
     return [sketch(choice.tree, race.proposer.sizings[block]) for block, choice in candidate.choices.items()]
 
 
-def time_outside_joins(race: Race, limit: float) -> Finding | None:
+def time_outside_joins(race: Race) -> Finding | None:
     """Where a slow query's time goes, if it is not into scans and joins, and not for want of fewer rows."""
     native = race.referee.native
-    if not native or native.seconds < _NOTICEABLE_SECONDS or limit <= 0:
+    if not native or native.seconds < _NOTICEABLE_SECONDS:
         return None
+    limit = min(3 * native.seconds + 0.1, race.tuner.stopwatch.remaining)
     try:
         operators = list(race.engine.profile(race.referee.original, limit).walk())
     except TimedOut:
@@ -89,6 +90,7 @@ def findings(race: Race, outcome: Outcome) -> Iterator[Finding]:
         for block, choice in best.choices.items():
             yield from _missing_indexes(race, block, choice.tree, seconds)
     yield from _collapse_limit(race, outcome)
+    yield from (Finding(f"A part is left as written: {why}.") for why in race.analysis.left_alone[:3])
 
 
 def _counted(race: Race, node: Operator) -> float | None:

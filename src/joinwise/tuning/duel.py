@@ -10,6 +10,8 @@ _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 9
 _CLEAR_WIN, _NARROW_WIN = 0.75, 0.92
 # A native plan that is quicker than this is timed to its end. A slower one runs only as long as the verdict needs.
 _CHEAP_SECONDS = 0.05
+# A run that is longer than this varies little, so a clear win takes one round less.
+_STEADY_SECONDS = 0.5
 
 
 class Duel(NamedTuple):
@@ -29,7 +31,7 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
         losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
         typical = sorted(theirs)[len(theirs) // 2]
         share = median(ours) / typical.seconds
-        if len(ours) >= _FEWEST_ROUNDS and not losses and share < _CLEAR_WIN:
+        if len(ours) >= _FEWEST_ROUNDS - (run.seconds > _STEADY_SECONDS) and not losses and share < _CLEAR_WIN:
             return Duel(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
             return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN)

@@ -8,9 +8,8 @@ from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Plan
 from joinwise.tuning.contest import Contest
 from joinwise.tuning.drawing import draw_values
+from joinwise.tuning.entries import Values
 from joinwise.tuning.stopwatch import Stopwatch
-
-Values = tuple[str, ...]
 
 _TIE, _TIE_SECONDS = 1.1, 0.0003
 _SAMPLES_TRIED = 12
@@ -18,10 +17,9 @@ _SAMPLES_TRIED = 12
 
 def generalize(contest: Contest, allowance: float, samples: Sequence[Values]) -> None:
     """A slot is freed only if other values of it were tried, and the pin lost on none."""
-    pins = [pin for pin in contest.pins.values() if pin.status is Status.ACTIVE and len(pin.fixed) < len(pin.values)]
-    known = contest.store.pins(contest.engine.dialect, contest.analysis.template.key)
-    current = (pin for pin in known if pin.free and pin.fingerprint == contest.fingerprint)
-    if not pins or any(pin.serves(contest.analysis.values) for pin in current):
+    pins = [pin for pin in contest.pinner.pins.values() if pin.status is Status.ACTIVE]
+    is_widened = any(pin.free and pin.status is Status.ACTIVE for pin in contest.pinner.stored())
+    if is_widened or all(len(pin.fixed) == len(pin.values) for pin in pins):
         return
     stopwatch = contest.tuner.stopwatch
     drawn = draw_values(stopwatch, contest.analysis)
@@ -37,7 +35,7 @@ def generalize(contest: Contest, allowance: float, samples: Sequence[Values]) ->
         extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
         served = [values for values in samples if wide.serves(values)][:_SAMPLES_TRIED]
         if free and _holds(stopwatch, pin, [*served, *extremes], allowance):
-            contest.store.put_pins(wide)
+            contest.tuner.store.put_pins(wide)
 
 
 def _with(values: Values, changes: dict[int, str]) -> Values:

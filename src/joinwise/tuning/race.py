@@ -1,7 +1,10 @@
 """Races one statement's candidates: no plan twice, and each stopped at the best time so far."""
 
+from bisect import insort
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
+from math import inf
 from time import monotonic
 
 from joinwise.core.errors import Rejected, TimedOut
@@ -18,7 +21,7 @@ from joinwise.tuning.tuner import Tuner
 # A plan runs this much longer than the best before it is stopped, since one run is noisy.
 _GRACE, _GRACE_SECONDS = 1.15, 0.001
 # A first run pays for cold caches, so one that is close and cheap gets a second.
-_RERUN_SECONDS = 0.2
+_RERUN_SECONDS, _COLD_GRACE = 0.2, 1.3
 _TWEAK_HANDICAP = 1.05
 _CLOSE, _FINALISTS, _PLAY_OFF_ROUNDS = 1.3, 3, 3
 
@@ -29,11 +32,6 @@ class Finisher:
     plan: Plan
     seconds: float
     rows: Digest
-
-    @property
-    def score(self) -> float:
-        """A tweak makes the SQL harder to read, so it has to gain more than noise does."""
-        return self.seconds * _TWEAK_HANDICAP ** len(self.candidate.tweaks)
 
 
 class Race:
@@ -50,7 +48,7 @@ class Race:
         self._earlier = {each.plan: each.run for each in tuner.store.runs(self.engine.name, self.key)}
         self._signatures: set[str] = set()
         self._runs: list[Experience] = []
-        self._has_recounted = False
+        self._recounts_left = 3
 
     def leader(self, needs_no_setting: bool = False) -> Finisher | None:
         return next((each for each in self.finishers if not (needs_no_setting and each.plan.settings)), None)
@@ -62,18 +60,12 @@ class Race:
         self.proposer.deadline = self.tuner.reader.deadline
         target, is_first = len(self.attempts) + runs, True
         try:
-            if self._best_known() is None and self._stopped:
-                stopped, limit = self._stopped.pop(0)
-                self._time(stopped, 3 * limit)
-            elif not self.finishers and self._stopped:  # the native plan has finished since, and sets their limit
-                for stopped, limit in self._stopped[:1]:
-                    if limit < (best := self._best_known() or 0.0):
-                        self._time(stopped, best)
-                self._stopped.clear()
+            self._resume_counting()
+            self._retry_stopped()
             while len(self.attempts) < target and (is_first or monotonic() < until):
                 self.tuner.stopwatch.check()
-                if (candidate := next(self._candidates, None) or self._recount()) is None:
-                    self.is_over = bool(self.finishers) or not self._stopped or self._best_known() is not None
+                if (candidate := next(self._candidates, None)) is None:
+                    self.is_over = not self._stopped
                     break
                 self.enter(candidate, allowance / 3)
                 is_first = False
@@ -87,51 +79,42 @@ class Race:
             return
         if best is not None and self._is_hopeless(candidate):
             return
-        if self._is_new(plan):
-            limit = min(patience, 10 * (candidate.predicted or patience) + 0.2) if best is None else best * _GRACE
+        limit = min(patience, 10 * (candidate.predicted or patience) + 0.2) if best is None else best * _GRACE
+        if self._is_new(plan, limit):
             self._time(candidate, limit + _GRACE_SECONDS)
 
     def play_off(self, allowance: float, holder: Finisher | None) -> None:
         """Run the closest finishers again in turns, since their times were taken at different moments."""
         close = [each for each in self.finishers if each.seconds < _CLOSE * self.finishers[0].seconds][:_FINALISTS]
-        close += [holder] if holder and holder not in close else []
+        close += [holder] if holder and holder in self.finishers and holder not in close else []
         rounds = min(_PLAY_OFF_ROUNDS, int(allowance / sum(each.seconds for each in close))) if len(close) > 1 else 0
-        times = [
-            [self.tuner.stopwatch.run(each.plan, 2 * each.seconds).seconds for each in close] for _ in range(rounds)
-        ]
-        if times:
-            fresh = (
-                replace(each, seconds=min(column)) for each, column in zip(close, zip(*times, strict=True), strict=True)
-            )
-            others = (each for each in self.finishers if each not in close)
-            self.finishers = [*sorted(fresh, key=lambda each: each.score), *others]
+        fresh = dict.fromkeys(range(len(close)), inf)
+        for _, (index, each) in product(range(rounds), enumerate(close)):
+            fresh[index] = min(fresh[index], self.tuner.stopwatch.run(each.plan, 2 * each.seconds).seconds)
+        if rounds:
+            retimed = sorted((replace(close[index], seconds=seconds) for index, seconds in fresh.items()), key=_score)
+            self.finishers = retimed + [each for each in self.finishers if each not in close]
 
     def disqualify(self, finisher: Finisher) -> None:
         self.finishers.remove(finisher)
 
     def _time(self, candidate: Candidate, limit: float) -> None:
         plan, rows = candidate.plan(self.analysis.values), self.referee.digest()
-        is_short = limit < _RERUN_SECONDS
         try:
-            run = self.tuner.stopwatch.run(plan, limit * (1.3 if is_short else 1), rows.add)
-            if (
-                run.finished
-                and run.seconds < _RERUN_SECONDS
-                and (not self.finishers or run.seconds < _GRACE * self.finishers[0].seconds)
-            ):
-                run = min(run, self.tuner.stopwatch.run(plan, run.seconds + _GRACE_SECONDS), key=_by_time)
+            run = self.tuner.stopwatch.run(plan, limit * (_COLD_GRACE if limit < _RERUN_SECONDS else 1), rows.add)
+            is_close = not self.finishers or run.seconds < _GRACE * self.finishers[0].seconds
+            if run.finished and is_close and run.seconds < _RERUN_SECONDS:
+                again = self.tuner.stopwatch.run(plan, run.seconds + _GRACE_SECONDS)
+                run = Run(min(run.seconds, again.seconds), True)
         except Rejected:
             self.referee.run_native(limit)  # raises if the fault is the original's
             return
         self.attempts.append(Attempt(candidate.label, *run, self.spent()))
         trees = [tree_as_json(choice.tree) for choice in candidate.choices.values()]
-        self._runs.append(
-            Experience(self.key, plan.key, run, trees, self.proposer.work(candidate) if run.finished else None)
-        )
+        work = self.proposer.work(candidate) if run.finished else None
+        self._runs.append(Experience(self.key, plan.key, run, trees, work))
         if run.finished:
-            self.finishers = sorted(
-                [*self.finishers, Finisher(candidate, plan, run.seconds, rows)], key=lambda each: each.score
-            )
+            insort(self.finishers, Finisher(candidate, plan, run.seconds, rows), key=_score)
             self.proposer.leader = self.finishers[0].candidate
         elif self._best_known() is None:
             self._stopped.append((candidate, limit))
@@ -150,27 +133,34 @@ class Race:
             return False
         return candidate.predicted > 5 * max(leader.seconds, leader.candidate.predicted)
 
-    def _is_new(self, plan: Plan) -> bool:
+    def _is_new(self, plan: Plan, limit: float) -> bool:
+        """False too for one that the engine refuses, or that takes longer to plan than it may take to run."""
         try:
             if not self.analysis.has_same_columns(plan.sql):
                 return False
-            signature = self.engine.explain(plan).signature + repr(bool(plan.settings))
+            patience = min(2 * limit + 0.05, self.tuner.stopwatch.remaining)
+            signature = self.engine.explain(plan, patience).signature + repr(bool(plan.settings))
         except (Rejected, TimedOut):
             return False
         is_new = signature not in self._signatures
         self._signatures.add(signature)
         return is_new
 
-    def _recount(self) -> Candidate | None:
-        """Start again with counts, if there was no time for them at first."""
+    def _resume_counting(self) -> None:
+        """Start again with counts, if there was no time for them last turn. What was read then is still cached."""
         late = [sizing for sizing in self.proposer.sizings.values() if sizing.ran_out_of_time]
-        if not late or self._has_recounted:
-            return None
-        self._has_recounted = True
-        for sizing in late:
-            sizing.ran_out_of_time = False
-        self._candidates = iter(self.proposer)
-        return next(self._candidates, None)
+        if late and self._recounts_left:
+            self._recounts_left -= 1
+            self._candidates = iter(self.proposer)
+            for sizing in late:
+                sizing.ran_out_of_time = False
+
+    def _retry_stopped(self) -> None:
+        """Give longer to a plan that was stopped before there was any time to beat."""
+        if self._stopped:
+            (candidate, limit), best = self._stopped.pop(0), self._best_known()
+            if best is None or limit < best:
+                self._time(candidate, best or 3 * limit)
 
     def _save(self) -> None:
         runs, self._runs = self._runs, []
@@ -181,5 +171,6 @@ class Race:
                 self.tuner.store.put_counts(self.engine.name, self.key, number, sizing.counter.sizes)
 
 
-def _by_time(run: Run) -> tuple[bool, float]:
-    return not run.finished, run.seconds
+def _score(finisher: Finisher) -> float:
+    """A tweak makes the SQL harder to read, so it has to gain more than noise does."""
+    return finisher.seconds * _TWEAK_HANDICAP ** len(finisher.candidate.tweaks)

@@ -1,6 +1,7 @@
 """Runs plans within the budget."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from time import monotonic, sleep
 
 from joinwise.core.engine import Engine, Row
@@ -22,6 +23,15 @@ class Stopwatch:
     @property
     def remaining(self) -> float:
         return self.deadline - monotonic()
+
+    @contextmanager
+    def reserving(self, seconds: float) -> Iterator[None]:
+        """Inside it, the budget ends that much sooner."""
+        self.deadline -= seconds
+        try:
+            yield
+        finally:
+            self.deadline += seconds
 
     def check(self) -> None:
         """Call it between pieces of work."""

@@ -70,8 +70,8 @@ class Postgres(PostgresCatalog):
         hashes = _without("nestloop mergejoin") if {Method.HASH, Method.KEYS} & {*methods} else {}
         return {"join_collapse_limit": "1", **hashes}
 
-    def explain(self, plan: Plan) -> Operator:
-        return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", settings=plan.settings)[0]["Plan"])
+    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
+        return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", (), timeout, plan.settings)[0]["Plan"])
 
     def profile(self, plan: Plan, timeout: float) -> Operator:
         explained = self.session.json(f"EXPLAIN (ANALYZE, FORMAT JSON) {plan.sql}", (), timeout, plan.settings)

@@ -1,0 +1,77 @@
+"""A workload's statements, grouped by template, with each set of values entered once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from joinwise.core.errors import Rejected, Unsupported
+from joinwise.core.outcome import Outcome
+from joinwise.core.statement import Statement
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_shape
+from joinwise.sql.template import Template, template_of
+
+Values = tuple[str, ...]
+
+# Sets of values of one template that get a race each. The others are served if a pin can be widened to them.
+_RACES_PER_TEMPLATE = 6
+
+
+@dataclass(eq=False)
+class Entry:
+    template: Template
+    values: Values | None  # None until they are drawn
+    outcome: Outcome
+    siblings: list["Entry"]  # all of its template, itself included
+    stake: float = 0.0  # seconds that a log saw it take
+    twins: list[Outcome] = field(default_factory=list)  # of the same statement, met again
+
+
+class Entries:
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self._outcomes: list[Outcome] = []
+        self._templates: dict[str, list[Entry]] = {}
+        self._entries: dict[tuple[str, Values | None], Entry] = {}
+        for statement in statements:
+            self._add(statement)
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """One for each statement and sample, in the order of the input, as they stand."""
+        for entry in self._entries.values():
+            for twin in entry.twins:
+                vars(twin).update(vars(entry.outcome), name=twin.name)
+        return self._outcomes
+
+    def in_turn(self, pinned: set[str]) -> list[Entry]:
+        """Every template before any comes again: first those with no pin, and of them those with most at stake."""
+        groups = sorted(
+            self._templates.values(),
+            key=lambda group: (group[0].template.key in pinned, -sum(each.stake for each in group), -len(group)),
+        )
+        return [group[turn] for turn in range(_RACES_PER_TEMPLATE) for group in groups if turn < len(group)]
+
+    def _add(self, statement: Statement) -> None:
+        template, samples = template_of(statement.text), statement.samples or ({},)
+        for number, sample in enumerate(samples, 1):
+            outcome = Outcome(statement.name + (f"#{number}" if len(samples) > 1 else ""), "")
+            self._outcomes.append(outcome)
+            try:
+                # The text of a statement that is not a query is kept nowhere: it could set a password.
+                check_shape(code(statement.text))
+                values = template.values(sample) if sample or not template.parameters else None
+            except (Rejected, Unsupported) as error:
+                outcome.give_up(error)
+                continue
+            outcome.sql = template.fill(values) if values is not None else statement.text
+            self._enter(template, values, outcome).stake += statement.seconds / len(samples)
+
+    def _enter(self, template: Template, values: Values | None, outcome: Outcome) -> Entry:
+        if entry := self._entries.get((template.key, values)):
+            entry.twins.append(outcome)
+            return entry
+        siblings = self._templates.setdefault(template.key, [])
+        if len(siblings) >= _RACES_PER_TEMPLATE:
+            outcome.reason = "other values of its template were tuned in its place"
+        entry = self._entries[template.key, values] = Entry(template, values, outcome, siblings)
+        siblings.append(entry)
+        return entry
