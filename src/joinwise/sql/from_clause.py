@@ -67,8 +67,9 @@ class FromClause:
         if not _is_parenthesized_join(node):
             return self.relations.bind(node, earlier, Place(is_nullable, self.regroups))
         group, names = self._chain(node.this, _joins_of(node.this), earlier, is_nullable)
-        if node.alias:
-            names = self.relations.expose(node, [each.name for each in names.columns], [e.text for e in names.columns])
+        if node.alias:  # which hides the relations inside
+            columns = names.columns
+            names = self.relations.expose(node, [each.name for each in columns], [each.text for each in columns])
         return group, names
 
     def _join(self, join: exp.Join, left: Bound, right: Bound) -> Bound:

@@ -146,17 +146,21 @@ class Relations:
         item = Item(alias, source, by_name, table, self._column_list(unique) if unique != own else "")
         texts = [Text((Ref(item, name),), can_raise=by_name[name].is_lazy) for name in unique]
         (exposed,) = self.expose(node, names or own, texts).relations
-        if table and not node.alias and not node.args.get("db"):  # a column may still be named with the schema
-            exposed = exposed._replace(path=(table.name.rpartition(".")[0].strip('"'), *exposed.path))
-        if table and not table.is_view:
-            system = self.binder.dialect.system_columns
-            hidden = {n: Column(n, kind) for n, kind in system.items() if n in self.workshop.words and n not in by_name}
-            exposed = exposed._replace(hidden=tuple(Named(n, n, Text.of(Ref(item, n))) for n in hidden))
-            by_name |= hidden
+        if table:
+            exposed = self._as_stored(node, item, table, exposed)
         if self._needs_its_row(node) and unique == own and not _column_aliases(node):
-            by_name[WHOLE_ROW] = Column(WHOLE_ROW, table.name if table else "record")
+            item.columns[WHOLE_ROW] = Column(WHOLE_ROW, table.name if table else "record")
             exposed = exposed._replace(row=Text.of(Ref(item, WHOLE_ROW)))
         return Group([item]), Names(exposed.columns, (exposed,))
+
+    def _as_stored(self, node: exp.Expr, item: Item, table: Table, exposed: Qualified) -> Qualified:
+        """A table also answers to its schema, and has the system columns that the statement mentions."""
+        if not node.alias and not node.args.get("db"):
+            exposed = exposed._replace(path=(table.name.rpartition(".")[0].strip('"'), *exposed.path))
+        system = {} if table.is_view else self.binder.dialect.system_columns
+        names = [name for name in system if name in self.workshop.words and name not in item.columns]
+        item.columns |= {name: Column(name, system[name]) for name in names}
+        return exposed._replace(hidden=tuple(Named(name, name, Text.of(Ref(item, name))) for name in names))
 
     def _may_be_read_whole(self, node: exp.Expr) -> bool:
         return not self.binder.whole_rows.isdisjoint(self._qualifier(node)[-1:])
