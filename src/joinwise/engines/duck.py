@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
-from time import perf_counter
 from typing import Any
 
 import duckdb
@@ -22,11 +21,11 @@ from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import CachedCatalog, number_code
+from joinwise.engines.draining import BATCH, Sink, drain
 from joinwise.engines.watchdog import watchdog
 from joinwise.sql.lexer import code, string_literal
 from joinwise.sql.safety import called_names
 
-_BATCH = 2048
 _CATALOG_TIMEOUT = 30.0
 _FAMILIES = {
     Family.INTEGER: "TINYINT SMALLINT INTEGER BIGINT UTINYINT USMALLINT UINTEGER HUGEINT",
@@ -93,18 +92,16 @@ class Duck(CachedCatalog):
         report = json.loads(self._rows(f"EXPLAIN (ANALYZE, FORMAT json) {plan.sql}", plan.settings, timeout)[0][1])
         return _operator((report.get("operator") or report["children"])[0])
 
-    def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
-        with self._guarded(timeout, plan.settings) as expired:
-            start, aside = perf_counter(), 0.0
+    def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
+        def batches(expired: Event) -> Iterator[Sequence[Row]]:
             self.connection.execute(plan.sql)
-            while batch := self.connection.fetchmany(_BATCH):
+            while batch := self.connection.fetchmany(BATCH):
                 if expired.is_set():
                     raise TimedOut("it ran out of time")
-                if sink:
-                    aside -= perf_counter()
-                    sink(batch)
-                    aside += perf_counter()
-            return perf_counter() - start - aside
+                yield batch
+
+        with self._guarded(timeout, plan.settings) as expired:
+            return drain(batches(expired), sink)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return nullcontext()  # nothing can write to a file that is open for reading

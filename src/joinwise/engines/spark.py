@@ -2,11 +2,9 @@
 
 import re
 import secrets
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from itertools import islice
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -21,9 +19,9 @@ from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import CachedCatalog
+from joinwise.engines.draining import Sink, batched, drain
 from joinwise.engines.watchdog import watchdog
 
-_BATCH = 2000
 _CATALOG_TIMEOUT = 120.0
 # Decimals are left out: Spark rounds their products, so a weighted sum could differ.
 _FAMILY_OF = {
@@ -91,16 +89,12 @@ class Spark(CachedCatalog):
     def profile(self, plan: Plan, timeout: float) -> Operator:
         return self.explain(plan)  # Spark Connect gives no time for an operator
 
-    def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
+    def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
+        def rows() -> Iterator[Row]:
+            yield from self.session.sql(plan.sql).toLocalIterator()
+
         with self._guarded(timeout):
-            start, aside = perf_counter(), 0.0
-            rows = self.session.sql(plan.sql).toLocalIterator()
-            while batch := list(islice(rows, _BATCH)):
-                if sink:
-                    aside -= perf_counter()
-                    sink(batch)
-                    aside += perf_counter()
-            return perf_counter() - start - aside
+            return drain(batched(rows()), sink)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return nullcontext()

@@ -1,26 +1,24 @@
 """PostgreSQL."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from contextlib import AbstractContextManager, closing
-from itertools import islice
-from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 
 from joinwise.core.catalog import Family
-from joinwise.core.engine import Operator, Row, Settings, Traits
+from joinwise.core.engine import Operator, Settings, Traits
 from joinwise.core.plan import Dependencies, Plan
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
+from joinwise.engines.draining import BATCH, Sink, batched, drain
 from joinwise.engines.postgres.catalog import FINGERPRINT, PostgresCatalog
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_BATCH = 2000
 _HASH = "hashtextextended(CAST({0} AS text), 0)"
 _ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in the binary format
 _DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
@@ -77,17 +75,13 @@ class Postgres(PostgresCatalog):
         explained = self.session.json(f"EXPLAIN (ANALYZE, FORMAT JSON) {plan.sql}", (), timeout, plan.settings)
         return _operator(explained[0]["Plan"])
 
-    def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
-        size = _BATCH if psycopg.capabilities.has_stream_chunked() else 1
-        with self.session.transaction(timeout, plan.settings) as cursor:
-            start, aside = perf_counter(), 0.0
-            with closing(cursor.stream(plan.sql, size=size)) as rows:
-                while batch := list(islice(rows, _BATCH)):
-                    if sink:
-                        aside -= perf_counter()
-                        sink(batch)
-                        aside += perf_counter()
-            return perf_counter() - start - aside
+    def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
+        size = BATCH if psycopg.capabilities.has_stream_chunked() else 1
+        with (
+            self.session.transaction(timeout, plan.settings) as cursor,
+            closing(cursor.stream(plan.sql, size=size)) as rows,
+        ):
+            return drain(batched(rows), sink)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return self.session.snapshot()
