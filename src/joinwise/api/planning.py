@@ -16,9 +16,8 @@ from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_shape
-from joinwise.sql.template import Template, template_of
+from joinwise.sql.safety import query_template
+from joinwise.sql.template import Template
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
 
@@ -78,7 +77,7 @@ def model_for(engine: Engine, store: str | Path | Store) -> Model | None:
 def _answer(advisor: Advisor, statement: Statement) -> Answer:
     start, is_rejected, sql = perf_counter(), False, statement.text
     try:
-        template = _template(statement)
+        template = query_template(statement.text)
         if template.parameters and not statement.samples:
             advice = advisor.advise_unfilled(template)
         else:
@@ -94,11 +93,6 @@ def _answer(advisor: Advisor, statement: Statement) -> Answer:
     return Answer(statement.name, chosen.sql, chosen.settings, advice.source, advice.reason, elapsed, is_rejected)
 
 
-def _template(statement: Statement) -> Template:
-    check_shape(code(statement.text))
-    return template_of(statement.text)
-
-
 def _values(template: Template, statement: Statement) -> tuple[str, ...]:
     return template.values(statement.samples[0] if statement.samples else None)
 
@@ -107,7 +101,7 @@ def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
     from joinwise.tuning.candidates import unraced  # brings in NumPy, which serving a pin does not need
 
     try:
-        template = _template(statement)
+        template = query_template(statement.text)
         return unraced(engine, Analysis(engine, template, _values(template, statement)), count)
     except (Unsupported, Rejected, TimedOut):
         return []

@@ -9,7 +9,9 @@ from itertools import pairwise
 from joinwise.core.catalog import Catalog
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import Token, code
+from joinwise.sql.lexer import Token, code, tokens
+from joinwise.sql.limits import limited
+from joinwise.sql.template import Template, template_of
 
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
 _COMMANDS = frozenset(
@@ -27,6 +29,12 @@ _LOCKS = frozenset({"update", "share", "no", "key"})
 
 def called_names(stream: list[Token]) -> set[str]:
     return {_name(token) for token, after in pairwise(stream) if after.text == "(" and token.kind in ("word", "quoted")}
+
+
+def query_template(text: str) -> Template:
+    """The template of a statement that passes the checks which need no catalogue."""
+    check_shape(limited(tokens(text)))
+    return template_of(text)
 
 
 def check_shape(stream: list[Token]) -> None:

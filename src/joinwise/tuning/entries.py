@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.outcome import Outcome
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_shape
-from joinwise.sql.template import Template, template_of
+from joinwise.sql.safety import query_template
+from joinwise.sql.template import Template
 
 Values = tuple[str, ...]
 
@@ -51,13 +50,13 @@ class Entries:
         return [group[turn] for turn in range(_RACES_PER_TEMPLATE) for group in groups if turn < len(group)]
 
     def _add(self, statement: Statement) -> None:
-        template, samples = template_of(statement.text), statement.samples or ({},)
+        samples = statement.samples or ({},)
         for number, sample in enumerate(samples, 1):
             outcome = Outcome(statement.name + (f"#{number}" if len(samples) > 1 else ""), "")
             self._outcomes.append(outcome)
             try:
                 # The text of a statement that is not a query is kept nowhere: it could set a password.
-                check_shape(code(statement.text))
+                template = query_template(statement.text)
                 values = template.values(sample) if sample or not template.parameters else None
             except (Rejected, Unsupported) as error:
                 outcome.give_up(error)
