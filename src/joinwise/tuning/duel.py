@@ -7,7 +7,9 @@ from joinwise.core.plan import Plan, Run
 from joinwise.tuning.stopwatch import Stopwatch
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 9
-_CLEAR_WIN, _NARROW_WIN = 0.75, 0.92
+_CLEAR_WIN, _NARROW_WIN = 0.75, 0.9
+# What it can cost to apply a plan's settings, which its gain has to cover.
+_SERVING_SECONDS = 0.0003
 # A native plan that is quicker than this is timed to its end. A slower one runs only as long as the verdict needs.
 _CHEAP_SECONDS = 0.05
 # A run that is longer than this varies little, so a clear win takes one round less.
@@ -30,7 +32,7 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
         theirs.append(stopwatch.run(native, max(1.6 * run.seconds, 0.0 if is_rematch else _CHEAP_SECONDS) + 0.001))
         losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
         typical = sorted(theirs)[len(theirs) // 2]
-        share = median(ours) / typical.seconds
+        share = (median(ours) + _SERVING_SECONDS) / typical.seconds
         if len(ours) >= _FEWEST_ROUNDS - (run.seconds > _STEADY_SECONDS) and not losses and share < _CLEAR_WIN:
             return Duel(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
