@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from joinwise.core.engine import Engine
 
 looks_like_query = re.compile(
-    r"(?:[\s(]++|--[^\r\n]*+|/\*.*?\*/)*+(?:select|with|from|values|table)\b", re.I | re.S
+    r"(?>(?:[\s(]++|--[^\r\n]*+|/\*.*?\*/)*)(?:select|with|from|values|table)\b", re.I | re.S
 ).match
 
 _UNSPELLABLE = "\0"  # equal to nothing that a pin holds

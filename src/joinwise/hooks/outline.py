@@ -13,7 +13,7 @@ from joinwise.sql.template import CAST, Constant, Template, template_of
 # It starts with a class of characters, which the regex engine skips to much faster than it tries alternatives.
 _CUT = re.compile(
     rf"""( [-/'$:0-9]
-         (?: (?<=') (?:(?<=\b[eE]')(?:[^'\\]|\\.|'')*+' | (?:[^']++|'')*+')
+         (?: (?<=') (?:(?<=\b[eE]')(?>(?:[^'\\]|\\.|'')*)' | (?>(?:[^']++|'')*)')
            | (?<=[0-9]) (?<![\w$].) [\w.]*+ (?:(?<=[eE])[+-][0-9]++)?
            | (?<=\$) (?:\$.*?\$\$ | \w++)
            | (?<=:) (?-x:{CAST.pattern[1:]})

@@ -7,12 +7,13 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+# Groups are atomic and not possessive, here and elsewhere, because Python before 3.11.5 mismatches `(...)*+`.
 _TOKEN = re.compile(
     r"""\s*+(?:
       (?P<comment>--[^\r\n]*|/\*)
-    | (?P<string>[eE]'(?:[^'\\]|\\.|'')*+'|(?:[bBxXnN]|[uU]&)?'(?:[^']++|'')*+'
+    | (?P<string>[eE]'(?>(?:[^'\\]|\\.|'')*)'|(?:[bBxXnN]|[uU]&)?'(?>(?:[^']++|'')*)'
                |\$(?P<tag>(?:[^\W\d]\w*)?)\$.*?\$(?P=tag)\$)
-    | (?P<quoted>(?:[uU]&)?"(?:[^"]++|"")*+"|`[^`]*`)
+    | (?P<quoted>(?:[uU]&)?"(?>(?:[^"]++|"")*)"|`[^`]*`)
     | (?P<unclosed>(?:[eE]?'|"|\$(?:[^\W\d]\w*)?\$).*)
     | (?P<word>[^\W\d][\w$]*)
     | (?P<number>0[xXoObB]\w+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:[eE][+-]?\d+)?)

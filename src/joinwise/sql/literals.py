@@ -11,7 +11,8 @@ from joinwise.sql.lexer import string_literal
 
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 _SCALAR = re.compile(
-    r"""(?: E'(?:[^'\\]|\\.|'')*+' | '(?:[^']++|'')*+' | -?(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d+)? | NULL | TRUE | FALSE )
+    r"""(?: E'(?>(?:[^'\\]|\\.|'')*)' | '(?>(?:[^']++|'')*)'
+          | -?(?:\d+\.?\d*|\.\d+)(?:E[+-]?\d+)? | NULL | TRUE | FALSE )
         (?: ::[a-z]\w* )?""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL | re.ASCII,
 )

@@ -39,7 +39,7 @@ def _stderr_message(record: str) -> Message:
     return Message(process[0] if process else "", severity[1], record[severity.end() :].replace("\n\t", "\n"))
 
 
-_FIELD = r'(?:"[^"]*+(?:""[^"]*+)*+"|[^,"\n]*+)'
+_FIELD = r'(?:"[^"]*+(?>(?:""[^"]*+)*)"|[^,"\n]*+)'
 # Of the 23 or more columns: process_id (4), error_severity (12), message (14) and detail (15).
 _CSV_ROW = re.compile(rf"(?:{_FIELD},){{3}}(\d+),(?:{_FIELD},){{7}}(\w+),\w+,({_FIELD}),({_FIELD})(?:,{_FIELD}){{8,}}")
 # A time, then a quote that is not doubled. No field can hold that, so it ends a record that was cut short.
@@ -81,7 +81,7 @@ def log_line(sql: str, parameters: Sequence[object] | Mapping[str, object] | Non
     return json.dumps(entry)
 
 
-_STDERR = LogFormat(re.compile(r"(?!\Z)[^\n]*+(?:\n\t[^\n]*+)*+\n?"), _stderr_message)
-_CSV = LogFormat(re.compile(rf'(?!\Z)(?:[^"\n]++|"(?:[^"\n]++|\n(?!{_CSV_START}))*+"?)*+\n?'), _csv_message)
+_STDERR = LogFormat(re.compile(r"(?!\Z)[^\n]*+(?>(?:\n\t[^\n]*+)*)\n?"), _stderr_message)
+_CSV = LogFormat(re.compile(rf'(?!\Z)(?>(?:[^"\n]++|"(?>(?:[^"\n]++|\n(?!{_CSV_START}))*)"?)*)\n?'), _csv_message)
 _JSON = LogFormat(re.compile(r"(?!\Z)[^\n]*+\n?"), _json_message)
 LOG_FORMATS = {".log": _STDERR, ".csv": _CSV, ".json": _JSON, ".jsonl": _JSON}

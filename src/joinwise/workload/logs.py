@@ -15,9 +15,9 @@ from joinwise.workload.result import Problems
 
 # Binding is where a statement is planned, so its time counts too. `parse` comes without parameters and takes little.
 _RUN = re.compile(r"(?:duration: ([0-9]{1,15}\.[0-9]+) ms(?:  |\Z))?(statement: |(?:execute|bind) .*?: )?")
-_VALUE = r"\$(\d+) = (?:NULL|('(?:[^']++|'')*+'))"
+_VALUE = r"\$(\d+) = (?:NULL|('(?>(?:[^']++|'')*)'))"
 _PARAMETER = re.compile(_VALUE)
-_PARAMETERS = re.compile(rf"[Pp]arameters: {_VALUE}(?:, {_VALUE})*+")
+_PARAMETERS = re.compile(rf"[Pp]arameters: {_VALUE}(?>(?:, {_VALUE})*)")
 _MAX_WAITING = 200
 
 

@@ -21,9 +21,9 @@ _MAX_OUTLINES = 100_000
 # The code between constants and comments. Texts with the same outline have the same template, and an outline takes
 # a small part of the time. From anything unusual on, such as a dollar quote or a nested comment, all counts as code.
 _OUTLINE = re.compile(
-    r"""( (?: [^'"`$0-9/-]++ | "[^"]*+" | (?<=\w)[0-9]++ | \$[0-9]++ | /(?!\*) | -(?!-) )*+
-          (?: --|/\*(?=[^*/]*+(?:(?:\*(?!/)|/(?!\*))[^*/]*+)*+\*/) | (?='[^'\\]*+'|[0-9]) | .* ) )
-        (?: (?<=--)[^\r\n]*+ | (?<=/\*).*?\*/ | (?:'[^'\\]*+')++ | [0-9]++ )?""",
+    r"""( (?>(?: [^'"`$0-9/-]++ | "[^"]*+" | (?<=\w)[0-9]++ | \$[0-9]++ | /(?!\*) | -(?!-) )*)
+          (?: --|/\*(?=[^*/]*+(?>(?:(?:\*(?!/)|/(?!\*))[^*/]*+)*)\*/) | (?='[^'\\]*+'|[0-9]) | .* ) )
+        (?: (?<=--)[^\r\n]*+ | (?<=/\*).*?\*/ | (?>(?:'[^'\\]*+')+) | [0-9]++ )?""",
     re.VERBOSE | re.DOTALL,
 )
 

@@ -9,7 +9,7 @@ from joinwise.sql.lexer import Token, tokens
 QUERY_STARTS = ("select", "with", "values", "table", "from", "(")
 
 # A stretch that holds no comment and cannot end a statement. Passing it in one step is far quicker than lexing it.
-_PLAIN = re.compile(r"""(?:[^\w'"`$;\\/-]++|[^\W\d][\w$]*+(?!')|\d++|'[^']*+'|"[^"]*+"|/(?!\*)|-(?!-))*+""")
+_PLAIN = re.compile(r"""(?>(?:[^\w'"`$;\\/-]++|[^\W\d][\w$]*+(?!')|\d++|'[^']*+'|"[^"]*+"|/(?!\*)|-(?!-))*)""")
 _META_COMMANDS = re.compile(r"\\;|[^\r\n]*")
 _SENDS = re.compile(r"\\(?:;|(?:g|gx|gset|gexec|gdesc|crosstabview|watch)\b)")
 _COPIES_IN = re.compile(r"\\?copy\b.*\bfrom\s+stdin\b", re.IGNORECASE | re.DOTALL)
