@@ -33,8 +33,9 @@ app.command()(reproduce)
 
 
 def main() -> None:
-    # A job that is being stopped has to cancel its query on the server too.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A job that is being stopped has to cancel its query on the server too. One in the background ignores SIGINT.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     try:
         app()
     except SystemExit as ending:

@@ -20,8 +20,8 @@ Progress = Callable[[str, Outcome], None]
 _LEAST_ALLOWANCE = 1.0
 # Shares of the budget: for reading statements ahead, for explaining and widening pins, and at most for settling races.
 _READING_SHARE, _CLOSING_SHARE, _SETTLING_SHARE = 0.1, 0.08, 0.25
-# The claim on more time of a statement with no verdict yet. One that takes a second has a claim of 1.
-_UNDECIDED_CLAIM = 4.0
+# The claim on more time of a statement with no verdict yet. One that takes a second starts with about 0.6.
+_UNDECIDED_CLAIM = 2.0
 _LONGEST_NATIVE_RUN = 30.0
 
 
@@ -107,9 +107,10 @@ class Schedule:
 
 
 def _claim(entry: Entry, contest: Contest) -> float:
-    """Time goes where the time is, but with diminishing returns, since a short query is also cheap to improve."""
+    """Time goes where the time is, with diminishing returns: the first candidates are the most promising."""
     outcome = entry.outcome
     if contest.is_pending or not outcome.native:
         return _UNDECIDED_CLAIM / outcome.tuning_seconds
     calls = max(1 + len(entry.twins), entry.stake / outcome.native.seconds)
-    return float(((outcome.seconds or outcome.native.seconds) * calls) ** 0.3 / outcome.tuning_seconds)
+    seconds = (outcome.seconds or outcome.native.seconds) * calls
+    return float(seconds**0.3 / outcome.tuning_seconds / (1 + len(outcome.attempts) / 3) ** 0.7)

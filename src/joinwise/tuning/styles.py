@@ -94,7 +94,7 @@ def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterato
     for method in special:
         yield Style(f"no {method.value}", replace(rules, methods=tuple(m for m in rules.methods if m is not method)))
     yield Style("order only", ORDER_ONLY)
-    yield from traits.alternatives[:3]
+    yield from traits.alternatives[:4]
     for method in rules.methods:
         yield Style(f"{method.value} everywhere", Rules((general, method), reductions=True), everywhere=True)
     yield Style("no reductions", replace(rules, reductions=False))
@@ -102,7 +102,7 @@ def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterato
         yield Style(f"other prices {seed}", rules, doubt=seed)
     yield Style("fewest rows", ORDER_ONLY, count=4, planner=Exhaustive())
     yield replace(best, label="wider search", count=8, width=40)
-    yield from traits.alternatives[3:]
+    yield from traits.alternatives[4:]
     yield from tweaks(traits)
 
 

@@ -45,12 +45,18 @@ TRAITS = Traits(
         "regroup": 0.5e-6,
         "deliver": 0.1e-6,
     },
-    alternatives=(_without("nestloop"), _without("hashjoin mergejoin"), _WIDE_SEARCH, _without("mergejoin")),
+    alternatives=(
+        _without("nestloop"),
+        _without("hashjoin mergejoin"),
+        _without("indexscan"),
+        _WIDE_SEARCH,
+        _without("mergejoin"),
+    ),
     detours=(
         *map(_without, ("nestloop seqscan indexscan", "nestloop mergejoin", "nestloop hashjoin", "hashjoin mergejoin")),
         {"join_collapse_limit": "1", "from_collapse_limit": "1"},
     ),
-    tweaks=tuple(map(_without, ("sort", "presorted_aggregate", "memoize", "indexscan", "bitmapscan", "seqscan"))),
+    tweaks=tuple(map(_without, ("indexscan", "sort", "presorted_aggregate", "memoize", "bitmapscan", "seqscan"))),
 )
 
 
