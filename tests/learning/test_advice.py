@@ -11,7 +11,7 @@ import joinwise
 from joinwise.advisor import Source
 from joinwise.advisor.forecast import Forecast, Observation, Signs
 from joinwise.advisor.learned import Learned
-from joinwise.core.plan import Plan
+from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
 from joinwise.model.synopsis import save_synopsis
 from joinwise.store import Store
@@ -72,7 +72,8 @@ def test_a_gain_has_to_clear_the_doubt_and_the_planning_time():
 def test_the_forecast_learns_where_the_engine_does_well():
     signs = [Signs(1, 0.005, 0.005, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
     assert Forecast().gain(signs[3]) > 50
-    assert Forecast.fitted([Observation(each, 0.01, 0.01) for each in signs]).gain(signs[3]) < 3
+    assert Forecast.fitted([Observation(each, Run(0.01, True), 0.01) for each in signs]).gain(signs[3]) < 3
+    assert Forecast.fitted([Observation(each, Run(0.01, False), 0.01) for each in signs]).gain(signs[3]) > 50
 
 
 @pytest.mark.parametrize(

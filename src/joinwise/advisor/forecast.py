@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import exp, log, sqrt
+from math import exp, log
 from statistics import fmean
 from typing import NamedTuple
 
+from joinwise.core.plan import Run
 from joinwise.core.space import PlanSpace, Subplan
 from joinwise.core.tree import JoinTree, Method, Scan, joins, unreduced
 from joinwise.cost.fitting import fit_prices
@@ -14,7 +15,8 @@ from joinwise.cost.fitting import fit_prices
 _SEARCHED_RELATIONS = 12
 _TEMPTING = 30  # a scan that costs this many times all the joins is one that no engine would choose
 _LEAST_SAVING = 0.003  # seconds
-_PRIOR_DOUBT, _PRIOR_RUNS = 0.4, 5
+_PRIOR_DOUBT, _PRIOR_RUNS = 0.3, 5
+_REFITS = 3
 
 
 class Signs(NamedTuple):
@@ -54,7 +56,7 @@ def _read_whole(space: PlanSpace, tree: JoinTree) -> list[int]:
 
 class Observation(NamedTuple):
     signs: Signs
-    native: float
+    native: Run
     ours: float
 
 
@@ -62,19 +64,25 @@ class Observation(NamedTuple):
 class Forecast:
     native: Signs = Signs(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-5)  # noqa: RUF009
     ours: Signs = Signs(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-8)  # noqa: RUF009
-    doubt: float = _PRIOR_DOUBT  # how far the logarithm of the gain falls short of its forecast, when it does
+    doubt: float = _PRIOR_DOUBT  # how far the logarithm of the gain falls short of its forecast, on average
     planning: float = 7e-4  # seconds for each relation. A clock would make the answer depend on the machine's load
 
     @classmethod
     def fitted(cls, seen: Sequence[Observation]) -> "Forecast":
         prior = cls()
-        fit = cls(
-            fit_prices(prior.native, [(each.signs, each.native) for each in seen]),
-            fit_prices(prior.ours, [(each.signs, each.ours) for each in seen]),
-        )
+        fit = cls(ours=fit_prices(prior.ours, [(each.signs, each.ours) for each in seen]))
+        for _ in range(_REFITS):
+            natives = [fit._native_seconds(each) for each in seen]
+            runs = [(each.signs, seconds) for each, seconds in zip(seen, natives, strict=True)]
+            fit = cls(fit_prices(prior.native, runs), fit.ours)
         # An engine that does far worse than was forecast is no reason for caution.
-        shortfalls = [max(0.0, log(fit.gain(each.signs) * each.ours / each.native)) for each in seen]
-        return cls(fit.native, fit.ours, sqrt(fmean(x * x for x in shortfalls + [_PRIOR_DOUBT] * _PRIOR_RUNS)))
+        shortfalls = [max(0.0, log(fit.gain(each.signs) * each.ours / fit._native_seconds(each))) for each in seen]
+        return cls(fit.native, fit.ours, fmean(shortfalls + [_PRIOR_DOUBT] * _PRIOR_RUNS))
+
+    def _native_seconds(self, seen: Observation) -> float:
+        """A run that was stopped gives only a bound, and above that the forecast stands."""
+        seconds: float = seen.native.seconds
+        return seconds if seen.native.finished else max(seconds, self.gain(seen.signs) * seen.ours)
 
     def seconds(self, signs: Signs) -> tuple[float, float]:
         """Of the native plan, and of the model's."""

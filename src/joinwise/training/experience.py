@@ -113,7 +113,7 @@ class Gym:
         """With the prices and the forecast that fit the runs so far."""
         prices = fit_prices(Prices(**self.engine.traits.prices), [each for d in self.drills for each in d.work])
         seen = [
-            Observation(_repriced(drill.proposal, prices).signs, drill.native.seconds, drill.timed[0][1].seconds)
+            Observation(_repriced(drill.proposal, prices).signs, drill.native, drill.timed[0][1].seconds)
             for drill in self.drills
             if drill.native
         ]

@@ -20,7 +20,7 @@ _WORST_LOSS = 1.2  # against the native plan, on any constants
 
 
 def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> Pin | None:
-    """None if the native plan does best. Raises `Unsupported` if it is best to plan each statement afresh.
+    """None if it is too quick to plan. Raises `Unsupported` if it is best to plan each statement afresh.
 
     The cases are of one template, and the first has the workload's own constants.
     """
@@ -43,7 +43,7 @@ def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> 
             if times and geometric_mean(times) < geometric_mean(leading):
                 best, leading = proposal, times
     native, least = geometric_mean(each.seconds for each in natives), geometric_mean(leading)
-    if native < _WORST_LOSS * least and all(n.seconds < own for n, own in zip(natives, afresh, strict=True)):
+    if native < _WORST_LOSS * least and max(each.seconds for each in natives) < planning:
         return None
     if best is None or native < least:
         raise Unsupported("no one plan suits all its constants")
