@@ -1,13 +1,13 @@
 """The arguments that several commands share."""
 
 from pathlib import Path
-from time import monotonic
+from time import monotonic, process_time
 from typing import Annotated
 
 import typer
 
 # A budget is the whole command's time, imports included.
-STARTED = monotonic()
+STARTED = monotonic() - process_time()
 
 Database = Annotated[str, typer.Argument(metavar="DB", help="A postgresql:// URL, or the path of a .duckdb file.")]
 Queries = Annotated[
@@ -28,8 +28,8 @@ DEFAULT_STORE = Path(".joinwise")
 
 
 def time_left(budget: str) -> float:
-    """Less a little for the interpreter's start and for printing."""
+    """Less a little for printing and for the interpreter's exit."""
     from joinwise.api.inputs import seconds_in
 
     seconds = seconds_in(budget)
-    return round(max(0.001, seconds - (monotonic() - STARTED) - min(0.2 + 0.01 * seconds, 0.1 * seconds)), 3)
+    return round(max(0.001, seconds - (monotonic() - STARTED) - min(0.3 + 0.01 * seconds, 0.15 * seconds)), 3)
