@@ -51,9 +51,8 @@ class Dynamic:
                         for right_plan in table[right]:
                             found[left | right] += map(space.apply, space.moves(left_plan, right_plan))
                 if is_single(right) and graph.join_kind(left, right):
-                    fan_outs[right] = min((plan.rows for plan in found[left | right]), default=inf) / max(
-                        table[left][0].rows, 1e-9
-                    )
+                    fewest = min((plan.rows for plan in found[left | right]), default=inf)
+                    fan_outs[right] = fewest / max(table[left][0].rows, 1e-9)
             if size == len(graph.relations):
                 return self._finish(space, found[graph.everything], count)
             survivors = self._survivors(space, found)

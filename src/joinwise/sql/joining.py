@@ -53,7 +53,7 @@ class Joiner:
             flow = self.flow(choice.tree if choice else written_order(self.graph, self.graph.everything))
             if counts:
                 flow = self.subqueries.reduced(flow)
-            if choice and choice.sorts_last:
+            if choice and choice.sorts_last and select.is_limited:
                 flow = self.subqueries.fenced(flow)
 
         def final(aggregate: Aggregate) -> str:

@@ -16,7 +16,8 @@ from joinwise.sql.block import Block
 from joinwise.sql.rendering import Choice
 from joinwise.sql.scans import Scans
 from joinwise.tuning.sizing import Sizing
-from joinwise.tuning.styles import Style, Tweak, settings_label, styles
+from joinwise.tuning.styles import Style, styles
+from joinwise.tuning.tweaks import Tweak, settings_label
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Candidate:
     fixed_slots: frozenset[int] = frozenset()
     choices: Mapping[Block, Choice] = field(default_factory=dict)  # empty for the query as written
     predicted: float | None = None  # seconds, where the cost model can say
-    is_runner_up: bool = False  # among the plans of its style
+    is_variation: bool = False  # it shows no kind of rewrite that an earlier candidate lacks
     tweaks: tuple[Tweak, ...] = ()
 
     def plan(self, values: tuple[str, ...]) -> Plan:
@@ -81,17 +82,13 @@ class Proposer:
 
     def _tweaked(self, candidate: Candidate, tweak: Tweak) -> Candidate:
         label, tweaks = f"{candidate.label} + {tweak.label}", (*candidate.tweaks, tweak)
-        if not tweak.flag or not candidate.choices:
+        if not tweak.rewrite or not candidate.choices:
             settings = {**candidate.settings, **(tweak.settings or {})}
-            return replace(candidate, label=label, tweaks=tweaks, settings=settings, is_runner_up=False)
-        choices = {
-            block: choice._replace(**{tweak.flag: block.select.is_limited or tweak.flag != "sorts_last"})  # type: ignore[arg-type]
-            for block, choice in candidate.choices.items()
-        }
+            return replace(candidate, label=label, tweaks=tweaks, settings=settings, is_variation=True)
+        choices = {block: tweak.rewrite(choice) for block, choice in candidate.choices.items()}
         rewrite = self.analysis.rewrite(choices)
-        return Candidate(
-            label, rewrite.script, candidate.settings, rewrite.fixed_slots, choices, candidate.predicted, tweaks=tweaks
-        )
+        changes = replace(candidate, script=rewrite.script, fixed_slots=rewrite.fixed_slots, choices=choices)
+        return replace(changes, label=label, tweaks=tweaks)
 
     def styled(self, style: Style) -> Iterator[Candidate]:
         if style.settings is not None and self.analysis.can_raise_early:
@@ -107,7 +104,7 @@ class Proposer:
             choices = {block: Choice(plan.tree) for block, plan in plans.items()}
             label = style.label + (f" ({rank + 1})" if rank else "")
             leading = {block: Choice(each.tree) for block, each in self.leader.choices.items()} if self.leader else {}
-            yield replace(self._candidate(label, style, choices), is_runner_up=rank > 0)
+            yield replace(self._candidate(label, style, choices), is_variation=bool(rank or style.doubt))
             # With several blocks, a style may suit one of them and not the others.
             changed = [block for block in leading if leading[block] != choices[block]]
             if len(changed) > 1 and not rank:
@@ -126,7 +123,7 @@ class Proposer:
         predicted = sum(self._cost(block, choice) for block, choice in choices.items()) if is_predictable else None
         candidate = Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted)
         inherited = self.leader.tweaks if self.leader and not style.stops_early else ()
-        return reduce(self._tweaked, (each for each in inherited if each.flag or style.settings is None), candidate)
+        return reduce(self._tweaked, (each for each in inherited if each.rewrite or style.settings is None), candidate)
 
     def _cost(self, block: Block, choice: Choice) -> float:
         def cost(space: PlanSpace) -> float:
@@ -137,7 +134,7 @@ class Proposer:
 
 
 def unraced(engine: Engine, analysis: Analysis, count: int) -> list[Plan]:
-    """The first plans that a race would try, had it only the engine's estimates. One of each style comes first."""
+    """The first plans that a race would try, had it only the engine's estimates. One of each kind comes first."""
     if not analysis.joins:
         return []
     prices = Prices(**engine.traits.prices)
@@ -147,9 +144,9 @@ def unraced(engine: Engine, analysis: Analysis, count: int) -> list[Plan]:
         if analysis.has_same_columns(each.plan(analysis.values).sql)
     )
     chosen: list[Plan] = []
-    runners_up: list[Plan] = []
+    variations: list[Plan] = []
     for candidate in valid:
-        (runners_up if candidate.is_runner_up else chosen).append(candidate.plan(analysis.values))
+        (variations if candidate.is_variation else chosen).append(candidate.plan(analysis.values))
         if len(chosen) == count:
             break
-    return (chosen + runners_up)[:count]
+    return (chosen + variations)[:count]

@@ -8,7 +8,7 @@ from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Finding, Outcome, Verdict
 from joinwise.core.pin import Status
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning import diagnosis
+from joinwise.tuning import diagnosis, sketches
 from joinwise.tuning.duel import Duel, duel
 from joinwise.tuning.pinning import Pinner
 from joinwise.tuning.race import Finisher, Race
@@ -94,7 +94,7 @@ class Contest:
     def explain(self, allowance: float) -> None:
         self.tuner.reader.deadline = min(monotonic() + allowance, self.tuner.stopwatch.deadline)
         with suppress(TimedOut):
-            self.outcome.native_tree = diagnosis.native_tree(self.race)
+            self.outcome.native_tree = sketches.native_tree(self.race)
         self.outcome.findings += diagnosis.findings(self.race, self.outcome)
 
     def time_native(self, allowance: float) -> None:
@@ -151,7 +151,7 @@ class Contest:
             outcome.native, outcome.seconds, outcome.plan = native, result.seconds, leader.plan
             outcome.verdict = Verdict.UNVERIFIED if pin.status is Status.UNVERIFIED else Verdict.PINNED
             outcome.reason = _WHY_NOT_SERVED.get(pin.status) or leader.candidate.label
-            outcome.trees = diagnosis.chosen_trees(self.race, leader.candidate)
+            outcome.trees = sketches.chosen_trees(self.race, leader.candidate)
 
     def _spent(self) -> float:
         return self.outcome.tuning_seconds + monotonic() - self._started

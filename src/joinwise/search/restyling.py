@@ -1,0 +1,30 @@
+"""Keeps a tree's order, and uses one method, and reductions, wherever they are legal. A hedge against wrong costs."""
+
+from dataclasses import replace
+
+from joinwise.core.bits import is_single
+from joinwise.core.graph import JoinKind
+from joinwise.core.space import PlanSpace
+from joinwise.core.tree import Join, JoinTree, Method, Reduce, unreduced
+
+
+def restyled(space: PlanSpace, tree: JoinTree, method: Method, reduces: bool) -> JoinTree:
+    graph = space.graph
+
+    def as_input(node: JoinTree) -> JoinTree:
+        is_reduced = graph.must_reduce(node.relations) or (reduces and graph.can_reduce(node.relations))
+        return Reduce(bare(node)) if is_reduced else bare(node)
+
+    def bare(node: JoinTree) -> JoinTree:
+        join = unreduced(node)
+        if not isinstance(join, Join):
+            return join
+        left, right = join.left.relations, join.right.relations
+        if join.method is Method.PROBE and not is_single(right):  # a chain of probes has only one form
+            return replace(join, left=as_input(join.left))
+        fits = method in space.methods(left, right, join.kind) and (method is not Method.PROBE or is_single(right))
+        only_tests = join.kind in (JoinKind.SEMI, JoinKind.ANTI) or graph.is_lateral(right)
+        inputs = as_input(join.left), bare(join.right) if only_tests else as_input(join.right)
+        return Join(*inputs, join.relations, join.kind, method if fits else join.method)
+
+    return bare(tree)
