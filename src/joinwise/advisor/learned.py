@@ -59,7 +59,7 @@ class Learned:
 
     def _objection(self, analysis: Analysis) -> str:
         if not self.policy.is_trusted:
-            return "the model's plans did not beat the engine's on held-out templates"
+            return "the model's plans did not beat the engine's in training"
         stored = {given: table.name for given, table in analysis.tables.items() if not table.is_view}
         if unknown := sorted({*stored.values()} - self.policy.synopsis.keys()):
             return f"the model does not know the table {unknown[0]}; train it again"

@@ -35,7 +35,7 @@ class Policy:
     agent: Agent | None = None
     sizes: Sizes = Sizes.SKETCHED
     chooser: Chooser = Chooser.SEARCH
-    is_trusted: bool = True  # on held-out templates, its plans were no slower than the engine's
+    is_trusted: bool = True  # its plans beat the engine's on the workload, and did not lose on held-out templates
     # For some of the workload's templates, what did best over many constants: one plan, or None for the native one.
     routines: Mapping[str, Pin | None] = field(default_factory=dict)
 

@@ -34,6 +34,7 @@ Progress = Callable[[str, str], None]  # the phase, and how far it has come
 _MOST_DRILLS = 800
 _REHEARSED_CASES = 6
 _NOISE = 1.1  # a gain on held-out templates has to be larger to count
+_LEAST_LEAD = 1.25
 _NETWORK_SECONDS = 6.0  # with less, importing and compiling them would take it all
 
 
@@ -108,7 +109,8 @@ class Course:
                 if len(drills) >= refit_at:
                     policy, refit_at = self.gym.fitted(policy), 2 * refit_at
         self.report.queries, self.report.runs = len(drills), sum(len(d.timed) + bool(d.native) for d in drills)
-        return self.gym.fitted(policy)
+        # Where the engine's own plans are as good, a forecast of a gain is more often wrong than right.
+        return replace(self.gym.fitted(policy), is_trusted=not drills or self.gym.lead(len(analyses)) > _LEAST_LEAD)
 
     def _count(self) -> None:
         reader = KeyReader(self.engine)
@@ -162,10 +164,11 @@ class Course:
         if previous and report.speedups["previous"] > _NOISE * report.speedups[report.planner]:
             report.verdict = "the previous model did better on the held-out templates, and is kept"
             return previous
-        is_trusted = _NOISE * geometric_mean(mark.native.seconds / mark.run.seconds for mark in report.held_out) > 1
+        gain = geometric_mean(mark.native.seconds / mark.run.seconds for mark in report.held_out)
+        is_trusted = policy.is_trusted and _NOISE * gain > 1
         report.is_adopted = True
         report.verdict = "the model is in use" + (
-            "" if is_trusted else " for the workload's own templates only, since it lost on the held-out ones"
+            "" if is_trusted else " for rehearsed templates only, since its other plans did not beat the engine's"
         )
         return replace(rivals[report.planner], is_trusted=is_trusted)
 

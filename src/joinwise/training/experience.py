@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from statistics import median
+from statistics import geometric_mean, median
 from time import monotonic, thread_time
 
 from joinwise.advisor.forecast import Forecast, Observation
@@ -88,8 +88,8 @@ class Gym:
             if expected > self.patience or not analysis.has_same_columns(proposal.plan.sql):
                 return
             drill = Drill(proposal, timed=[(proposal, ours := self.time(proposal, self.patience))])
+            drill.native = self.native(analysis, ours.seconds)
             if ours.finished:
-                drill.native = self.native(analysis, ours.seconds)
                 for other in islice(other_plans(proposal, policy.prices), _OTHER_PLANS):
                     self.time(other, 3 * ours.seconds + 0.01)
             drill.timed += self.stored_runs(proposal)
@@ -118,6 +118,11 @@ class Gym:
             if drill.native
         ]
         return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
+
+    def lead(self, count: int) -> float:
+        """How many times as fast as the native plans the model's were, on the first drills. 0 if there are none."""
+        gains = [drill.native.seconds / drill.timed[0][1].seconds for drill in self.drills[:count] if drill.native]
+        return geometric_mean(gains) if gains else 0.0
 
     def with_planning_time(self, policy: Policy) -> Policy:
         rates = []
