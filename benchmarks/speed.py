@@ -27,6 +27,7 @@ from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
+from joinwise.engines.duck import Duck
 from joinwise.engines.scratch import scratch_postgres
 from joinwise.store import Store
 from joinwise.workload import read_workload
@@ -97,6 +98,8 @@ def measure(database: str, options: argparse.Namespace) -> Result:
 
     results = []
     with closing(open_engine(database)) as engine:
+        if isinstance(engine, Duck):  # tuning is confined to less, and the default leaves a bad plan too much
+            engine.connection.execute("SET memory_limit = '8GB'")
         for statement, answer in zip(statements, answers, strict=True):
             plans = {"native": Plan(statement.text), "joinwise": Plan(answer.sql, answer.settings)}
             result: Result = {"query": statement.name, "attempts": attempts.get(statement.name, [])}

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -46,6 +47,7 @@ SELECT lower(database_name), lower(schema_name), lower(view_name), 0, sql, true 
 _MACROS = "SELECT lower(function_name), macro_definition FROM duckdb_functions() WHERE NOT internal"
 _SESSION = "SELECT current_setting('default_collation'), current_schema(), current_setting('search_path')"
 _HASH = "CASE WHEN {0} IS NOT NULL THEN CAST(hash(CAST({0} AS VARCHAR)) >> 1 AS BIGINT) END"
+_CONFINEMENT = {"memory_limit": "900MB", "max_temp_directory_size": "10GB"}
 _WRITTEN_ORDER = {"disabled_optimizers": "join_order,build_side_probe_side"}
 
 TRAITS = Traits(
@@ -80,6 +82,10 @@ class Duck(CachedCatalog):
             self.connection = duckdb.connect(database, read_only=True) if isinstance(database, Path) else database
         except duckdb.Error as error:
             raise Disconnected(f"cannot open {database}: {_first_line(error)}") from None
+        self._cleanup = ExitStack()
+        self._cleanup.callback(self.connection.close)
+        if isinstance(database, Path):
+            self._confine()
         self.name = f"duckdb:{self._rows('SELECT current_database()')[0][0]}"
 
     def forcing(self, methods: Collection[Method]) -> Settings:
@@ -127,7 +133,7 @@ class Duck(CachedCatalog):
         return digest(definitions, files, used, self._rows(_SESSION))
 
     def close(self) -> None:
-        self.connection.close()
+        self._cleanup.close()
 
     def read_keywords(self) -> Collection[str]:
         rows = self._rows("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")
@@ -151,6 +157,20 @@ class Duck(CachedCatalog):
         plan = self.explain(Plan(sql))
         rows = next((node.estimate for node in plan.walk() if node.estimate), 1.0)
         return Estimate(rows, sum(self._effort(node) for node in plan.walk()))
+
+    def _confine(self) -> None:
+        """DuckDB runs in this process, where a bad plan would take all the machine's memory. It spills instead."""
+        spill = self._cleanup.enter_context(TemporaryDirectory(prefix="joinwise-"))
+        for name, value in {"temp_directory": spill, **_CONFINEMENT}.items():
+            # The caller may have the same file open, and then shares these settings.
+            (before,) = self._rows(f"SELECT current_setting('{name}')")[0]
+            with suppress(Rejected):
+                self._rows(f"SET {name} = {string_literal(value)}")
+                self._cleanup.callback(self._restore, name, before)
+
+    def _restore(self, name: str, value: str) -> None:
+        with suppress(Rejected):  # a folder that has been spilled to cannot be changed
+            self._rows(f"RESET {name}" if "%" in value else f"SET {name} = {string_literal(value)}")
 
     def _effort(self, node: Operator) -> float:
         """In about nanoseconds. DuckDB has no costs of its own to show."""
@@ -223,6 +243,8 @@ class Duck(CachedCatalog):
         try:
             with watchdog(timeout, self.connection.interrupt) as expired:
                 yield expired
+        except duckdb.OutOfMemoryException:
+            raise TimedOut("it ran out of memory") from None
         except duckdb.Error as error:
             if "read-only mode" in str(error):  # a view that calls nextval cannot even be described
                 raise Unsupported("it writes") from None
