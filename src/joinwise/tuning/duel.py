@@ -6,14 +6,12 @@ from typing import NamedTuple
 from joinwise.core.plan import Plan, Run
 from joinwise.tuning.stopwatch import Stopwatch
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 9
+_MOST_ROUNDS = 9
 _CLEAR_WIN, _NARROW_WIN = 0.75, 0.9
 # What it can cost to apply a plan's settings, which its gain has to cover.
 _SERVING_SECONDS = 0.0003
 # A native plan that is quicker than this is timed to its end. A slower one runs only as long as the verdict needs.
 _CHEAP_SECONDS = 0.05
-# A run that is longer than this varies little, so a clear win takes one round less.
-_STEADY_SECONDS = 0.5
 
 
 class Duel(NamedTuple):
@@ -33,7 +31,16 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
         losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
         typical = sorted(theirs)[len(theirs) // 2]
         share = (median(ours) + _SERVING_SECONDS) / typical.seconds
-        if len(ours) >= _FEWEST_ROUNDS - (run.seconds > _STEADY_SECONDS) and not losses and share < _CLEAR_WIN:
+        # Noise only ever adds time, so a plan that is really faster also has the faster best run.
+        has_best_run = min(ours) < _NARROW_WIN * min(theirs).seconds
+        if len(ours) >= _rounds_needed(median(ours), share) and not losses and share < _CLEAR_WIN and has_best_run:
             return Duel(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
-            return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN)
+            return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN and has_best_run)
+
+
+def _rounds_needed(seconds: float, share: float) -> int:
+    """For a clear win. Long runs vary little, and short ones on a busy machine by a factor of two."""
+    if seconds > 0.5:
+        return 2
+    return 5 if seconds < 0.1 and share > 0.4 else 3
