@@ -43,8 +43,7 @@ def main(database: str, *queries: str) -> None:
         template = template_of(statement.text)
         analysis = Analysis(engine, template, template.values())
         proposer = Proposer(engine, analysis, lambda: prices, reader)
-        # As in a race, the search with every move comes first, and the others reuse its counts.
-        for label, rules in reversed(steps.items()):
+        for label, rules in steps.items():
             plan = next(proposer.styled(Style(label, rules, width=12))).plan(analysis.values)
             seconds = timed(engine, plan, CAP_SECONDS)
             again = (timed(engine, plan, CAP_SECONDS) for _ in range(2 * (seconds < 0.2)))
