@@ -2,7 +2,6 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
-from math import inf
 
 import psycopg
 import pytest
@@ -11,14 +10,12 @@ import joinwise
 from joinwise.advisor import Source
 from joinwise.advisor.forecast import Forecast, Observation, Signs
 from joinwise.advisor.learned import Learned
+from joinwise.advisor.planner import propose
 from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
 from joinwise.model.synopsis import save_synopsis
-from joinwise.store import Store
 from joinwise.store.models import ModelFiles
-from joinwise.training.experience import Gym
-from joinwise.training.rehearsal import rehearse
-from joinwise.tuning.stopwatch import Stopwatch
+from joinwise.training.rehearsal import routine_of
 
 SLOW = (
     "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
@@ -101,8 +98,8 @@ def test_a_routine_serves_other_constants_until_a_view_changes(new_library, untr
     sql = "SELECT count(*) FROM loan l JOIN liked r USING (book_id) WHERE l.days < {}"
     with psycopg.connect(url, autocommit=True) as connection, closing(open_engine(url)) as engine:
         connection.execute("CREATE VIEW liked AS SELECT * FROM review WHERE stars > 1")
-        policy, cases = untrained(engine), [analyse(engine, sql.format(days)) for days in (11, 12, 13)]
-        routine = rehearse(Gym(Stopwatch(engine, inf), Store(tmp_path), 60), policy, "liked", cases)
+        policy = untrained(engine)
+        routine = routine_of("liked", propose(engine, policy, analyse(engine, sql.format(11))), 0.001, 1.0, True)
         store = saved(replace(policy, routines={routine.template: routine}), tmp_path)
         for is_current in (True, False):
             (answer,) = joinwise.plan(url, sql.format(2), store)

@@ -47,7 +47,7 @@ def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> 
         return None
     if best is None or native < least:
         raise Unsupported("no one plan suits all its constants")
-    return _routine(name, best, least, native, all(each.finished for each in natives))
+    return routine_of(name, best, least, native, all(each.finished for each in natives))
 
 
 def _candidates(gym: Gym, policy: Policy, fresh: Sequence[Proposal]) -> Iterator[Proposal]:
@@ -78,7 +78,7 @@ def _times(gym: Gym, proposal: Proposal, cases: Sequence[Analysis], limits: Sequ
     return times
 
 
-def _routine(name: str, proposal: Proposal, seconds: float, native: float, native_finished: bool) -> Pin:
+def routine_of(name: str, proposal: Proposal, seconds: float, native: float, native_finished: bool) -> Pin:
     analysis, fixed = proposal.analysis, proposal.rewrite.fixed_slots
     return Pin(
         name=name,
