@@ -35,3 +35,8 @@ class Conflicted(Disconnected):
 
 class StoreError(JoinwiseError):
     """The store, or a model in it, cannot be read or written."""
+
+
+def first_line(error: Exception) -> str:
+    """An engine's message, without the query or the stack that follows it."""
+    return str(error).strip().partition("\n")[0]

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
 from joinwise.core.engine import Operator, Row, Settings, Traits
-from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported
+from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported, first_line
 from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
@@ -81,7 +81,7 @@ class Duck(CachedCatalog):
         try:
             self.connection = duckdb.connect(database, read_only=True) if isinstance(database, Path) else database
         except duckdb.Error as error:
-            raise Disconnected(f"cannot open {database}: {_first_line(error)}") from None
+            raise Disconnected(f"cannot open {database}: {first_line(error)}") from None
         self._cleanup = ExitStack()
         self._cleanup.callback(self.connection.close)
         if isinstance(database, Path):
@@ -248,7 +248,7 @@ class Duck(CachedCatalog):
         except duckdb.Error as error:
             if "read-only mode" in str(error):  # a view that calls nextval cannot even be described
                 raise Unsupported("it writes") from None
-            raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(_first_line(error))) from None
+            raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(first_line(error))) from None
         except RuntimeError as error:
             raise KeyboardInterrupt from error  # how DuckDB reports Ctrl-C
         finally:
@@ -274,7 +274,3 @@ def _operator(node: Any) -> Operator:
         rows=node.get("intermediate_rows", node.get("operator_cardinality")),
         seconds=node.get("timing", node.get("operator_timing")),
     )
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0]

@@ -14,7 +14,7 @@ from pyspark.sql import SparkSession
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
 from joinwise.core.engine import Operator, Row, Settings, Traits
-from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported
+from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported, first_line
 from joinwise.core.plan import Dependencies, Plan, digest
 from joinwise.core.space import Rules
 from joinwise.core.tree import Method
@@ -63,7 +63,7 @@ class Spark(CachedCatalog):
             self.session = (SparkSession.builder.remote(database) if is_remote else SparkSession.builder).getOrCreate()
             self.session.sql("SELECT 1").collect()
         except PySparkException as error:
-            raise Disconnected(f"cannot reach {self.name}: {_first_line(error)}") from None
+            raise Disconnected(f"cannot reach {self.name}: {first_line(error)}") from None
         self._tag = f"joinwise-{secrets.token_hex(4)}"
         if is_remote:
             self._add_tag, self._remove_tag = self.session.addTag, self.session.removeTag
@@ -173,7 +173,7 @@ class Spark(CachedCatalog):
                 self._cancel(self._tag)
                 raise
             except Exception as error:  # a local session raises py4j's errors as well as Spark's own
-                raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(_first_line(error))) from None
+                raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(first_line(error))) from None
             finally:
                 self._remove_tag(self._tag)
 
@@ -189,7 +189,3 @@ def _operators(lines: list[re.Match[str]]) -> tuple[Operator, ...]:
         label = (table[1] or table[2]).rpartition(".")[2] if table else ""
         found.append(Operator(name, detail, 0.0, children, table=label, is_join="Join" in name))
     return tuple(found)
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0]

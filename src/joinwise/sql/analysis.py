@@ -67,6 +67,10 @@ class Analysis:
     def can_raise_early(self) -> bool:
         return any(block.can_raise_early for block in self.blocks)
 
+    def check_has_join(self) -> None:
+        if not self.joins:
+            raise Unsupported(self.left_alone[0] if self.left_alone else "it has no join")
+
     def has_same_columns(self, sql: str) -> bool:
         """The engine's word that it accepts a rewrite, with the original's names and types."""
         try:

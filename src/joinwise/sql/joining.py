@@ -34,9 +34,7 @@ class Joiner:
         self.dialect = renderer.workshop.dialect
         self.outer = outer
         self.subqueries = Subqueries(self)
-        self.names_subjoins = False
-        self.steers_builds = False
-        self.sorts_early = False
+        self.choice: Choice | None = None
         self.is_probing = False
 
     def select(self, choice: "Choice | None") -> str:
@@ -47,9 +45,7 @@ class Joiner:
             flow = flow.filtered([self.sql(condition.text, flow) for condition in select.source.conditions])
         else:
             self.renderer.methods.update(join.method for join in (joins(choice.tree) if choice else ()))
-            self.names_subjoins = bool(choice and choice.names_subjoins)
-            self.steers_builds = bool(choice and choice.steers_builds)
-            self.sorts_early = bool(choice and choice.sorts_early)
+            self.choice = choice
             flow = self.flow(choice.tree if choice else written_order(self.graph, self.graph.everything))
             if counts:
                 flow = self.subqueries.reduced(flow)
@@ -88,7 +84,9 @@ class Joiner:
         if self.graph.is_lateral(tree.right.relations):
             joined = self.join(tree, left, self._lateral(tree, left))
         elif tree.method is Method.PROBE and can_probe(self, tree):
-            joined = probe(self, tree, sort_early(self, tree, left) if self.sorts_early else left)
+            joined = probe(
+                self, tree, sort_early(self, tree, left) if self.choice and self.choice.sorts_early else left
+            )
         elif tree.method is Method.KEYS:
             joined = pass_keys(self, tree, left)
         else:
@@ -138,11 +136,11 @@ class Joiner:
                 kind = JoinKind.SEMI
             else:
                 right = self.subqueries.reduced(right)
-        elif self.names_subjoins and right.is_join:
+        elif self.choice and self.choice.names_subjoins and right.is_join:
             right = self.subqueries.wrapped(right)
         if self.dialect.build_hint and tree.method is Method.HASH and kind is not JoinKind.FULL:
             right = self.subqueries.hinted(right, self.dialect.build_hint)
-        if self.steers_builds:
+        if self.choice and self.choice.steers_builds:
             right = steer_build(self, tree, right)
         if kind is JoinKind.FULL:
             left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))

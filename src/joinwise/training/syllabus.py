@@ -9,8 +9,7 @@ from time import monotonic
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.statement import Statement
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_shape
+from joinwise.sql.safety import query_template
 from joinwise.sql.template import Template, template_of
 from joinwise.training.variants import Variants
 from joinwise.tuning.drawing import drawn_sample
@@ -73,14 +72,12 @@ class Syllabus:
                     repeats = 0
 
     def _add(self, statement: Statement) -> None:
-        check_shape(code(statement.text))
-        template = template_of(statement.text)
+        template = query_template(statement.text)
         for values in self._values(statement, template):
             cases = self.templates.get(template.key, [])
             if len(cases) < _CASES_A_TEMPLATE and all(values != analysis.values for _, analysis in cases):
                 analysis = Analysis(self.stopwatch.engine, template, values)
-                if not analysis.joins:
-                    raise Unsupported(analysis.left_alone[0] if analysis.left_alone else "it has no join")
+                analysis.check_has_join()
                 self.templates[template.key] = [*cases, (statement.name, analysis)]
 
     def _values(self, statement: Statement, template: Template) -> list[tuple[str, ...]]:
