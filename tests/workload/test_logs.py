@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import json
 import re
 import time
@@ -122,6 +124,17 @@ class TestEachFormat:
         assert_is_the_application(once)
         assert [each.seconds for each in twice] == pytest.approx([2 * each.seconds for each in once])
 
+    def test_it_is_known_without_its_suffix(
+        self, real_logs: Logs, tmp_path: Path, suffix: str, monkeypatch: pytest.MonkeyPatch
+    ) -> None:
+        assert_is_the_application(read(tmp_path, "download.txt", real_logs[suffix]).statements)
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(real_logs[suffix])))
+        assert_is_the_application(read_workload(["-"]).statements)
+
+    def test_a_file_of_another_kind_is_one_problem(self, real_logs: Logs, tmp_path: Path, suffix: str) -> None:
+        (problem,) = read(tmp_path, f"pg{suffix}", real_logs[suffix].decode().encode("utf-16")).problems
+        assert "no line of it is" in problem and "UTF-8" in problem
+
     def test_a_broken_archive_gives_what_it_holds(self, real_logs: Logs, tmp_path: Path, suffix: str) -> None:
         workload = read(
             tmp_path, f"pg{suffix}.gz", gzip.compress(real_logs[suffix] * 2 + b"\n" * 3000 + b" " * 2**21)[:-20]
@@ -181,6 +194,22 @@ class TestEachFormat:
         check()
 
 
+def test_a_csvlog_that_was_saved_again(real_logs: Logs, tmp_path: Path) -> None:
+    def saved(**dialect: object) -> Workload:
+        file = io.StringIO(newline="")
+        csv.writer(file, **dialect).writerows(csv.reader(io.StringIO(real_logs[".csv"].decode(), newline="")))
+        return read(tmp_path, "pg.csv", file.getvalue())
+
+    assert saved() == saved(quoting=csv.QUOTE_ALL) == read(tmp_path, "pg.csv", real_logs[".csv"])
+    (problem,) = saved(delimiter=";").problems
+    assert "commas" in problem
+
+
+def test_sql_that_quotes_a_log_is_sql(tmp_path: Path) -> None:
+    for script in ("-- LOG:  duration: 9.0 ms\nSELECT 'LOG:  x'", "SELECT 'LOG:  x'"):
+        assert [each.text for each in read(tmp_path, "q.txt", script).statements] == ["SELECT 'LOG:  x'"]
+
+
 def test_log_lines_are_read_back(tmp_path: Path) -> None:
     lines = [
         log_line("SELECT %(a)s, %(b)s", {"a": AWKWARD, "b": [date(2024, 1, 2)], "unused": 1}, 3),
@@ -197,8 +226,8 @@ def test_log_lines_are_read_back(tmp_path: Path) -> None:
 @pytest.mark.parametrize("literals", [{"1": "1 OR true"}, {"1": 1}, ["1"]])
 def test_a_line_with_more_than_literals_is_refused(tmp_path: Path, literals: object) -> None:
     line = json.dumps(json.loads(log_line("SELECT $1", [1], 1)) | {"literals": literals})
-    workload = read(tmp_path, "slow.jsonl", line)
-    assert not workload.statements
+    workload = read(tmp_path, "slow.jsonl", f"{line}\n{log_line('TABLE t', None, 1)}")
+    assert [statement.text for statement in workload.statements] == ["TABLE t"]
     assert "line 1: not an entry" in workload.problems[0]
 
 

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import psycopg
+import pytest
 
-from joinwise.workload import PG_STAT_STATEMENTS_SQL, from_pg_stat_statements
+from joinwise.workload import PG_STAT_STATEMENTS_SQL, from_pg_stat_statements, read_workload
 
 
-def test_a_real_servers_texts_parse_again(logging_server: str) -> None:
+def test_a_real_servers_texts_parse_again(logging_server: str, tmp_path: Path) -> None:
     queries = [
         "SELECT pg_sleep(0.2)",
         "SELECT d + interval '1 day', d + INTERVAL '1-2' YEAR TO MONTH FROM t WHERE d > date '2024-01-01'",
@@ -17,8 +20,12 @@ def test_a_real_servers_texts_parse_again(logging_server: str) -> None:
         for query in queries:
             connection.execute(query)
         workload = from_pg_stat_statements(connection.execute(PG_STAT_STATEMENTS_SQL).fetchall())
+        with connection.cursor().copy("COPY (TABLE pg_stat_statements) TO STDOUT CSV HEADER") as copy:
+            (tmp_path / "export.csv").write_bytes(b"".join(copy))
         for number, statement in enumerate(workload.statements):
             connection.execute(f"PREPARE q{number} AS {statement.text}")
+    exported = {each.text: each.seconds for each in read_workload([tmp_path / "export.csv"]).statements}
+    assert all(exported[each.text] == pytest.approx(each.seconds) for each in workload.statements)
     assert len(workload.statements) == 4
     assert workload.statements[0].text == "SELECT pg_sleep($1)"
     assert workload.statements[0].seconds >= 0.2
@@ -35,3 +42,40 @@ def test_roles_add_up_and_hidden_texts_are_named() -> None:
         ("TABLE a", 3),
     ]
     assert "pg_read_all_stats" in workload.problems[0]
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        'query,total_exec_time\nTABLE a,500\n"SELECT 1,\n2",2000.0\n',
+        '\ufeff"Query";"total_plan_time";"total_exec_time"\r\n"TABLE a";0;5e2\r\n"SELECT 1,\n2";1;1999\r\n;;\r\n',
+        'seconds\tquery\ttoplevel\n0.5\tTABLE a\tt\n\n2\t"SELECT 1,\n2"\tt\n9\tTABLE inside\tf',
+        'calls, total_time, query\n1, 500, TABLE a\n1, 2000, "SELECT 1,\n2"\n',
+    ],
+)
+def test_an_export_as_clients_save_it(tmp_path: Path, export: str) -> None:
+    (tmp_path / "top.csv").write_bytes(export.encode())
+    workload = read_workload([tmp_path / "top.csv"])
+    assert [(each.name, each.text, each.seconds) for each in workload.statements] == [
+        ("pg_stat_statements:1", "SELECT 1,\n2", pytest.approx(2)),
+        ("pg_stat_statements:2", "TABLE a", pytest.approx(0.5)),
+    ]
+    assert not workload.problems
+
+
+def test_an_exports_bad_rows_are_named(tmp_path: Path) -> None:
+    (tmp_path / "top.csv").write_text('query,total_exec_time\n"TABLE\na","1,234"\nSELECT 1, 2,3\n')
+    workload = read_workload([tmp_path / "top.csv"])
+    assert [(each.text, each.seconds) for each in workload.statements] == [("TABLE\na", 0)]
+    ambiguous, unquoted = workload.problems
+    assert "line 2: total_exec_time is not counted: '1,234'" in ambiguous
+    assert "line 4: not a row" in unquoted
+
+
+@pytest.mark.parametrize(
+    ("export", "cause"), [("query,seconds\n", "no rows"), ("Top queries\nquery\nTABLE a\n", "start with its header")]
+)
+def test_an_export_that_gives_nothing_says_why(tmp_path: Path, export: str, cause: str) -> None:
+    (tmp_path / "top.csv").write_text(export)
+    (problem,) = read_workload([tmp_path / "top.csv"]).problems
+    assert cause in problem

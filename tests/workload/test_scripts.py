@@ -69,6 +69,7 @@ def test_the_splitter_agrees_with_the_lexer_on_any_text(script: str) -> None:
         ("explain analyze verbose SELECT 1; EXPLAIN (ANALYZE, FORMAT JSON)\nSELECT 2", ["SELECT 1", "SELECT 2"]),
         ("EXPLAIN (SELECT 1) UNION SELECT 2; EXPLAIN", ["(SELECT 1) UNION SELECT 2", "EXPLAIN"]),
         ("SELECT 1; SELECT 'a; SELECT 2", ["SELECT 1", "SELECT 'a; SELECT 2"]),
+        ("\xa0SELECT\xa0a,\u202f'\xa0'\u3000FROM t", ["SELECT a, '\xa0' FROM t"]),
         ("SELECT $a$ 1; SELECT 2", ["SELECT $a$ 1; SELECT 2"]),
     ],
 )
@@ -121,6 +122,24 @@ def test_execute_stands_for_what_was_prepared(tmp_path: Path) -> None:
     assert (computed.text, unknown.text) == ("EXECUTE q(1, f())", "EXECUTE r")
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "EXPLAIN DELETE FROM t",
+        "EXPLAIN (COSTS off) WITH gone AS (DELETE FROM t RETURNING a) SELECT * FROM gone",
+        "EXPLAIN SELECT * INTO u FROM t",
+        "PREPARE p AS SELECT 1; DEALLOCATE p; PREPARE p AS DELETE FROM t; EXPLAIN EXECUTE p",
+        "PREPARE p AS DELETE FROM t WHERE a = $1; EXECUTE p(1)",
+    ],
+)
+def test_a_statement_that_writes_stays_as_it_is_written(tmp_path: Path, script: str) -> None:
+    assert [statement.text for statement in read(tmp_path, script).statements] == script.split("; ")
+
+
+def test_a_file_with_no_statement_is_named(tmp_path: Path) -> None:
+    assert read(tmp_path, "-- to do\n").problems == [f"{tmp_path / 'q.sql'}: it holds no statement"]
+
+
 def test_names_are_unique_and_in_natural_order(tmp_path: Path) -> None:
     for name, script in {"a/10": "A", "a/2": "B; C", "a/q": "D", "b/q": "E"}.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -141,7 +160,7 @@ def test_unusable_sources_are_named(tmp_path: Path) -> None:
     with pytest.raises(UsageError, match=r"absent\.sql: No such file"):
         read_workload([tmp_path / "absent.sql"])
     (tmp_path / "old.sql").write_text("SELECT\n'é'", encoding="cp1252")
-    with pytest.raises(UsageError, match=r"old\.sql is not UTF-8 .* line 2"):
+    with pytest.raises(UsageError, match=r"old\.sql is not UTF-8 on line 2"):
         read_workload([tmp_path])
     with pytest.raises(UsageError, match=r"q\.sql holds a NUL"):
         read(tmp_path, "SELECT 1\0 WHERE false")

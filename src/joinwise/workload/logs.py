@@ -2,15 +2,14 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from gzip import BadGzipFile
-from typing import TextIO
 
 from joinwise.core.errors import Unsupported
 from joinwise.sql.literals import literal_of
 from joinwise.workload.logformats import LogFormat, Message
 from joinwise.workload.ranking import Ranking
-from joinwise.workload.records import records
+from joinwise.workload.records import Record
 from joinwise.workload.result import Problems
 
 # Binding is where a statement is planned, so its time counts too. `parse` comes without parameters and takes little.
@@ -29,8 +28,11 @@ class LogReader:
         # Under log_statement, a statement is logged as it starts, and its time, if at all, as it ends.
         self._waiting: dict[str, tuple[int, str, Message]] = {}
         self._found_any = False
+        self._has_entries = False
+        self._is_blank = True
 
-    def read(self, log: TextIO, log_format: LogFormat) -> None:
+    def read(self, log: Iterable[Record], log_format: LogFormat) -> None:
+        problems_before = len(self._problems)
         for line, message in self._messages(log, log_format):
             run = _RUN.match(message.text)
             if not run or not run[0]:
@@ -48,14 +50,17 @@ class LogReader:
                     self._finish(next(iter(self._waiting)))
         for session in list(self._waiting):
             self._finish(session)
-        if not self._found_any:
+        if not (self._has_entries or self._is_blank):
+            cause = f"no line of it is {log_format.description}{log_format.advice}"
+            self._problems.replace(problems_before, self._source, cause)
+        elif not self._found_any:
             self._problems.add(self._source, "no statement is logged here: set log_min_duration_statement")
 
-    def _messages(self, log: TextIO, log_format: LogFormat) -> Iterator[tuple[int, Message]]:
+    def _messages(self, log: Iterable[Record], log_format: LogFormat) -> Iterator[tuple[int, Message]]:
         """The LOG messages. In stderr's format, each one's detail is the record after it."""
         line, held = 0, None
         try:
-            for line, record in records(log, log_format.record):
+            for line, record in log:
                 message = self._message(line, record, log_format)
                 if held and message and message.severity == "DETAIL":
                     yield held[0], held[1]._replace(detail=message.text)
@@ -68,13 +73,17 @@ class LogReader:
             yield held
 
     def _message(self, line: int, record: str | None, log_format: LogFormat) -> Message | None:
-        try:
-            if record is None:
-                raise Unsupported("the entry is longer than the limit of 4 MB")
-            return None if record.isspace() else log_format.message(record.rstrip())
-        except Unsupported as error:
-            self._report(line, error)
+        if record is None:
+            self._report(line, "the entry is longer than the limit of 4 MB")
             return None
+        if record.isspace():
+            return None
+        self._is_blank = False
+        if message := log_format.message(record.rstrip()):
+            self._has_entries = True
+        else:
+            self._report(line, f"not {log_format.description}")
+        return message
 
     def _finish(self, session: str, seconds: float = 0.0) -> None:
         if started := self._waiting.pop(session, None):

@@ -36,12 +36,18 @@ def from_pg_stat_statements(rows: Iterable[tuple[str, float]]) -> Workload:
     """Rank the rows of PG_STAT_STATEMENTS_SQL. The statements have no samples."""
     problems = Problems()
     ranking = Ranking(_NAME, problems)
-    for number, (text, seconds) in enumerate(rows, 1):
+    placed = ((f"{_NAME}, row {n} ({seconds:.3g} s)", text, seconds) for n, (text, seconds) in enumerate(rows, 1))
+    rank_rows(placed, ranking, problems)
+    return Workload(ranking.statements(), problems.summary())
+
+
+def rank_rows(rows: Iterable[tuple[str, str, float]], ranking: Ranking, problems: Problems) -> None:
+    """Each row is its place, its query and its seconds."""
+    for place, text, seconds in rows:
         try:
             ranking.add(_repaired(text), {}, seconds)
         except Unsupported as error:
-            problems.add(f"{_NAME}, row {number} ({seconds:.3g} s)", error)
-    return Workload(ranking.statements(), problems.summary())
+            problems.add(place, error)
 
 
 def _repaired(text: str) -> str:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from joinwise.core.errors import JoinwiseError
 from joinwise.sql.lexer import code
 from joinwise.sql.literals import is_literal
+from joinwise.sql.safety import check_shape
 
 _NAME = r'\s++(\w++|"[^"]++")\s*+'
 _PREPARE = re.compile(rf"prepare{_NAME}(?:\((.*?)\)\s*+)?as\b\s*+(.+)", re.IGNORECASE | re.DOTALL)
@@ -15,10 +17,12 @@ class Prepared:
     def __init__(self) -> None:
         self._known: dict[str, tuple[list[str], str]] = {}
 
-    def resolve(self, text: str) -> tuple[str, list[Mapping[str, str]]]:
-        """The statement that the text runs, and its samples. Any other text comes back as it is."""
+    def resolve(self, text: str) -> tuple[str, list[Mapping[str, str]]] | None:
+        """The query that an EXECUTE runs, and its samples. A PREPARE is noted for later."""
         if match := _PREPARE.fullmatch(text):
-            self._known[_folded(match[1])] = _items(match[2]), match[3]
+            self._known.pop(_folded(match[1]), None)
+            if only_reads(match[3]):
+                self._known[_folded(match[1])] = _items(match[2]), match[3]
         elif (match := _EXECUTE.fullmatch(text)) and _folded(match[1]) in self._known:
             types, body = self._known[_folded(match[1])]
             values = _items(match[2])
@@ -26,7 +30,15 @@ class Prepared:
                 typed = [f"CAST({value} AS {kind})" for value, kind in zip(values, types, strict=False)]
                 sample = {str(position): value for position, value in enumerate(typed + values[len(typed) :], 1)}
                 return body, [sample] if sample else []
-        return text, []
+        return None
+
+
+def only_reads(text: str) -> bool:
+    try:
+        check_shape(code(text))
+    except JoinwiseError:
+        return False
+    return True
 
 
 def _folded(name: str) -> str:

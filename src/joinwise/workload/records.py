@@ -7,10 +7,15 @@ from typing import TextIO
 BLOCK = 1 << 20
 MAX_RECORD = 4_000_000  # characters: room for the longest statement, its escapes and its parameters
 
+Record = tuple[int, str | None]
 
-def records(log: TextIO, pattern: re.Pattern[str]) -> Iterator[tuple[int, str | None]]:
-    """Each record with the number of its first line. One that is too long comes as None."""
-    line, rest, dropped_lines = 1, "", None
+
+def records(log: TextIO, pattern: re.Pattern[str], head: str) -> Iterator[Record]:
+    """Each record with the number of its first line. One that is too long comes as None.
+
+    `head` is what has been read of the log already.
+    """
+    line, rest, dropped_lines = 1, head, None
     while True:
         block = log.read(BLOCK)
         found: list[str] = pattern.findall(rest + block)

@@ -27,6 +27,15 @@ class Problems:
         if self._count <= MAX_PROBLEMS:
             self._named.append(f"{place}: {cause}")
 
+    def replace(self, start: int, place: str, cause: object) -> None:
+        """Put one problem in place of all those from the `start`th on, which it explains."""
+        del self._named[start:]
+        self._count = start
+        self.add(place, cause)
+
+    def __len__(self) -> int:
+        return self._count
+
     def summary(self) -> list[str]:
         unnamed = self._count - len(self._named)
         return [*self._named, f"and {unnamed} more: {self._count} problems in all"] if unnamed else self._named

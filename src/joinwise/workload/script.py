@@ -6,22 +6,32 @@ from bisect import bisect
 from collections.abc import Mapping
 from decimal import Decimal
 
-from joinwise.core.errors import Unsupported
+from joinwise.core.errors import Unsupported, UsageError
 from joinwise.core.statement import Statement
 from joinwise.sql.lexer import tokens
 from joinwise.sql.literals import literal_of
 from joinwise.sql.template import template_of
-from joinwise.workload.prepared import Prepared
+from joinwise.workload.prepared import Prepared, only_reads
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
 from joinwise.workload.splitter import QUERY_STARTS, split
 
 _PARAMS = re.compile(r"--\s*params\s*:", re.IGNORECASE)
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # libpq would run a statement only up to a NUL
+# Web pages and word processors put these between words. PostgreSQL would take them for letters.
+_ODD_SPACE = re.compile(r"[^\S \t\n\r\f]")
 _EXPLAIN_FLAGS = ("analyze", "analyse", "verbose")
 
 
 def read_script(script: str, name: str, source: str, problems: Problems) -> list[Statement]:
-    pieces = list(split(script))
     line_ends = [match.start() for match in re.finditer(r"\r\n?|\n", script)]
+    if odd := _NOT_TEXT.search(script):
+        what = "holds a NUL character" if odd[0] == "\0" else "is not UTF-8"
+        raise UsageError(
+            f"{source} {what} on line {bisect(line_ends, odd.start()) + 1}: it has to be SQL, saved as UTF-8"
+        )
+    pieces = list(split(script))
+    if not pieces:
+        problems.add(source, "it holds no statement")
     prepared = Prepared()
     statements = []
     for number, piece in enumerate(pieces, 1):
@@ -29,7 +39,7 @@ def read_script(script: str, name: str, source: str, problems: Problems) -> list
         if len(piece.text) > MAX_STATEMENT:
             problems.add(label, TOO_LONG)
             continue
-        text, samples = prepared.resolve(_without_explain(piece.text))
+        text, samples = _query_in(_with_plain_spaces(piece.text), prepared)
         lines = [(comment.start, match) for comment in piece.comments if (match := _PARAMS.match(comment.text))]
         names = list(dict.fromkeys(template_of(text).parameters)) if lines else []
         for start, match in lines:
@@ -39,6 +49,24 @@ def read_script(script: str, name: str, source: str, problems: Problems) -> list
                 problems.add(f"{source}, line {bisect(line_ends, start) + 1}", error)
         statements.append(Statement(label, text, tuple(samples)))
     return statements
+
+
+def _with_plain_spaces(text: str) -> str:
+    if not _ODD_SPACE.search(text):
+        return text
+    parts, position = [], 0
+    for token in tokens(text):
+        parts += [_ODD_SPACE.sub(" ", text[position : token.start]), token.text]
+        position = token.end
+    return "".join(parts)
+
+
+def _query_in(text: str, prepared: Prepared) -> tuple[str, list[Mapping[str, str]]]:
+    """EXPLAIN stays on a statement that writes, or `plan` would print one that does what the file did not."""
+    inner = _without_explain(text)
+    if executed := prepared.resolve(inner):
+        return executed
+    return inner if inner == text or only_reads(inner) else text, []
 
 
 def _without_explain(text: str) -> str:
