@@ -144,3 +144,17 @@ def test_names_that_need_quotes(url, admin, store):
     store.put_pins(pin_of(url, f"SELECT false FROM {name}", "SELECT true", [name]))
     with joinwise.connect(url, store.folder) as db:
         assert [db.execute(f"SELECT false FROM {name}").fetchall() for _ in range(2)] == [[(True,)]] * 2
+
+
+@pytest.mark.parametrize("autocommit", [True, False])
+def test_a_session_that_spells_dates_otherwise_is_served(url, admin, store, autocommit):
+    admin.execute(
+        "CREATE VIEW dated AS SELECT timestamptz '2024-02-01 00:00Z' AS at, interval '-1 day 2 hours' AS span"
+    )
+    store.put_pins(pin_of(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
+    options = "-c TimeZone=Asia/Tokyo -c DateStyle=German -c IntervalStyle=sql_standard"
+    styles = "SELECT CAST(dated AS text) FROM dated"
+    with joinwise.connect(url, store.folder, autocommit=autocommit, options=options) as db:
+        before = db.execute(styles).fetchall()
+        assert db.execute("SELECT false FROM dated").fetchall() == [(True,)]
+        assert db.execute(styles).fetchall() == before

@@ -19,6 +19,8 @@ def cases(dialect):
 @pytest.mark.parametrize(("dialect", "title", "sql"), cases("postgresql") + cases("duckdb"))
 def test_every_tree_gives_the_original_answer(engines, files, dialect, title, sql):
     engine, sql = engines[dialect], sql.replace("FOLDER", files)
+    if "JSON_ARRAYAGG" in sql and engine.session.connection.info.server_version < 160_000:
+        pytest.skip("needs PostgreSQL 16")
     expected = rows_of(engine, Plan(sql))
     analysis = analyse(engine, sql)
 

@@ -31,7 +31,7 @@ _RUN_AS = "nobody" if os.geteuid() == 0 else None
 def binaries() -> Path:
     """The folder of PostgreSQL's programs: $JOINWISE_PG_BIN, or conda-forge's build, installed on first use."""
     if chosen := os.environ.get("JOINWISE_PG_BIN"):
-        return Path(chosen)
+        return Path(chosen).absolute()
     # Root's own cache is closed to the user that the server runs as.
     cache = platformdirs.site_cache_path("joinwise") if _RUN_AS else platformdirs.user_cache_path("joinwise")
     prefix = cache / "postgresql-18"
@@ -54,7 +54,11 @@ async def _install(prefix: Path) -> None:
 
 
 def run_program(name: str, *arguments: str | Path) -> None:
-    done = subprocess.run([binaries() / name, *arguments], user=_RUN_AS, cwd="/", capture_output=True, text=True)
+    program = binaries() / name
+    try:
+        done = subprocess.run([program, *arguments], user=_RUN_AS, cwd="/", capture_output=True, text=True)
+    except OSError as error:
+        raise JoinwiseError(f"cannot run {program}: {error.strerror}") from error
     if done.returncode:
         raise JoinwiseError(f"{name} failed: {done.stderr.strip()}")
 

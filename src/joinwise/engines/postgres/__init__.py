@@ -13,7 +13,7 @@ from joinwise.core.space import Rules
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
 from joinwise.engines.draining import BATCH, Sink, batched, drain
-from joinwise.engines.postgres.catalog import FINGERPRINT, PostgresCatalog
+from joinwise.engines.postgres.catalog import FINGERPRINT, FOR_DEFINITIONS, PostgresCatalog
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _HASH = "hashtextextended(CAST({0} AS text), 0)"
 _ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in the binary format
 _DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
+_SWITCHES = "SELECT json_agg(name) FROM pg_settings WHERE name ~ '^enable_'"
 _WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
 
 
@@ -62,12 +63,13 @@ TRAITS = Traits(
 
 class Postgres(PostgresCatalog):
     dialect = "postgresql"
-    traits = TRAITS
 
     def __init__(self, url: str) -> None:
         super().__init__(url)
         info = self.session.connection.info
         self.name = f"postgresql://{info.host}:{info.port}/{info.dbname}"
+        switches = set(self.session.json(_SWITCHES))  # each release adds some
+        self.traits = TRAITS._replace(tweaks=tuple(each for each in TRAITS.tweaks if each.keys() <= switches))
 
     def forcing(self, methods: Collection[Method]) -> Settings:
         # A LATERAL probe is a nested loop whatever the settings say, so ruling them out decides only the other joins.
@@ -111,7 +113,7 @@ class Postgres(PostgresCatalog):
             return [np.frombuffer(buffer, element)["code"].astype(np.int64) for buffer in buffers]
 
     def fingerprint(self, dependencies: Dependencies) -> str:
-        return str(self.session.json(FINGERPRINT, dependencies, settings={"jit": "off"}))
+        return str(self.session.json(FINGERPRINT, dependencies, settings=FOR_DEFINITIONS))
 
     def close(self) -> None:
         self.session.connection.close()

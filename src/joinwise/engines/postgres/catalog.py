@@ -18,6 +18,15 @@ _FAMILIES = {
     Family.TOKEN: "bool uuid bytea enum",
 }
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
+# Definitions spell their constants by these settings. Under these, the text means the same in any session.
+FOR_DEFINITIONS = {
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "TimeZone": "UTC",
+    "bytea_output": "hex",
+    "extra_float_digits": "1",
+    "jit": "off",
+}
 _BASE = "CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END"
 
 _TABLES = f"""
@@ -112,7 +121,7 @@ class PostgresCatalog(CachedCatalog):
 
     def read_tables(self, names: list[str]) -> Mapping[str, Table]:
         try:
-            found = self.session.json(_TABLES, [names], settings={"jit": "off"}) or {}
+            found = self.session.json(_TABLES, [names], settings=FOR_DEFINITIONS) or {}
         except Rejected:  # one name is in another database, or in a schema that is closed to this role
             return {} if len(names) == 1 else {k: v for name in names for k, v in self.read_tables([name]).items()}
         return {given: _table(facts) for given, facts in found.items()}

@@ -5,6 +5,8 @@ Settings are local to a transaction, so none can leak to another client of a con
 
 import json
 import math
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,18 +14,23 @@ from typing import Any
 import psycopg
 from psycopg import errors, pq
 from psycopg.adapt import AdaptersMap
+from psycopg.types.none import NoneDumper
 from psycopg.types.numeric import FloatLoader
 from psycopg.types.string import ByteaBinaryLoader, StrDumperUnknown, TextLoader
 
 from joinwise.core.engine import Settings
-from joinwise.core.errors import Conflicted, Disconnected, Rejected, TimedOut, UsageError
+from joinwise.core.errors import Conflicted, Disconnected, Rejected, TimedOut, Unsupported, UsageError
 from joinwise.sql.lexer import string_literal
 
 CATALOG_TIMEOUT = 10.0
+_OLDEST_SERVER = 14
 _FLOAT_OIDS = (700, 701)
+_ESCAPED_QUOTE = re.compile(r"(?<!\\)(?:\\\\)*\\'")
+# A server's default could be SERIALIZABLE, under which a reader can make the application's writers fail.
+_BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # A server that vanishes without closing the connection is noticed within about ten seconds.
 _DEFAULTS: dict[str, Any] = {
-    "connect_timeout": "10",
+    "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", "10"),
     "keepalives_idle": "4",
     "keepalives_interval": "2",
     "keepalives_count": "3",
@@ -36,6 +43,7 @@ class Session:
         # Values stay text, since Python cannot hold all of them ('infinity' as a date). Floats are compared loosely.
         adapters = AdaptersMap(types=psycopg.postgres.types)
         adapters.register_dumper(str, StrDumperUnknown)
+        adapters.register_dumper(type(None), NoneDumper)
         adapters.register_loader(0, TextLoader)
         adapters.register_loader(0, ByteaBinaryLoader)
         for oid in _FLOAT_OIDS:
@@ -45,13 +53,16 @@ class Session:
             self.connection = psycopg.connect(autocommit=True, prepare_threshold=None, context=adapters, **options)
         except psycopg.Error as error:
             raise Disconnected(f"cannot connect: {' '.join(str(error).split())}") from None
+        if (version := self.connection.info.server_version // 10_000) < _OLDEST_SERVER:
+            self.connection.close()
+            raise Disconnected(f"the server is PostgreSQL {version}, and joinwise needs {_OLDEST_SERVER} or later")
         self._in_snapshot = False
 
     @contextmanager
     def transaction(self, timeout: float = CATALOG_TIMEOUT, settings: Settings | None = None) -> Iterator[Any]:
         limit = {"statement_timeout": str(max(1, math.ceil(min(timeout, 2e6) * 1000)))}
         sets = (f"SET LOCAL {name} = {string_literal(value)}" for name, value in {**(settings or {}), **limit}.items())
-        begin, end = ("SAVEPOINT run", "ROLLBACK TO run") if self._in_snapshot else ("BEGIN READ ONLY", "ROLLBACK")
+        begin, end = ("SAVEPOINT run", "ROLLBACK TO run") if self._in_snapshot else (_BEGIN, "ROLLBACK")
         with self._translated():
             try:
                 self.connection.execute("; ".join([begin, *sets]))
@@ -63,7 +74,7 @@ class Session:
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         with self._translated():
-            self.connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            self.connection.execute(_BEGIN)
             self._in_snapshot = True
             try:
                 yield
@@ -82,6 +93,9 @@ class Session:
 
     def result_of(self, sql: str) -> list[tuple[str, int, int]]:
         """The name, type and modifier of each output. Preparing a query does not plan it."""
+        if self.connection.info.parameter_status("standard_conforming_strings") == "off" and _ESCAPED_QUOTE.search(sql):
+            # The server would end a string elsewhere than the check for writes did.
+            raise Unsupported("it has a backslash before a quote, and standard_conforming_strings is off")
         with self.transaction():
             result = self.connection.pgconn.prepare(b"", sql.encode())
             if result.status == pq.ExecStatus.COMMAND_OK:
@@ -124,9 +138,7 @@ def parse_url(url: str) -> dict[str, Any]:
         parameters = psycopg.conninfo.conninfo_to_dict(url)
     except psycopg.Error:
         parameters = None
-    has_stray_at = authority.count("@") > 1 or (
-        ":" in authority and "@" not in authority + "?" and "@" in path.split("?")[0]
-    )
-    if parameters is None or has_stray_at or not str(parameters.get("port", "0")).replace(",", "").isdigit():
+    has_stray_at = authority.count("@") > 1 or (":" in authority and "@" not in authority and "@" in path.split("?")[0])
+    if parameters is None or has_stray_at or not re.fullmatch("[0-9,]*", str(parameters.get("port", ""))):
         raise UsageError("the URL is malformed; percent-encode any @ / : ? or % in the password")
     return parameters

@@ -5,6 +5,8 @@ result as the statement's own. So everything that the application sees of the cu
 """
 
 import logging
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import takewhile
 from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
@@ -129,20 +131,20 @@ class _Database(NamedTuple):
 
 def serving(base: type[_Cursor], hook: Hook) -> type[_Cursor]:
     """A subclass of a cursor class, for a connection's `cursor_factory`."""
-    plain = getattr(base, "plain", base) if issubclass(base, Serving) else base
-    return cast(type[_Cursor], type(plain.__name__, (Serving, plain), {"hook": hook, "plain": plain}))
+    plain = _without_hook(base)
+    bases = (plain,) if issubclass(plain, Serving) else (Serving, plain)  # the application may extend one of ours
+    return cast(type[_Cursor], type(plain.__name__, bases, {"hook": hook, "plain": plain}))
+
+
+def _without_hook(base: type) -> type:
+    return cast(type, vars(base).get("plain", base))
 
 
 class Attacher:
     """Hooks connections, keeping whatever cursor class each has. Doing so twice changes nothing."""
 
     def __init__(self, hook: Hook) -> None:
-        self._hook = hook
-        self._classes: dict[type, Any] = {}
+        self._serving: Callable[[type], Any] = cache(partial(serving, hook=hook))
 
     def __call__(self, connection: Connection[Any] | AsyncConnection[Any]) -> None:
-        base = connection.cursor_factory
-        if getattr(base, "hook", None) is not self._hook:
-            if base not in self._classes:
-                self._classes[base] = serving(base, self._hook)
-            connection.cursor_factory = self._classes[base]
+        connection.cursor_factory = self._serving(_without_hook(connection.cursor_factory))

@@ -10,6 +10,7 @@ from psycopg.abc import PQGen
 from psycopg.pq.abc import PGconn, PGresult
 
 from joinwise.core.pin import Pin
+from joinwise.engines.postgres.catalog import FOR_DEFINITIONS
 from joinwise.hooks.postgres.pipeline import Command, attempt, disown, reused
 from joinwise.hooks.postgres.stamp import Stamp, Survey
 from joinwise.sql.lexer import string_literal
@@ -60,7 +61,8 @@ class Guard:
         return self._learn(connection, results[-1])
 
     def _surveying(self, pgconn: PGconn) -> tuple[Command, Command]:
-        return _around(self._survey.expression, (("jit", "off"),), _in_transaction(pgconn), pgconn._encoding)
+        settings = tuple(FOR_DEFINITIONS.items())
+        return _around(self._survey.expression, settings, _in_transaction(pgconn), pgconn._encoding)
 
     def _learn(self, connection: BaseConnection[Any], result: PGresult) -> bool:
         stamp = self._survey.stamp(_text(connection.pgconn, result), self._pin.fingerprint)
