@@ -1,3 +1,5 @@
+import os
+import signal
 from dataclasses import replace
 
 import duckdb
@@ -89,16 +91,96 @@ def test_the_next_statement_after_a_change(path, store, pin, change, is_elsewher
     assert "is stale" in caplog.text
 
 
-@pytest.mark.parametrize("row", [0, 2_000_000], ids=["on execute", "on fetch"])
+@pytest.mark.parametrize("row", [0, 2_000_000], ids=["first row", "late row"])
 def test_a_pin_that_raises_gives_way_to_the_original(path, store, pin, row, caplog):
     failing = f"SELECT CASE WHEN range = {row} THEN error('no') END FROM range(3000000)"
     store.put_pins(
         replace(pin, script=pin.script._replace(parts=(failing,)), settings={"disabled_optimizers": "top_n"})
     )
     with joinwise.connect(path, store.folder) as db:
-        assert how(db) == "native"
+        assert list(iter(db.execute(TUNED).fetchone, None)) == [("native", *each) for each in ROWS]
         assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("",)]
     assert "failed, so the original runs" in caplog.text
+
+
+def test_ctrl_c_stops_a_pin(path, store, pin):
+    def press_ctrl_c(number: int) -> int:
+        os.kill(os.getpid(), signal.SIGINT)
+        return number
+
+    endless = "SELECT count(*) FROM range(100000000000000) WHERE sin(range) > (SELECT press_ctrl_c(2))"
+    store.put_pins(
+        replace(pin, script=pin.script._replace(parts=(endless,)), settings={"disabled_optimizers": "top_n"})
+    )
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with joinwise.connect(path, store.folder) as db:
+        db.create_function("press_ctrl_c", press_ctrl_c, side_effects=True)
+        with pytest.raises(KeyboardInterrupt):
+            db.execute(TUNED)
+        assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("",)]
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_temporary_view_from_a_relation_that_was_made_earlier(path, store, pin):
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db:
+        held = db.sql("SELECT 1 AS id, 4 AS club_id")
+        assert how(db) == ""
+        held.query("unused", "CREATE TEMPORARY VIEW early AS SELECT 1 AS id, 4 AS club_id")
+        assert db.execute(TUNED).fetchall() == [("native", 4, "club-4")]
+
+
+@pytest.mark.parametrize("change", ["BEGIN", "CREATE TEMPORARY TABLE early AS FROM early"])
+def test_a_change_past_the_hook_on_the_connection_that_it_wraps(path, store, pin, change):
+    store.put_pins(pin)
+    with duckdb.connect(path) as plain:
+        db = joinwise.attach(plain, store=store.folder)
+        assert how(db) == ""
+        plain.execute(change)
+        assert how(db) == "native"
+
+
+def test_a_database_that_another_connection_attaches_in_place_of_one(path, store, tmp_path):
+    for name, columns in [("old", "1 AS a"), ("new", "1 AS a, 2 AS b")]:
+        with duckdb.connect(tmp_path / f"{name}.duckdb") as db:
+            db.execute(f"CREATE TABLE t AS SELECT {columns}")
+    attach = f"ATTACH '{tmp_path}/{{}}.duckdb' AS side (READ_ONLY)"
+    query = "SELECT false, * FROM side.t"
+    with duckdb.connect(path, read_only=True) as other:
+        other.execute(attach.format("old"))
+        store.put_pins(pin_of(path, query, "SELECT true, a FROM side.t", ["side.t"]))
+        with joinwise.connect(path, store.folder, read_only=True) as db:
+            assert db.execute(query).fetchall() == [(True, 1)]
+            other.execute(f"DETACH side; {attach.format('new')}")
+            assert db.execute(query).fetchall() == [(False, 1, 2)]
+
+
+@pytest.mark.parametrize("name", ["over_file", "'{file}'"])
+def test_a_parquet_file_that_gains_a_column(path, store, tmp_path, name):
+    file = tmp_path / "t.parquet"
+    with duckdb.connect(path) as db:
+        db.execute(f"COPY (SELECT 1 AS a) TO '{file}'; CREATE VIEW over_file AS FROM '{file}'")
+    name = name.format(file=file)
+    query = f"SELECT false, * FROM {name}"
+    store.put_pins(pin_of(path, query, f"SELECT true, a FROM {name}", [name]))
+    with joinwise.connect(path, store.folder) as db, duckdb.connect() as writer:
+        assert db.execute(query).fetchall() == [(True, 1)]
+        writer.execute(f"COPY (SELECT 5 AS a) TO '{file}'")
+        assert db.execute(query).fetchall() == [(True, 5)]
+        writer.execute(f"COPY (SELECT 1 AS a, 2 AS b) TO '{file}'")
+        assert db.execute(query).fetchall() == [(False, 1, 2)]
+
+
+def test_a_migration_between_the_check_and_the_run(path, store, pin):
+    class MigratesWhenRead(dict):
+        def __getitem__(self, name):
+            other.execute("ALTER TABLE clubs ADD COLUMN IF NOT EXISTS city text")
+            return super().__getitem__(name)
+
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db, duckdb.connect(path) as other:
+        found = db.execute(QUERY.format("'club-2'", "$n"), MigratesWhenRead(n=7)).fetchall()
+    assert found == [("native", *each, None) for each in ROWS]
 
 
 def test_a_transaction_is_left_alone(path, store, pin):

@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -19,6 +20,7 @@ from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 import joinwise
 from benchmarks.hooks import FORCING, find_pgbouncer, pin_of, under_load
+from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
 from joinwise.store.usage import served_counts
 
@@ -70,6 +72,51 @@ def test_every_way_to_send_a_statement_is_served(url, store, pin):
             assert [rows(db, *way) for way in ways] == [SERVED] * len(ways)
     with joinwise.connect(url, store.folder, cursor_factory=psycopg.RawCursor) as db:
         assert rows(db, QUERY.format("$2", "$1"), [99, "club-1"], binary=True) == SERVED
+
+
+def test_a_cursor_class_that_extends_the_hooks_own_is_kept(url, store, pin):
+    class Traced(joinwise.cursor_factory(store=store.folder / "other")):
+        pass
+
+    with joinwise.connect(url, store.folder, cursor_factory=Traced) as db:
+        assert isinstance(db.cursor(), Traced)
+        assert rows(db) == SERVED
+
+
+@pytest.mark.parametrize("address", ["postgresql://me:hunter%zz@127.0.0.1/shop", "spark:hunter"])
+def test_an_address_that_cannot_be_used_is_not_quoted(store, address):
+    with pytest.raises(UsageError) as raised:
+        joinwise.connect(address, store.folder)
+    assert "hunter" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("factory", [psycopg.Cursor, psycopg.ClientCursor])
+@pytest.mark.parametrize("encoding", ["LATIN1", "SJIS", "UTF8"])
+def test_other_client_encodings(url, store, factory, encoding):
+    word = "é" if encoding == "LATIN1" else "表"  # in SJIS its second byte is a backslash
+    store.put_pins(pin_of(url, f"SELECT false AS \"{word}\", 'a'::text", f'SELECT true AS "{word}", {{0}}::text', ()))
+    with joinwise.connect(url, store.folder, client_encoding=encoding, cursor_factory=factory) as db:
+        for _ in range(2):
+            cursor = db.execute(f'SELECT false AS "{word}", %s::text', [word])
+            assert (cursor.description[0].name, cursor.fetchall()) == (word, [(True, word)])
+
+
+@pytest.mark.parametrize("reset", ["DISCARD ALL", "DEALLOCATE ALL"])
+def test_a_session_that_is_reset_is_still_served(db, reset, caplog):
+    for _ in range(3):
+        assert [rows(db) for _ in range(8)] == [SERVED] * 8
+        db.execute(reset)
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("isolation", psycopg.IsolationLevel)
+@pytest.mark.parametrize("read_only", [True, False])
+def test_a_transaction_keeps_its_mode(url, store, pin, isolation, read_only):
+    with joinwise.connect(url, store.folder) as db:
+        db.isolation_level, db.read_only = isolation, read_only
+        before = rows(db, SETTINGS)
+        assert [rows(db) for _ in range(2)] == [SERVED] * 2
+        assert rows(db, SETTINGS) == before
 
 
 def test_arguments_stay_arguments(url, store):

@@ -15,13 +15,18 @@ _Target = TypeVar("_Target")
 def connect(database: str | Path, store: str | Path = DEFAULT_STORE, **keywords: Any) -> Any:
     """A psycopg or DuckDB connection that serves pins. Keywords other than `Options` go to the driver's `connect`."""
     options = _take_options(store, keywords)
-    if dialect_of(database) == "postgresql":
-        import psycopg
+    match dialect_of(database):
+        case "postgresql":
+            import psycopg
 
-        return _attach(psycopg.connect(str(database), **keywords), options)
-    import duckdb
+            return _attach(psycopg.connect(_checked(str(database)), **keywords), options)
+        case "duckdb":
+            import duckdb
 
-    return _attach(duckdb.connect(database, **keywords), options)
+            from joinwise.hooks.duck.connection import Connection
+
+            return Connection(duckdb.connect(database, **keywords), Hook("duckdb", options), is_exposed=False)
+    raise UsageError("pins are served on PostgreSQL and DuckDB only")
 
 
 async def connect_async(url: str, store: str | Path = DEFAULT_STORE, **keywords: Any) -> Any:
@@ -29,7 +34,7 @@ async def connect_async(url: str, store: str | Path = DEFAULT_STORE, **keywords:
     import psycopg
 
     options = _take_options(store, keywords)
-    return _attach(await psycopg.AsyncConnection.connect(url, **keywords), options)
+    return _attach(await psycopg.AsyncConnection.connect(_checked(url), **keywords), options)
 
 
 def attach(target: _Target, **options: Unpack[Keywords]) -> _Target:
@@ -46,6 +51,13 @@ def cursor_factory(base: type | None = None, **options: Unpack[Keywords]) -> Any
     return serving(base or psycopg.Cursor, Hook("postgresql", Options(**options)))
 
 
+def _checked(url: str) -> str:
+    from joinwise.engines.postgres.session import parse_url
+
+    parse_url(url)  # psycopg's own error could quote the password
+    return url
+
+
 def _take_options(store: str | Path, keywords: dict[str, Any]) -> Options:
     return Options(store, **{name: keywords.pop(name) for name in Keywords.__annotations__ if name in keywords})
 
@@ -55,7 +67,7 @@ def _attach(target: Any, options: Options) -> Any:
     if "duckdb" in libraries:
         from joinwise.hooks.duck.connection import Connection
 
-        return Connection(target, Hook("duckdb", options))
+        return Connection(target, Hook("duckdb", options), is_exposed=True)
     if "psycopg" in libraries and hasattr(target, "cursor_factory"):
         from joinwise.hooks.postgres.cursor import Attacher
 

@@ -11,14 +11,16 @@ from typing import Any, Self
 
 import duckdb
 
+from joinwise.core.pin import Pin
 from joinwise.hooks.call import Call, looks_like_query
+from joinwise.hooks.duck.guard import Guard
 from joinwise.hooks.duck.session import Session
 from joinwise.hooks.hook import Hook
 from joinwise.hooks.watch import FAILED, Watch
 
 log = logging.getLogger("joinwise")
 
-_FETCHES = ("fetch", "df", "pl", "arrow", "to_arrow", "torch", "tf")
+_CHANGE_NOTHING = ("fetch", "df", "to_arrow", "torch", "tf", "abort", "complete", "interrupt", "query_progress")
 _NOT_OURS = (
     duckdb.InterruptException,
     duckdb.TransactionException,
@@ -30,10 +32,10 @@ _CALL = compile("__joinwise_call()", "<joinwise>", "eval")
 
 
 class Connection:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, hook: Hook) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, hook: Hook, is_exposed: bool) -> None:
         self._connection, self._hook = connection, hook
-        self._session = Session(connection)
-        self._fall_back: Callable[[duckdb.Error], None] | None = None  # until the first rows are fetched
+        self._session = Session(connection, is_exposed)
+        self._guard = Guard(self._session)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -47,20 +49,17 @@ class Connection:
 
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._connection, name)
-        if not callable(found) or name in ("abort", "complete", "interrupt", "query_progress"):
-            return found
-        return partial(self._fetch if name.startswith(_FETCHES) else self._delegate, found)
+        return partial(self._delegate, found) if callable(found) and not name.startswith(_CHANGE_NOTHING) else found
 
     def close(self) -> None:
         self._session.close()
 
     def cursor(self) -> "Connection":
-        return Connection(self._session.cursor(), self._hook)
+        return Connection(self._session.cursor(), self._hook, is_exposed=False)
 
     duplicate = cursor
 
     def execute(self, query: str | duckdb.Statement, parameters: Any = None) -> Self:
-        self._fall_back = None
         original = partial(_called_from, sys._getframe(1), partial(self._connection.execute, query, parameters))
         if not (isinstance(query, str) and looks_like_query(query) and ";" not in query.rstrip("; \n")):
             self._session.may_have_changed()
@@ -70,7 +69,7 @@ class Connection:
         call, pins = self._match(query, parameters)
         if not (pins or self._hook.times_everything):
             original()
-        elif not (call and self._serve(call, pins, original)):
+        elif not (call and self._serve(call, pins)):
             with self._hook.timing_original(query, partial(_arguments, parameters), pins):
                 original()
         return self
@@ -86,48 +85,38 @@ class Connection:
             log.exception("cannot look for a pin, so the original runs")
         return None, []
 
-    def _serve(self, call: Call, pins: list[Watch], original: Callable[[], object]) -> bool:
+    def _serve(self, call: Call, pins: list[Watch]) -> bool:
         for watch in takewhile(lambda each: each.is_trusted, pins):
+            start = perf_counter()
             try:
-                if not self._session.is_fresh(watch):
+                if not (self._guard.is_fresh(watch) and self._run(call, watch.pin)):
                     continue
-                sql, names = call.renumbered(watch.pin)
-                with self._session.under(watch.pin.settings) as is_possible:
-                    if not is_possible:
-                        continue
-                    start = perf_counter()
-                    self._connection.execute(sql, [call.arguments[name] for name in names])
+                if not self._guard.has_stayed_fresh(watch):
+                    return False
+            except _NOT_OURS:
+                watch.pin_took(FAILED)
+                raise
             except Exception as error:
-                self._give_up(watch, error)
+                self._hook.failed(watch, type(error).__name__)  # the message could quote the data
                 return False
             self._hook.served(watch, perf_counter() - start)
-            self._fall_back = partial(self._give_up, watch, then=original)
             return True
         return False
 
-    def _give_up(self, watch: Watch, error: Exception, then: Callable[[], object] = lambda: None) -> None:
-        if isinstance(error, _NOT_OURS):
-            watch.pin_took(FAILED)
-            raise error
-        self._hook.failed(watch, type(error).__name__)  # the message could quote the data
-        then()
-
-    def _fetch(self, method: Callable[..., Any], /, *args: object, **keywords: object) -> Any:
-        """Rows are streamed, so a pin can still fail here."""
-        fall_back, self._fall_back = self._fall_back, None
-        try:
-            return method(*args, **keywords)
-        except duckdb.Error as error:
-            if not fall_back:
-                raise
-            fall_back(error)
-        return method(*args, **keywords)
+    def _run(self, call: Call, pin: Pin) -> bool:
+        sql, names = call.renumbered(pin)
+        with self._session.under(pin.settings) as is_possible:
+            if is_possible:
+                self._session.run_whole(sql, [call.arguments[name] for name in names])
+            return is_possible
 
     def _delegate(self, method: Callable[..., Any], /, *args: object, **keywords: object) -> Any:
-        self._fall_back = None
         self._session.may_have_changed()
         result = _called_from(sys._getframe(1), partial(method, *args, **keywords))
-        return self if result is self._connection else result
+        if result is self._connection:
+            return self
+        self._session.is_exposed |= result is not None
+        return result
 
 
 def _called_from(frame: FrameType, call: Callable[[], Any]) -> Any:

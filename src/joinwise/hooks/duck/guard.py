@@ -1,0 +1,82 @@
+"""Tells whether a pin is stale on a DuckDB connection, without computing its fingerprint each time.
+
+Only this process can write to an open database, and each commit shows in its file or its write-ahead log. What is not
+in those is looked at directly: the attached databases, the connection's own names, and the columns of views and files.
+"""
+
+from time import monotonic
+from typing import NamedTuple
+
+import duckdb
+
+from joinwise.core.errors import JoinwiseError
+from joinwise.core.plan import Dependencies
+from joinwise.engines.duck import Duck
+from joinwise.hooks.duck.session import Session
+from joinwise.hooks.hook import report_stale
+from joinwise.hooks.shelf import file_version
+from joinwise.hooks.watch import Watch
+
+_DATABASES = """SELECT path, database_oid, current_setting('default_collation')
+    FROM duckdb_databases() WHERE NOT internal"""
+_OWN_NAMES = """SELECT current_database(), current_setting('search_path'),
+    (SELECT list(view_name) FROM duckdb_views() WHERE temporary AND NOT internal),
+    (SELECT list(table_name) FROM duckdb_tables() WHERE temporary)"""
+_CHECKING_SHARE = 0.05  # of the time, at most, for checks that cost more than their pins save
+
+
+class _Check(NamedTuple):
+    fingerprint: str
+    views_and_files: list[str]
+    signs: object  # while these stay the same, so does the fingerprint
+
+
+class Guard:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._checks: dict[Dependencies, _Check] = {}
+        self._files: dict[str, object] = {}  # the databases' own, with their versions at the last look
+        self._check_seconds = self._rested_at = 0.0
+
+    def is_fresh(self, watch: Watch) -> bool:
+        pin, check = watch.pin, self._checks.get(watch.pin.dependencies)
+        if not check or check.signs != self._signs(check.views_and_files):
+            if monotonic() < self._rested_at and pin.native_seconds - pin.seconds < self._check_seconds:
+                return False
+            check = self._checks[pin.dependencies] = self._check(pin.dependencies)
+        if check.fingerprint != pin.fingerprint:
+            report_stale(watch)
+        return check.fingerprint == pin.fingerprint
+
+    def has_stayed_fresh(self, watch: Watch) -> bool:
+        """For after the pin has run: another thread may have committed a migration since `is_fresh`."""
+        if all(file_version(file) == version for file, version in self._files.items()):
+            return True
+        return Duck(self._session.aside()).fingerprint(watch.pin.dependencies) == watch.pin.fingerprint
+
+    def _check(self, dependencies: Dependencies) -> _Check:
+        engine, start = Duck(self._session.connection), monotonic()
+        try:
+            names = engine.views_and_files(dependencies.tables)
+            signs = self._signs(names)  # first, so that a change in between is seen the next time
+            return _Check(engine.fingerprint(dependencies), names, signs)
+        except JoinwiseError:
+            return _Check("", [], None)
+        finally:
+            self._check_seconds = monotonic() - start
+            self._rested_at = start + self._check_seconds / _CHECKING_SHARE
+
+    def _signs(self, views_and_files: list[str]) -> object:
+        session = self._session
+        databases = session.connection.execute(_DATABASES).fetchall()
+        self._files = {file: file_version(file) for path, _, _ in databases if path for file in (path, f"{path}.wal")}
+        if not all(path for path, _, _ in databases):
+            return object()  # nothing shows a change to a database in memory
+        own_names = session.connection.execute(_OWN_NAMES).fetchall() if session.is_exposed else None
+        return databases, self._files, session.changes, own_names, [*map(self._columns, views_and_files)]
+
+    def _columns(self, name: str) -> object:
+        try:
+            return self._session.connection.execute(f"DESCRIBE SELECT * FROM {name}").fetchall()
+        except (duckdb.ProgrammingError, duckdb.IOException):
+            return None
