@@ -1,5 +1,6 @@
 """Real applications, from recording through `tune` to a pinned request."""
 
+import asyncio
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 import pytest
-from sqlalchemy import Column, Integer, Text, create_engine, func, select
+from sqlalchemy import Column, Integer, Text, create_engine, func, select, text
 from sqlalchemy.orm import DeclarativeBase, Session
 
 import joinwise
@@ -60,6 +61,35 @@ def test_the_django_guide(shop, tmp_path):
     assert pin[:8] in run(list_pins)
 
 
+DJANGO_PROGRAM = """
+import django
+from django.conf import settings
+from django.db import connection
+import settings as own
+
+apps = ["monitoring.django", "joinwise.hooks.django"]
+settings.configure(DATABASES=own.DATABASES, INSTALLED_APPS=apps, JOINWISE={options})
+connection.ensure_connection()
+django.setup()
+print(connection.cursor().execute("SELECT false").fetchall())
+"""
+
+
+def test_django_with_an_open_connection_and_another_app_named_django(url, store, tmp_path):
+    store.put_pins(pin_of(url, "SELECT false", "SELECT true", ()))
+    project = shutil.copytree(HERE / "django_project", tmp_path / "project")
+    (project / "monitoring" / "django").mkdir(parents=True)
+
+    def run(**options):
+        command = [sys.executable, "-c", DJANGO_PROGRAM.format(options=options)]
+        return subprocess.run(
+            command, cwd=project, env=os.environ | {"DATABASE_URL": url}, capture_output=True, text=True
+        )
+
+    assert run(store=str(store.folder)).stdout == "[(True,)]\n"
+    assert re.search("ImproperlyConfigured: the setting JOINWISE.*'stor'", run(stor="misspelt").stderr)
+
+
 class Base(DeclarativeBase):
     pass
 
@@ -82,6 +112,10 @@ class Review(Base):
     stars = Column(Integer)
 
 
+def with_psycopg(url):
+    return url.replace("postgresql:", "postgresql+psycopg:")
+
+
 def highlights(engine, categories):
     query = (
         select(Product.category, func.max(Purchase.amount), func.min(Review.stars))
@@ -96,7 +130,7 @@ def highlights(engine, categories):
 
 
 def test_an_sqlalchemy_project(shop, store, tmp_path, eventually, caplog):
-    engine = create_engine(shop.replace("postgresql:", "postgresql+psycopg:"))
+    engine = create_engine(with_psycopg(shop))
     lists = [["games"], ["garden", "music"], ["tools", "games", "none"]]
     before = [highlights(engine, each) for each in lists]
     joinwise.attach(engine, store=store.folder, record=tmp_path / "slow.jsonl", slow=0)
@@ -109,6 +143,37 @@ def test_an_sqlalchemy_project(shop, store, tmp_path, eventually, caplog):
     assert [highlights(engine, each) for each in lists] == before
     assert "served pin" in caplog.text
     engine.dispose()
+
+
+def test_sqlalchemy_with_asyncio(url, store):
+    pytest.importorskip("greenlet")
+    from sqlalchemy.ext.asyncio import AsyncSession, create_async_engine
+
+    store.put_pins(pin_of(url, "SELECT false, 1", "SELECT true, {0}", ()))
+    query = text("SELECT false, :n")
+
+    async def main():
+        engine = joinwise.attach(create_async_engine(with_psycopg(url)), store=store.folder)
+        async with AsyncSession(engine) as session, session.begin_nested():
+            served = (await session.execute(query, {"n": 2})).all()
+            streamed = await (await session.stream(query, {"n": 3})).all()
+        await engine.dispose()
+        return served, streamed
+
+    assert asyncio.run(main()) == ([(True, 2)], [(False, 3)])
+
+
+def test_an_engine_that_is_hooked_twice_keeps_one_cursor_class(url, store):
+    store.put_pins(pin_of(url, "SELECT false", "SELECT true", ()))
+    engine, classes = create_engine(with_psycopg(url)), set()
+    for _ in range(2):
+        joinwise.attach(engine, store=store.folder)
+    for _ in range(3):
+        with engine.connect() as connection:
+            assert connection.scalar(text("SELECT false"))
+            classes.add(connection.connection.driver_connection.cursor_factory)
+    engine.dispose()
+    assert len(classes) == 1
 
 
 def test_an_engine_on_another_driver_is_refused():
