@@ -2,9 +2,9 @@
 
 python -m benchmarks.unseen DATA_FOLDER [--engine duckdb] [--budget 15m] [--folds 4] [--tune-seconds 5] [--cap 30]
 
-Unseen templates are measured by cross-validation: each fold trains a new store on the other folds' templates. Seen
-templates are trained without their last query, which is then planned by the model and tuned by `tune`. The data is
-loaded into a scratch database, unless --database names one that holds it already.
+Each fold trains a new store on the other folds' templates, less one query of each. It then plans its own templates,
+which are unseen, and the queries that were left out, which `tune` also gets. The data is loaded into a scratch
+database, unless --database names one that holds it already.
 """
 
 import argparse
@@ -13,10 +13,11 @@ import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -31,6 +32,7 @@ from joinwise.advisor.planner import AgentPlanner, propose
 from joinwise.advisor.policy import Policy, Sizes
 from joinwise.api.planning import Answer
 from joinwise.core.engine import Engine
+from joinwise.core.pin import Status
 from joinwise.core.plan import Plan
 from joinwise.core.space import Planner
 from joinwise.core.statement import Statement
@@ -39,6 +41,7 @@ from joinwise.model.storage import load_model
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
+from joinwise.store import Store
 from joinwise.store.models import ModelFiles
 from joinwise.workload import read_workload
 
@@ -126,25 +129,49 @@ def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[
 
 
 def cross_validate(database: str, templates: list[list[Statement]], given: argparse.Namespace, work: Path) -> Result:
-    """Rivals are measured on one query of each template."""
-    results, runs = [], []
+    runs, unseen, seen = [], [], []
     for fold in range(given.folds):
         store, held_out = work / f"fold{fold}", templates[fold :: given.folds]
-        training = [each for cases in templates if cases not in held_out for each in cases]
+        known = [cases for cases in templates if cases not in held_out]
+        left_out = [cases[number % len(cases)] for number, cases in enumerate(known, fold) if len(cases) > 1]
+        training = [each for cases in known for each in cases if each not in left_out]
         run = run_command("train", database, training, given.budget, store)
         statements = [each for cases in held_out for each in cases]
-        answers, process = plan_afresh(database, statements, store)
+        answers, process = plan_afresh(database, statements + left_out, store)
         runs.append(run | process)
-        chosen = [cases[number % len(cases)] for number, cases in enumerate(held_out, fold)]
-        rivals = {name: plan_as(database, *rival, chosen) for name, rival in rivals_of(store).items()}
-        with closing(open_engine(database)) as engine:
-            for statement, answer in zip(statements, answers, strict=True):
-                others: dict[str, Planned] = {}
-                if statement in chosen:
-                    others = {name: planned[chosen.index(statement)] for name, planned in rivals.items()}
-                    others |= {repr(each): (Plan(statement.text, each), 0.0) for each in engine.traits.alternatives}
-                results.append(measured(engine, statement, answer, others, given.cap) | {"fold": fold})
-    return {"runs": runs, "queries": _with_best_setting(results)}
+        by_name = {answer.query: answer for answer in answers}
+        unseen += [each | {"fold": fold} for each in beside_rivals(database, held_out, by_name, store, given.cap)]
+        seen += beside_tune(database, left_out, by_name, work / "tuned", given)
+    return {"runs": runs, "unseen": _with_best_setting(unseen), "seen": seen}
+
+
+def beside_rivals(
+    database: str, templates: list[list[Statement]], answers: dict[str, Answer], store: Path, cap: float
+) -> Iterator[Result]:
+    """Rivals are measured on one query of each template."""
+    chosen = [cases[number % len(cases)] for number, cases in enumerate(templates)]
+    rivals = {name: plan_as(database, *rival, chosen) for name, rival in rivals_of(store).items()}
+    with closing(open_engine(database)) as engine:
+        for statement in chain.from_iterable(templates):
+            others: dict[str, Planned] = {}
+            if statement in chosen:
+                others = {name: planned[chosen.index(statement)] for name, planned in rivals.items()}
+                others |= {repr(each): (Plan(statement.text, each), 0.0) for each in engine.traits.alternatives}
+            yield measured(engine, statement, answers[statement.name], others, cap)
+
+
+def beside_tune(
+    database: str, statements: list[Statement], answers: dict[str, Answer], store: Path, given: argparse.Namespace
+) -> Iterator[Result]:
+    """Pins that wait for approval count too, or `tune` would seem to find nothing for the slowest queries."""
+    run_command("tune", database, statements, f"{given.tune_seconds * len(statements):.0f}s", store)
+    waiting = (pin for pin in Store(store).pins() if pin.status is Status.UNVERIFIED)
+    Store(store).put_pins(*(replace(pin, status=Status.ACTIVE) for pin in waiting))
+    pinned, _ = plan_afresh(database, statements, store)
+    with closing(open_engine(database)) as engine:
+        for statement, pin in zip(statements, pinned, strict=True):
+            tuned = Plan(pin.sql, pin.settings), pin.planning_ms / 1000 * (pin.source == "pinned")
+            yield measured(engine, statement, answers[statement.name], {"tune": tuned}, given.cap)
 
 
 def _with_best_setting(results: list[Result]) -> list[Result]:
@@ -158,23 +185,6 @@ def _with_best_setting(results: list[Result]) -> list[Result]:
         best = max(settings, key=lambda name: geometric_mean(speedup(other, name) for other in others))
         each["ways"]["the best single setting"] = each["ways"][best]
     return results
-
-
-def new_constants(database: str, templates: list[list[Statement]], given: argparse.Namespace, work: Path) -> Result:
-    statements = [cases[-1] for cases in templates if len(cases) > 1]
-    training = [each for cases in templates for each in cases if each not in statements]
-    run = run_command("train", database, training, given.budget, work / "seen")
-    answers, process = plan_afresh(database, statements, work / "seen")
-    run_command("tune", database, statements, f"{given.tune_seconds * len(statements):.0f}s", work / "tuned")
-    pinned, _ = plan_afresh(database, statements, work / "tuned")
-    with closing(open_engine(database)) as engine:
-        results = [
-            measured(
-                engine, statement, answer, {"tune": (Plan(pin.sql, pin.settings), pin.planning_ms / 1000)}, given.cap
-            )
-            for statement, answer, pin in zip(statements, answers, pinned, strict=True)
-        ]
-    return {"runs": [run | process], "queries": results}
 
 
 def speedup(result: Result, way: str) -> float:
@@ -197,9 +207,12 @@ def table(results: list[Result], ways: Sequence[str]) -> None:
 
 
 def report(run: Result) -> None:
-    for part, measurement in run.items():
-        results, runs = measurement["queries"], measurement["runs"]
-        print(f"{part} templates, after {max(each['seconds'] for each in runs):.0f} s of training\n")
+    runs = run["runs"]
+    print(f"training: {max(each['seconds'] for each in runs):.0f} s at most")
+    print(f"memory: {max(each['megabytes'] for each in runs)} MB; JAX imported: {any(e['jax'] for e in runs)}\n")
+    for part in ("unseen", "seen"):
+        results = run[part]
+        print(f"{part} templates\n")
         compared = [each for each in results if len(each["ways"]) > 1]
         if len(compared) < len(results):
             table(results, [MODEL])
@@ -209,7 +222,6 @@ def report(run: Result) -> None:
         slowest = max(each["ways"][MODEL]["planning"] for each in results if each["relations"] == widest)
         print(f"answered: {sum(each['source'] == 'model' for each in results)} of {len(results)}")
         print(f"planning at {widest} relations: {1000 * slowest:.0f} ms at most")
-        print(f"memory: {max(each['megabytes'] for each in runs)} MB; JAX imported: {any(e['jax'] for e in runs)}")
         print(f"rows differ: {[each['query'] for each in results if each['equal'] is False] or 'none'}\n")
 
 
@@ -219,26 +231,22 @@ def main() -> None:
     parser.add_argument("--engine", choices=["postgresql", "duckdb"], default="postgresql")
     parser.add_argument("--database")
     parser.add_argument("--budget", default="15m", help="for each run of train")
-    parser.add_argument("--folds", type=int, default=4, help="0 leaves out the unseen templates")
-    parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query; 0 leaves out the seen templates")
+    parser.add_argument("--folds", type=int, default=4)
+    parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query")
     parser.add_argument("--cap", type=float, default=CAP_SECONDS, help="seconds at which any run is stopped")
+    parser.add_argument("--stores", help="a new folder in which to keep them")
     parser.add_argument("--output", type=Path)
     given = parser.parse_args()
-    run: Result = {}
     with (
         nullcontext(given.database) if given.database else loaded(given.data, given.engine) as database,
-        tempfile.TemporaryDirectory() as work,
+        nullcontext(given.stores) if given.stores else tempfile.TemporaryDirectory() as work,
     ):
         by_key: dict[str, list[Statement]] = {}
         with closing(open_engine(database)) as engine:
             for statement in read_workload([given.data / "queries"]).statements:
                 if is_accepted(engine, statement):
                     by_key.setdefault(template_of(statement.text).key, []).append(statement)
-        templates = list(by_key.values())
-        if given.folds:
-            run["unseen"] = cross_validate(database, templates, given, Path(work))
-        if given.tune_seconds:
-            run["seen"] = new_constants(database, templates, given, Path(work))
+        run = cross_validate(database, list(by_key.values()), given, Path(work))
     if given.output:
         given.output.write_text(json.dumps(run))
     report(run)

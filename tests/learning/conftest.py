@@ -8,8 +8,10 @@ from joinwise.advisor.policy import Policy
 from joinwise.cost.physical import Prices
 from joinwise.engines import open_engine
 from joinwise.estimators.surveying import Survey
+from joinwise.model.synopsis import save_synopsis
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
+from joinwise.store.models import ModelFiles
 
 # Author 0 wrote half of the books, and the first 100 books have all the loans.
 LIBRARY = """
@@ -94,6 +96,17 @@ def untrained(analyse, workload):
 @pytest.fixture(scope="module")
 def policy(engine, untrained):
     return untrained(engine)
+
+
+@pytest.fixture(scope="session")
+def saved():
+    def store_with(policy, folder):
+        files = ModelFiles(folder)
+        save_synopsis(policy.synopsis, files.synopsis)
+        policy.save(files)
+        return folder
+
+    return store_with
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@ import sys
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import psycopg
 import pytest
 
@@ -11,23 +12,14 @@ from joinwise.advisor import Source
 from joinwise.advisor.forecast import Forecast, Observation, Signs
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.planner import propose
+from joinwise.advisor.routine import OpenPlan, Routine
 from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
-from joinwise.model.synopsis import save_synopsis
-from joinwise.store.models import ModelFiles
-from joinwise.training.rehearsal import routine_of
 
 SLOW = (
     "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
 )
 ALWAYS = Forecast(native=Signs(1e6, 0, 0, 0, 0, 0))
-
-
-def saved(policy, folder):
-    files = ModelFiles(folder)
-    save_synopsis(policy.synopsis, files.synopsis)
-    policy.save(files)
-    return folder
 
 
 def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
@@ -59,11 +51,11 @@ def test_what_the_forecast_does_not_cover_is_left_alone(engine, policy, analyse,
     assert (advice.plan, reason in advice.reason) == (None, True)
 
 
-def test_a_gain_has_to_clear_the_doubt_and_the_planning_time():
-    forecast = Forecast(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5, planning=0.001)
-    assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0), relations=10)
-    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0), relations=10)
-    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0, 0.005, 0), relations=10)
+def test_a_gain_has_to_clear_the_doubt_and_be_worth_having():
+    forecast = Forecast(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5)
+    assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0))
+    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0))
+    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0, 0.003, 0))
 
 
 def test_the_forecast_learns_where_the_engine_does_well():
@@ -81,7 +73,7 @@ def test_the_forecast_learns_where_the_engine_does_well():
         ("ALTER TABLE loan RENAME TO lent; CREATE VIEW loan AS SELECT * FROM lent", "does not know the table"),
     ],
 )
-def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, tmp_path, change, reason):
+def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, saved, tmp_path, change, reason):
     url = new_library()
     with closing(open_engine(url)) as engine:
         store = saved(untrained(engine), tmp_path)
@@ -93,14 +85,19 @@ def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, 
     assert reason in answer.reason
 
 
-def test_a_routine_serves_other_constants_until_a_view_changes(new_library, untrained, analyse, rows_of, tmp_path):
+def test_a_routine_serves_other_constants_until_a_view_changes(
+    new_library, untrained, analyse, rows_of, saved, tmp_path
+):
     url = new_library()
     sql = "SELECT count(*) FROM loan l JOIN liked r USING (book_id) WHERE l.days < {}"
     with psycopg.connect(url, autocommit=True) as connection, closing(open_engine(url)) as engine:
         connection.execute("CREATE VIEW liked AS SELECT * FROM review WHERE stars > 1")
         policy = untrained(engine)
-        routine = routine_of("liked", propose(engine, policy, analyse(engine, sql.format(11))), 0.001, 1.0, True)
-        store = saved(replace(policy, routines={routine.template: routine}), tmp_path)
+        analysis = analyse(engine, sql.format(11))
+        proposal, fingerprint = propose(engine, policy, analysis), engine.fingerprint(analysis.dependencies)
+        plan = OpenPlan(proposal.rewrite.script, proposal.plan.settings, ())
+        routine = Routine(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
+        store = saved(replace(policy, routines={analysis.template.key: routine}), tmp_path)
         for is_current in (True, False):
             (answer,) = joinwise.plan(url, sql.format(2), store)
             assert answer.reason.startswith("in training") is is_current
@@ -108,13 +105,13 @@ def test_a_routine_serves_other_constants_until_a_view_changes(new_library, untr
             connection.execute("CREATE OR REPLACE VIEW liked AS SELECT * FROM review WHERE stars > 5")
 
 
-def test_a_model_for_another_engine_is_not_used(duckdb_library, untrained, tmp_path):
+def test_a_model_for_another_engine_is_not_used(duckdb_library, untrained, saved, tmp_path):
     with closing(open_engine(duckdb_library)) as engine:
         store = saved(replace(untrained(engine), dialect="postgresql"), tmp_path)
     assert "no model" in joinwise.plan(duckdb_library, SLOW, store)[0].reason
 
 
-def test_planning_does_not_import_jax(duckdb_library, untrained, tmp_path):
+def test_planning_does_not_import_jax(duckdb_library, untrained, saved, tmp_path):
     with closing(open_engine(duckdb_library)) as engine:
         store = saved(replace(untrained(engine), forecast=ALWAYS), tmp_path)
     script = "import sys, joinwise; print(joinwise.plan(*sys.argv[1:])[0].source, 'jax' in sys.modules)"

@@ -19,7 +19,7 @@ from joinwise.estimators.reading import KeyReader
 from joinwise.model.recipe import AGENTS
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
-from joinwise.training import course, networks
+from joinwise.training import course, networks, rehearsal, repertoire
 from joinwise.training.exam import Mark
 from joinwise.training.experience import Gym
 from joinwise.training.syllabus import Syllabus
@@ -31,7 +31,9 @@ from joinwise.tuning.stopwatch import Stopwatch
 def short_course(monkeypatch):
     """Each phase ends by its count, so that no outcome depends on the clock."""
     monkeypatch.setattr(course, "_MOST_DRILLS", 6)
-    monkeypatch.setattr(course, "_REHEARSED_CASES", 3)
+    monkeypatch.setattr(rehearsal, "_MOST_CASES", 3)
+    monkeypatch.setattr(rehearsal, "_RACED_PLANS", 0)
+    monkeypatch.setattr(repertoire, "_DRAWN_CONSTANTS", 10)
     monkeypatch.setattr(networks, "_EPISODES_A_PROBLEM", 6)
     monkeypatch.setattr(networks, "_UPDATES", 5)
     for name in ("CORRECTING", "_LATENT"):

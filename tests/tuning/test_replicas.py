@@ -1,5 +1,6 @@
 import threading
 from contextlib import ExitStack, contextmanager
+from math import inf
 
 import psycopg
 import pytest
@@ -9,6 +10,7 @@ from joinwise.core.errors import Disconnected
 from joinwise.core.outcome import Verdict
 from joinwise.engines.scratch import free_port, run_program, scratch_postgres, server_folder, serving
 from joinwise.store import Store
+from joinwise.training import course
 
 OUTPUTS = ["count(*)", "min(i.name)", "sum(s.id)", "max(r.id)", "count(DISTINCT i.name)", "avg(r.id)"]
 
@@ -31,7 +33,9 @@ def stop_when_used(url, data, stopped):
     stopped.set()
 
 
-def test_a_run_finishes_when_one_of_two_replicas_is_stopped(misjudged_script, slow_query, tmp_path, caplog):
+@pytest.fixture
+def two_replicas(misjudged_script):
+    """The second is stopped as soon as it runs a query of the workload."""
     with ExitStack() as stack:
         primary = stack.enter_context(scratch_postgres({"shared_buffers": "32MB"}))
         with psycopg.connect(primary, autocommit=True) as connection:
@@ -40,15 +44,27 @@ def test_a_run_finishes_when_one_of_two_replicas_is_stopped(misjudged_script, sl
         stopped = threading.Event()
         stopper = threading.Thread(target=stop_when_used, args=(lost, data, stopped))
         stopper.start()
-        try:
-            outcomes = joinwise.tune(kept, [slow_query(each) for each in OUTPUTS], "40s", tmp_path, replicas=[lost])
-        finally:
-            stopped.set()
-            stopper.join()
+        stack.callback(stopper.join)
+        stack.callback(stopped.set)
+        yield kept, lost
 
+
+def test_tuning_finishes_when_one_of_two_replicas_is_stopped(two_replicas, slow_query, tmp_path, caplog):
+    kept, lost = two_replicas
+    outcomes = joinwise.tune(kept, [slow_query(each) for each in OUTPUTS], "40s", tmp_path, replicas=[lost])
     assert "server 2" in caplog.text
     assert [each.verdict for each in outcomes] == [Verdict.PINNED] * len(OUTPUTS)
     assert len({pin.template for pin in Store(tmp_path).pins()}) == len(OUTPUTS)
+
+
+def test_training_finishes_when_one_of_two_replicas_is_stopped(two_replicas, tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(course, "_MOST_DRILLS", 2)
+    monkeypatch.setattr(course, "_NETWORK_SECONDS", inf)
+    kept, lost = two_replicas
+    queries = [f"SELECT {each}(r.id) FROM refund r JOIN sale s ON s.id = r.id" for each in ("min", "max")]
+    report = joinwise.train(kept, queries, "10m", tmp_path, replicas=[lost])
+    assert "server 2" in caplog.text
+    assert report.routines == 2
 
 
 def test_a_replica_that_never_answers_is_left_out(new_postgres_database, misjudged_script, slow_query, tmp_path):

@@ -8,7 +8,7 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Plan
-from joinwise.sql.analysis import Analysis, Rewrite
+from joinwise.sql.analysis import Analysis, Rewrite, vet
 from joinwise.sql.template import Template, spelled
 from joinwise.store import Store
 
@@ -32,7 +32,29 @@ class Model(Protocol):
         """An answer that needs no analysis, if it has one."""
         ...
 
+    def dismissal(self, template: Template, values: tuple[str, ...]) -> str:
+        """Why the statement is not worth an analysis, if it is not."""
+        ...
+
     def __call__(self, analysis: Analysis) -> Advice: ...
+
+
+def unpinned_advice(
+    engine: Engine, model: Model | None, template: Template, values: tuple[str, ...], without_model: str = ""
+) -> Advice:
+    """Raises `Rejected` for a statement that the engine refuses."""
+    try:
+        if model and (recalled := model.recall(template, values)):
+            return recalled
+        if model and (dismissal := model.dismissal(template, values)):
+            vet(engine, template.fill(values))
+            return Advice(Source.NATIVE, dismissal)
+        analysis = Analysis(engine, template, values)
+        if not analysis.joins:
+            return Advice(Source.NATIVE, "it has no join")
+        return model(analysis) if model else Advice(Source.NATIVE, without_model)
+    except Unsupported as error:
+        return Advice(Source.NATIVE, f"skipped: {error}")
 
 
 class Advisor:
@@ -58,15 +80,7 @@ class Advisor:
         if pin:
             is_active = pin.status is Status.ACTIVE
             return Advice(Source.PINNED, reason, pin.plan(values)) if is_active else Advice(Source.NATIVE, reason)
-        if self.model and (recalled := self.model.recall(template, values)):
-            return recalled
-        try:
-            analysis = Analysis(self.engine, template, values)
-            if not analysis.joins:
-                return Advice(Source.NATIVE, "it has no join")
-            return self.model(analysis) if self.model else Advice(Source.NATIVE, f"{reason}, and no model is trained")
-        except Unsupported as error:
-            return Advice(Source.NATIVE, f"skipped: {error}")
+        return unpinned_advice(self.engine, self.model, template, values, f"{reason}, and no model is trained")
 
     def _pin(self, template: Template, values: tuple[str, ...]) -> tuple[Pin | None, str]:
         """The pin that decides: an active one, or one that was disabled so that these values run natively."""

@@ -6,13 +6,14 @@ from math import exp, log
 from statistics import fmean
 from typing import NamedTuple
 
+from joinwise.core.graph import JoinGraph
 from joinwise.core.plan import Run
 from joinwise.core.space import PlanSpace, Subplan
 from joinwise.core.tree import JoinTree, Method, Scan, joins, unreduced
 from joinwise.cost.fitting import fit_prices
 
 # Engines search every order up to about this many relations, and their planning time stops growing there.
-_SEARCHED_RELATIONS = 12
+_SEARCHED_RELATIONS = 10
 _TEMPTING = 30  # a scan that costs this many times all the joins is one that no engine would choose
 _LEAST_SAVING = 0.003  # seconds
 _PRIOR_DOUBT, _PRIOR_RUNS = 0.3, 5
@@ -33,7 +34,6 @@ class Signs(NamedTuple):
 def signs_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> Signs:
     def of_block(space: PlanSpace, plan: Subplan) -> tuple[float, ...]:
         graph = space.graph
-        edges = sum(adjacent.bit_count() for adjacent in graph.adjacent) / 2
         total, scans = space.total(plan), [space.cost_model.scan(space, relation) for relation in graph.indexes]
         reading = min(total, sum(scans[relation] for relation in _read_whole(space, plan.tree)))
         return (
@@ -41,10 +41,16 @@ def signs_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> Signs:
             total - reading,
             min(sum(scans), _TEMPTING * (total - reading)),
             sum(space.estimator.rows(join.relations) for join in joins(plan.tree)),
-            edges * 1.5 ** min(len(graph.relations), _SEARCHED_RELATIONS),
+            orders_weighed(graph, len(graph.relations)),
         )
 
     return Signs(1.0, *map(sum, zip(*(of_block(*each) for each in plans), strict=True)))
+
+
+def orders_weighed(graph: JoinGraph, searched: int) -> float:
+    """About how many, by an engine that orders that many of the relations at once."""
+    edges = sum(adjacent.bit_count() for adjacent in graph.adjacent) / 2
+    return edges * (searched / max(1, len(graph.relations))) ** 2 * 2.0 ** min(searched, _SEARCHED_RELATIONS)
 
 
 def _read_whole(space: PlanSpace, tree: JoinTree) -> list[int]:
@@ -62,10 +68,9 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    native: Signs = Signs(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-5)  # noqa: RUF009
-    ours: Signs = Signs(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-8)  # noqa: RUF009
+    native: Signs = Signs(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-6)  # noqa: RUF009
+    ours: Signs = Signs(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-9)  # noqa: RUF009
     doubt: float = _PRIOR_DOUBT  # how far the logarithm of the gain falls short of its forecast, on average
-    planning: float = 7e-4  # seconds for each relation. A clock would make the answer depend on the machine's load
 
     @classmethod
     def fitted(cls, seen: Sequence[Observation]) -> "Forecast":
@@ -93,11 +98,11 @@ class Forecast:
         native, ours = self.seconds(signs)
         return native / ours
 
-    def objection(self, signs: Signs, relations: int) -> str:
+    def objection(self, signs: Signs) -> str:
         """Why the model's plan is not worth serving, if it is not."""
         native, ours = self.seconds(signs)
         if native < ours * exp(self.doubt):
             return f"the predicted gain, {native / ours:.1f}x, is within the model's uncertainty"
-        if native - ours < max(self.planning * relations, _LEAST_SAVING):
+        if native - ours < _LEAST_SAVING:
             return f"it should take about {1000 * native:.1f} ms, which is too short to gain from planning"
         return ""

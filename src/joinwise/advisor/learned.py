@@ -5,43 +5,58 @@ from contextlib import suppress
 from joinwise.advisor import Advice, Source
 from joinwise.advisor.planner import propose
 from joinwise.advisor.policy import Policy
+from joinwise.advisor.routine import AFRESH, FIRST_PLAN, NATIVE
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
+from joinwise.estimators.skimming import Skimmer
 from joinwise.sql.analysis import Analysis, Rewrite
 from joinwise.sql.block import Block
 from joinwise.sql.template import Template, template_of
 
 _MOST_RELATIONS = 60
+_DISTRUST = "the model's plans did not beat the engine's in training"
 
 
 class Learned:
     def __init__(self, engine: Engine, policy: Policy) -> None:
         self.engine, self.policy = engine, policy
+        self.skim = Skimmer(engine, policy.synopsis)
 
     def warm_up(self) -> None:
-        """Read the catalogue and build the parser now, so that the first statement does not wait for them."""
+        """Read the catalogue, index the texts and build the parser, so that no statement waits for them."""
         sources = [sketch.source for sketch in self.policy.synopsis.values()]
         self.engine.tables({*sources, *(name.rpartition(".")[2] for name in self.policy.synopsis)})
-        for pin in list(filter(None, self.policy.routines.values()))[:1]:
-            self.engine.fingerprint(pin.dependencies)
+        for routine in list(self.policy.routines.values())[:1]:
+            self.engine.fingerprint(routine.dependencies)
+        for column in (column for sketch in self.policy.synopsis.values() for column in sketch.columns.values()):
+            len(column.entries)
         for sketch in [sketch for sketch in self.policy.synopsis.values() if sketch.hashes][:1]:
-            column = self.engine.quote(next(iter(sketch.hashes)))
-            template = template_of(f"SELECT count(*) FROM {sketch.source} a JOIN {sketch.source} b USING ({column})")
+            key = self.engine.quote(next(iter(sketch.hashes)))
+            template = template_of(
+                f"SELECT count(*) FROM {sketch.source} a JOIN {sketch.source} b ON a.{key} = b.{key}"
+            )
             with suppress(Rejected, Unsupported):
+                self.dismissal(template, ())
                 self(Analysis(self.engine, template, ()))
 
     def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
-        if template.key not in self.policy.routines:
+        if not (routine := self.policy.routines.get(template.key)) or self._drift(routine.dependencies.tables):
             return None
-        if (pin := self.policy.routines[template.key]) is None:
-            return Advice(Source.NATIVE, "in training, its template was too quick to gain from planning")
-        if not pin.serves(values) or self._drift(pin.dependencies.tables):
+        way = routine.way_for(self.skim(template), values)
+        if way == NATIVE:
+            return Advice(Source.NATIVE, "in training, the engine's own plan did best on constants like these")
+        if way == AFRESH or routine.fingerprint != self.engine.fingerprint(routine.dependencies):
             return None
-        if pin.fingerprint != self.engine.fingerprint(pin.dependencies):
-            return None
-        gain = pin.native_seconds / pin.seconds
-        reason = f"in training, this plan was {gain:.1f}x as fast on its template"
-        return Advice(Source.MODEL, reason, pin.plan(values), Rewrite(pin.script, frozenset(pin.fixed), frozenset()))
+        chosen = routine.plans[way - FIRST_PLAN]
+        rewrite = Rewrite(chosen.script, frozenset(dict(chosen.fixed)), frozenset())
+        return Advice(
+            Source.MODEL, "in training, this plan did best on constants like these", chosen.plan(values), rewrite
+        )
+
+    def dismissal(self, template: Template, values: tuple[str, ...]) -> str:
+        if not self.policy.is_trusted:
+            return _DISTRUST
+        return self.policy.glance.objection(self.skim(template), values)
 
     def __call__(self, analysis: Analysis) -> Advice:
         if reason := self._objection(analysis):
@@ -50,7 +65,7 @@ class Learned:
             proposal = propose(self.engine, self.policy, analysis)
         except Rejected as error:
             return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
-        if reason := self.policy.forecast.objection(proposal.signs, proposal.relations):
+        if reason := self.policy.forecast.objection(proposal.signs):
             return Advice(Source.NATIVE, reason)
         if not analysis.has_same_columns(proposal.plan.sql):
             return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")
@@ -59,7 +74,7 @@ class Learned:
 
     def _objection(self, analysis: Analysis) -> str:
         if not self.policy.is_trusted:
-            return "the model's plans did not beat the engine's in training"
+            return _DISTRUST
         stored = {given: table.name for given, table in analysis.tables.items() if not table.is_view}
         if unknown := sorted({*stored.values()} - self.policy.synopsis.keys()):
             return f"the model does not know the table {unknown[0]}; train it again"

@@ -38,10 +38,6 @@ class Proposal:
     spaces: Mapping[Block, PlanSpace]
     plans: Mapping[Block, Subplan]
 
-    @property
-    def relations(self) -> int:
-        return sum(len(block.items) for block in self.plans)
-
     @cached_property
     def signs(self) -> Signs:
         return signs_of((self.spaces[block], plan) for block, plan in self.plans.items())

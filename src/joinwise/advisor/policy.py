@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from joinwise.advisor.forecast import Forecast, Signs
-from joinwise.core.pin import Pin
+from joinwise.advisor.glance import Glance, Work
+from joinwise.advisor.routine import Routine
 from joinwise.cost.physical import Prices
 from joinwise.estimators.sketches import Synopsis
 from joinwise.model.model import Model as Agent
@@ -36,8 +37,8 @@ class Policy:
     sizes: Sizes = Sizes.SKETCHED
     chooser: Chooser = Chooser.SEARCH
     is_trusted: bool = True  # its plans beat the engine's on the workload, and did not lose on held-out templates
-    # For some of the workload's templates, what did best over many constants: one plan, or None for the native one.
-    routines: Mapping[str, Pin | None] = field(default_factory=dict)
+    glance: Glance = field(default_factory=Glance)
+    routines: Mapping[str, Routine] = field(default_factory=dict)  # by template
 
     def save(self, files: ModelFiles) -> None:
         """The synopsis is saved apart, as soon as it is read."""
@@ -46,27 +47,30 @@ class Policy:
         description = {
             "dialect": self.dialect,
             "prices": self.prices._asdict(),
-            "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt, self.forecast.planning],
+            "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt],
+            "glance": self.glance,
             "has_agent": self.agent is not None,
             "sizes": self.sizes,
             "chooser": self.chooser,
             "is_trusted": self.is_trusted,
-            "routines": {template: pin and pin.as_json() for template, pin in self.routines.items()},
+            "routines": {template: routine.as_json() for template, routine in self.routines.items()},
         }
         write_tensors(files.policy, description, {})
 
     @classmethod
     def load(cls, files: ModelFiles, synopsis: Synopsis | None = None) -> "Policy":
         fields, _ = read_tensors(files.policy)
-        native, ours, doubt, planning = fields["forecast"]
+        native, ours, doubt = fields["forecast"]
+        seconds, planning = fields["glance"]
         return cls(
             fields["dialect"],
             load_synopsis(files.synopsis) if synopsis is None else synopsis,
             Prices(**fields["prices"]),
-            Forecast(Signs(*native), Signs(*ours), doubt, planning),
+            Forecast(Signs(*native), Signs(*ours), doubt),
             load_model(files.agent) if fields["has_agent"] else None,
             Sizes(fields["sizes"]),
             Chooser(fields["chooser"]),
             fields["is_trusted"],
-            {template: pin and Pin.from_json(pin) for template, pin in fields["routines"].items()},
+            Glance(Work(*seconds), planning),
+            {template: Routine.from_json(routine) for template, routine in fields["routines"].items()},
         )

@@ -23,6 +23,8 @@ from joinwise.store.models import ModelFiles
 
 log = logging.getLogger("joinwise")
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -52,6 +54,8 @@ def answers(database: str | Path, queries: Queries, store: str | Path, candidate
         # Otherwise a statement now and then waits 50 ms for the collector to go over every imported module.
         gc.freeze()
         stack.callback(gc.unfreeze)
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         for statement in statements:
             answer = _answer(advisor, statement)
             yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer

@@ -8,15 +8,17 @@ from pathlib import Path
 from time import monotonic
 
 from joinwise.api.inputs import Queries, seconds_in, statements_in
-from joinwise.core.errors import Disconnected, UsageError
+from joinwise.core.errors import Disconnected
 from joinwise.core.outcome import Outcome
 from joinwise.core.space import Planner
 from joinwise.core.statement import Statement
-from joinwise.engines import dialect_of, open_engine
+from joinwise.engines import open_engine
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
-from joinwise.tuning.replicas import Shift, spread
+from joinwise.tuning.replicas import Shift, servers_of
 from joinwise.tuning.schedule import Progress, Schedule
+from joinwise.tuning.sharing import tune_on_all
+from joinwise.tuning.stopwatch import Stopwatch
 from joinwise.tuning.tuner import Tuner
 
 log = logging.getLogger("joinwise")
@@ -37,39 +39,43 @@ def tune(
     `load` is the share of the time in which each server may be kept busy.
     """
     deadline = monotonic() + seconds_in(budget)
-    if not 0 < load <= 1:
-        raise UsageError(f"the load is a share above 0 and at most 1, not {load}")
     with closing(open_engine(database)) as engine:
-        if any(dialect_of(replica) != engine.dialect for replica in replicas):
-            raise UsageError("a replica has to be of the same engine as the database")
+        stopwatch, servers = Stopwatch(engine, deadline, load), servers_of(database, replicas)
         statements = statements_in(queries, engine, log.warning)
-    Store(store).prepare()
-    if replicas:
-        return spread(partial(_work, store, load, None), [str(database), *replicas], statements, deadline, progress)
-    shift = _work(store, load, progress, str(database), statements, deadline)
+        Store(store).prepare()
+        if replicas:
+            return tune_on_all(partial(_tune_on, store, load), servers, statements, deadline, progress)
+        shift = _shift(stopwatch, store, statements, progress)
     while shift.lost and shift.lost.is_passing:
-        shift = _work(store, load, progress, str(database), statements, deadline)
+        shift = _tune_on(store, load, str(database), statements, deadline, progress)
     if shift.lost:
         raise shift.lost
-    return shift.outcomes
+    return shift.result
 
 
-def _work(
+def _tune_on(
     store: str | Path,
     load: float,
-    progress: Progress | None,
-    database: str,
+    server: str,
     statements: Sequence[Statement],
     deadline: float,
-) -> Shift:
-    schedule = None
+    progress: Progress = lambda phase, outcome: None,
+) -> Shift[list[Outcome]]:
     try:
-        with closing(open_engine(database)) as engine:
-            tuner = Tuner(engine, Store(store), deadline, _agent_in(store), load)
-            schedule = Schedule(tuner, statements, progress or (lambda phase, outcome: None))
-            schedule.run()
+        with closing(open_engine(server)) as engine:
+            return _shift(Stopwatch(engine, deadline, load), store, statements, progress)
     except Disconnected as error:
-        return Shift(schedule.entries.outcomes if schedule else [], error)
+        return Shift([], error)
+
+
+def _shift(
+    stopwatch: Stopwatch, store: str | Path, statements: Sequence[Statement], progress: Progress
+) -> Shift[list[Outcome]]:
+    schedule = Schedule(Tuner(stopwatch, Store(store), _agent_in(store)), statements, progress)
+    try:
+        schedule.run()
+    except Disconnected as error:
+        return Shift(schedule.entries.outcomes, error)
     return Shift(schedule.entries.outcomes)
 
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, Queries, StoreFolder, time_left
+from joinwise.cli.options import AsJson, Budget, Database, Load, Queries, Replicas, StoreFolder, time_left
+from joinwise.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from joinwise.training.course import Report
@@ -24,12 +25,14 @@ def train(
         str, typer.Option(metavar="NAME", help="default, ddos, ddqn, dq, rejoin, latent or latent-tabular.")
     ] = "default",
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
+    replica: Replicas = None,
+    load: Load = 1.0,
 ) -> None:
     """Learn to plan queries that were never run. Run it again to resume, or after the data has changed."""
     from joinwise.api import training
 
     with _training_progress() as progress:
-        report = training.train(database, queries, time_left(budget), store, agent, seed, progress)
+        report = training.train(database, queries, time_left(budget), store, agent, seed, progress, replica or (), load)
     for verdict, reasons in (("skipped", report.skipped), ("rejected", report.rejected)):
         for name, reason in reasons.items():
             typer.echo(f"{name}: {verdict}: {reason}", err=True)

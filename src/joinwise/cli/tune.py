@@ -4,17 +4,8 @@ import json
 
 import typer
 
-from joinwise.cli.options import (
-    DEFAULT_STORE,
-    AsJson,
-    Budget,
-    Database,
-    Load,
-    Queries,
-    Replicas,
-    StoreFolder,
-    time_left,
-)
+from joinwise.cli.options import AsJson, Budget, Database, Load, Queries, Replicas, StoreFolder, time_left
+from joinwise.store import DEFAULT_STORE
 
 
 def tune(

@@ -1,13 +1,17 @@
 """Sets of relations, and of variables, are integers with one bit for each member."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 
 
-def members(bits: int) -> Iterator[int]:
+@lru_cache(1 << 14)
+def members(bits: int) -> tuple[int, ...]:
+    found = []
     while bits:
         lowest = bits & -bits
-        yield lowest.bit_length() - 1
+        found.append(lowest.bit_length() - 1)
         bits ^= lowest
+    return tuple(found)
 
 
 def bits_of(indexes: Iterable[int]) -> int:

@@ -13,15 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joinwise.core.bits import bits_of, is_single, members, union, within
-from joinwise.core.catalog import Catalog
+from joinwise.core.catalog import Catalog, Estimate, Table
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, Lookup, Predicate
 from joinwise.estimators.engine import TextbookEstimates
-from joinwise.estimators.selection import Selection
+from joinwise.estimators.filters import filter_of
+from joinwise.estimators.selection import Selection, mask_of
 from joinwise.estimators.sketches import Hashes, Key, Synopsis
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.block import Block
-from joinwise.sql.model import Select, Uses
+from joinwise.sql.model import Condition, Select, Uses
 from joinwise.sql.scans import Scans
 
 Weights = NDArray[np.float32]
@@ -30,19 +31,23 @@ Weights = NDArray[np.float32]
 _LUCKY_WALKERS = 0.3
 # People ask questions that have answers, so filters on different keys agree more often than chance would have it.
 _AGREEMENT = 0.15
+_EFFORT_OF_A_FILTER = 0.2  # of reading the table
+_EFFORT_BY_INDEX = 2.0  # of reading all of it in order through an index, against a scan
+_SERVED_BY_INDEX = ("in", "between", "<", "<=", ">", ">=")
 
 
 def sketched_sizes(
     catalog: Catalog, scans: Scans, synopsis: Synopsis, inner: Iterable[tuple[Block, Estimator]] = ()
 ) -> "SketchedSizes":
     """The engine is asked only about what the sketches cannot answer. `inner` has the sizes of subqueries."""
-    block = scans.block
-    selections = {
-        index: Selection(synopsis[item.table.name], item.table, block.filters[item], scans.workshop.values)
-        for index, item in enumerate(block.items)
-        if item.table and item.table.name in synopsis and not item.column_list and synopsis[item.table.name].sampled
-    }
-    graph = measured_graph(catalog, scans, {index: each.estimate for index, each in selections.items()})
+    block, values = scans.block, scans.workshop.values
+    selections, estimates = {}, {}
+    for index, item in enumerate(block.items):
+        if item.table and not item.column_list and (sketch := synopsis.get(item.table.name)) and sketch.sampled:
+            filters = block.filters[item]
+            selections[index] = Selection(sketch, [mask_of(sketch, each, values) for each in filters])
+            estimates[index] = _scan_estimate(selections[index], item.table, filters, values)
+    graph = measured_graph(catalog, scans, estimates)
     for index, selection in selections.items():
         selection.consult(graph.relations[index].estimate)
     outputs = {each.select: _output_rows(each.select, sizes) for each, sizes in inner}
@@ -51,6 +56,22 @@ def sketched_sizes(
         for index, relation in enumerate(graph.relations)
     ]
     return SketchedSizes(graph, selections, rows)
+
+
+def _scan_estimate(
+    selection: Selection, table: Table, filters: Sequence[Condition], values: Sequence[str]
+) -> Estimate | None:
+    """None where only the engine can say, as whether an index serves a pattern."""
+    sketch, leading = selection.sketch, {index.columns[0] for index in table.indexes}
+    efforts = [sketch.effort * (1 + _EFFORT_OF_A_FILTER * len(filters))]
+    for condition in filters:
+        if any(ref.name in leading for ref in condition.text.refs):
+            test = filter_of(condition, values)
+            if not test or test.operator not in _SERVED_BY_INDEX or (mask := sketch.passing(test)) is None:
+                return None
+            share, scatter = np.count_nonzero(mask) / len(mask), 1 - condition.text.refs[0].column.correlation ** 2
+            efforts.append(1 + share * (_EFFORT_BY_INDEX * sketch.effort + scatter * sketch.rows))
+    return Estimate(selection.rows, min(efforts)) if selection.is_sure else None
 
 
 def _output_rows(select: Select, sizes: Estimator) -> float:

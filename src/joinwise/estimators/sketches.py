@@ -2,10 +2,10 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 from zlib import crc32
@@ -33,7 +33,7 @@ class Kind(StrEnum):
     HASHES = "hashes"  # of texts, which answer for equality alone
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ColumnSample:
     kind: Kind
     dictionary: NDArray[Any]  # the distinct values in order. Texts are UTF-8, each between two NULs
@@ -113,14 +113,17 @@ class _Texts:
         allowed = np.zeros(1 + len(self), bool)
         allowed[1 + start : 1 + end] = True
         for piece in (piece for piece in pieces if piece.strip(b"\0")):
-            found = re.compile(re.escape(piece)).finditer(self._buffer, self._ends[start], self._ends[end] + 1)
-            hits = [match.start() for match in islice(found, _MOST_HITS)]
+            hits = list(islice(self._places(piece, int(self._ends[start]), int(self._ends[end]) + 1), _MOST_HITS))
             if len(hits) == _MOST_HITS:
                 return None
             holding = np.zeros_like(allowed)
             holding[self._ends.searchsorted(hits)] = True
             allowed &= holding
         return allowed
+
+    def _places(self, piece: bytes, start: int, end: int) -> Iterator[int]:
+        while (start := self._buffer.find(piece, start, end) + 1) > 0:
+            yield start - 1
 
 
 def _entry(kind: Kind, value: Any) -> Any:
@@ -168,6 +171,14 @@ class TableSketch:
     hashes: Mapping[str, Hashes]  # of the sampled rows' key columns. A key of several hashes to their sum
     keys: Mapping[Key, KeyCounts]  # the most distinct first
 
+    @cached_property
+    def by_lower_case(self) -> Mapping[str, str]:
+        return {name.lower(): name for name in self.columns}
+
+    def passing(self, test: Filter | None) -> Mask | None:
+        column = test and self.columns.get(test.column)
+        return _passing(column, test) if test and column else None
+
     def drift(self, table: Table | None) -> str:
         """Why the sketch no longer describes the table, if it does not."""
         if table is None or signature_of(table) != self.signature:
@@ -178,6 +189,9 @@ class TableSketch:
             return f"it has gone from {self.rows:,.0f} rows to {table.rows:,.0f}"
         return ""
 
+
+# A statement's filters are evaluated when it is skimmed, and again when it is planned.
+_passing = lru_cache(64)(ColumnSample.passing)
 
 Synopsis = Mapping[str, TableSketch]  # by the table's name
 

@@ -9,6 +9,7 @@ from joinwise.core.plan import Dependencies, Script
 from joinwise.core.tree import Method
 from joinwise.sql.binder import Binder, Findings
 from joinwise.sql.block import Block
+from joinwise.sql.limits import limited_code
 from joinwise.sql.model import Cte, Text, Uses
 from joinwise.sql.rendering import Choice, Renderer
 from joinwise.sql.safety import check_harmless
@@ -24,14 +25,19 @@ class Rewrite:
     methods: frozenset[Method]
 
 
+def vet(catalog: Catalog, text: str) -> tuple[Column, ...]:
+    """A statement's columns. Raises `Unsupported` if it must not be run, and `Rejected` if the engine refuses it."""
+    check_harmless(limited_code(text), catalog)
+    return catalog.describe(text)
+
+
 class Analysis:
     """Raises `Unsupported` if it must not be run or cannot be rewritten, and `Rejected` if the engine refuses it."""
 
     def __init__(self, catalog: Catalog, template: Template, values: tuple[str, ...]) -> None:
         self.template, self.values = template, values
         self.source = Source(template.pieces, values)
-        check_harmless(self.source.tokens, catalog)
-        self.columns: tuple[Column, ...] = catalog.describe(self.source.text)
+        self.columns = vet(catalog, self.source.text)
         self.workshop = Workshop(catalog, values)
         self._findings = Findings()
         try:

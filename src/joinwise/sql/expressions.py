@@ -40,6 +40,7 @@ class Expressions:
     binder: "Binder"
     scope: Scope
     seen: Sightings = field(default_factory=Sightings)
+    _columns: dict[int, tuple[exp.Column, Text]] = field(default_factory=dict, init=False)  # by the node's identity
 
     def within(self, scope: Scope) -> "Expressions":
         return replace(self, scope=scope)
@@ -50,6 +51,11 @@ class Expressions:
         return self.binder.source.cut(span_of(node), holes, can_raise)
 
     def column(self, node: exp.Column) -> Text:
+        if id(node) not in self._columns:
+            self._columns[id(node)] = node, self._column(node)
+        return self._columns[id(node)][1]
+
+    def _column(self, node: exp.Column) -> Text:
         if not node.table and not node.this.args.get("quoted") and node.name.lower() in _KEYWORD_VALUES:
             return Text.of(node.name)
         found = None if node.is_star else self._path(node.parts)

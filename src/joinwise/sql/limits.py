@@ -1,9 +1,9 @@
 """How large a statement may be. Anything past these limits is left as written."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.lexer import Token
+from joinwise.sql.lexer import Token, tokens
 
 MAX_TOKENS = 50_000
 MAX_NESTING = 30
@@ -11,10 +11,11 @@ MAX_RELATIONS = 200  # in one join
 MAX_ALIASES = 5_000  # in a statement with its views opened, which can double at each level
 
 
-def limited(stream: Iterable[Token]) -> list[Token]:
+@lru_cache(1)  # one statement is read by several steps in turn
+def limited_code(text: str) -> list[Token]:
     """The tokens that are not comments. It stops reading as soon as a limit is passed."""
     found, depth = [], 0
-    for token in stream:
+    for token in tokens(text):
         if token.kind == "symbol":
             depth += (token.text in "([") - (token.text in ")]")
             if depth > MAX_NESTING:

@@ -37,8 +37,15 @@ class Text:
 
     @staticmethod
     def of(*pieces: "Part | Text") -> "Text":
-        texts = [piece if isinstance(piece, Text) else Text((piece,)) for piece in pieces]
-        return Text(tuple(part for text in texts for part in text.parts), any(text.can_raise for text in texts))
+        parts: list[Part] = []
+        can_raise = False
+        for piece in pieces:
+            if isinstance(piece, Text):
+                parts += piece.parts
+                can_raise |= piece.can_raise
+            else:
+                parts.append(piece)
+        return Text(tuple(parts), can_raise)
 
     @staticmethod
     def join(separator: str, texts: Iterable["Text"]) -> "Text":

@@ -9,8 +9,8 @@ from itertools import pairwise
 from joinwise.core.catalog import Catalog
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import Token, code, tokens
-from joinwise.sql.limits import limited
+from joinwise.sql.lexer import Token, code
+from joinwise.sql.limits import limited_code
 from joinwise.sql.template import Template, template_of
 
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
@@ -33,8 +33,8 @@ def called_names(stream: list[Token]) -> set[str]:
 
 def query_template(text: str) -> Template:
     """The template of a statement that passes the checks which need no catalogue."""
-    check_shape(limited(tokens(text)))
-    return template_of(text)
+    check_shape(stream := limited_code(text))
+    return template_of(text, stream)
 
 
 def check_shape(stream: list[Token]) -> None:

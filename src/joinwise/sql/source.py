@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from joinwise.sql.lexer import Token, tokens
-from joinwise.sql.limits import limited
+from joinwise.sql.lexer import Token
+from joinwise.sql.limits import limited_code
 from joinwise.sql.model import Part, Text
 
 # SQL cannot hold a NUL, so a pair of them can stand around the number of a template's slot.
@@ -23,7 +23,7 @@ class Source:
         edges = list(accumulate(map(len, chunks)))
         self.text = "".join(chunks)
         self.slots = [(edges[2 * slot], edges[2 * slot + 1]) for slot in range(len(values))]
-        self.tokens = limited(tokens(self.text))
+        self.tokens = limited_code(self.text)
         self._starts = [token.start for token in self.tokens]
         self._ends = [token.end for token in self.tokens]
         self._slot_at = {start: slot for slot, (start, _) in enumerate(self.slots)}

@@ -77,8 +77,8 @@ def spelled(slot: Slot, parameter: Callable[[str], str]) -> str:
     return ", ".join([(parameter(name) if name else text) + cast for text, name, cast in slot])
 
 
-def template_of(text: str) -> Template:
-    stream = _with_placeholders(text, code(text))
+def template_of(text: str, its_code: list[Token] | None = None) -> Template:
+    stream = _with_placeholders(text, its_code or code(text))
     while stream and stream[-1].text == ";":
         stream.pop()
     doubles_percent = any(token.kind == "parameter" and token.text[0] == "%" for token in stream)

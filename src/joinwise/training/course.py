@@ -1,16 +1,16 @@
 """One run of `train`, phase by phase. Each phase has a share of the time that is left when it starts."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from statistics import geometric_mean
 from time import monotonic
 
 from joinwise.advisor.policy import Chooser, Policy, Sizes
-from joinwise.core.engine import Engine
-from joinwise.core.errors import Rejected, StoreError, TimedOut, Unsupported
+from joinwise.advisor.routine import Routine
+from joinwise.core.errors import StoreError, Unsupported
 from joinwise.core.statement import Statement
 from joinwise.cost.physical import Prices
 from joinwise.estimators.reading import KeyReader
@@ -22,20 +22,20 @@ from joinwise.store import Store
 from joinwise.store.models import ModelFiles
 from joinwise.training.exam import Mark, examine, speedup_of
 from joinwise.training.experience import Gym
-from joinwise.training.rehearsal import rehearse
+from joinwise.training.repertoire import Understudy, rehearse
 from joinwise.training.syllabus import Named, Syllabus
 from joinwise.training.variants import Variants
-from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
+from joinwise.tuning.replicas import spread
+from joinwise.tuning.stopwatch import Stopwatch
 
 log = logging.getLogger("joinwise")
 
 Progress = Callable[[str, str], None]  # the phase, and how far it has come
 
 _MOST_DRILLS = 800
-_REHEARSED_CASES = 6
 _NOISE = 1.1  # a gain on held-out templates has to be larger to count
 _LEAST_LEAD = 1.25
-_NETWORK_SECONDS = 6.0  # with less, importing and compiling them would take it all
+_NETWORK_SECONDS = 12.0  # with less, importing and compiling them would take it all
 
 
 @dataclass
@@ -59,17 +59,15 @@ class Report:
 
 
 class Course:
-    def __init__(
-        self, engine: Engine, store: Store, recipe: Recipe, seed: int, deadline: float, progress: Progress
-    ) -> None:
-        self.engine, self.recipe, self.seed, self.progress = engine, recipe, seed, progress
+    def __init__(self, stopwatch: Stopwatch, store: Store, recipe: Recipe, seed: int, progress: Progress) -> None:
+        self.stopwatch, self.engine = stopwatch, stopwatch.engine
+        self.recipe, self.seed, self.progress = recipe, seed, progress
         self.files = ModelFiles(store.folder)
-        self.stopwatch = Stopwatch(engine, deadline)
         self.syllabus = Syllabus(self.stopwatch)
         self.gym = Gym(self.stopwatch, store, patience=max(0.3, self.stopwatch.remaining / 200))
         self.report = Report(recipe.name, skipped=self.syllabus.skipped, rejected=self.syllabus.rejected)
 
-    def run(self, statements: Sequence[Statement]) -> Report:
+    def run(self, statements: Sequence[Statement], servers: Sequence[str]) -> Report:
         self.progress("reading the workload", "")
         self.syllabus.read(statements, self._after(0.2))
         self.report.templates = len(self.syllabus.templates)
@@ -82,7 +80,7 @@ class Course:
         self._count()
         policy = self._examine(self._train_networks(policy), held_out)
         policy.save(self.files)
-        self._rehearse(policy)
+        self._rehearse(policy, statements, servers)
         return self.report
 
     def _survey(self) -> Synopsis:
@@ -100,7 +98,7 @@ class Course:
     def _practise(self, policy: Policy, training: Sequence[Named]) -> Policy:
         analyses, drills = [analysis for _, analysis in training], self.gym.drills
         generated = self.syllabus.generated(Variants(self.stopwatch, policy.synopsis, analyses, self.seed), analyses)
-        with self._phase(0.3):
+        with self._phase(0.2):
             refit_at = 16
             for analysis in islice(chain(analyses, generated), _MOST_DRILLS):
                 self.progress("timing plans", f"{len(drills)} queries")
@@ -114,7 +112,7 @@ class Course:
 
     def _count(self) -> None:
         reader = KeyReader(self.engine)
-        with self._phase(0.15):
+        with self._phase(0.08):
             for drill in self.gym.drills:
                 self.progress("counting sub-joins", f"{self.report.counts:,} sizes")
                 self.stopwatch.check()
@@ -127,7 +125,7 @@ class Course:
         self.progress("training the representation", "")
         from joinwise.training.networks import Networks  # brings in JAX
 
-        deadline = self._after(0.4)
+        deadline = self._after(0.2)
         networks = Networks(self.gym.drills, policy, self.recipe, self.files, self.seed)
         representation = networks.representation(self._after(0.35, deadline))
         try:
@@ -147,9 +145,9 @@ class Course:
         self.progress("checking on held-out templates", "")
         previous = self._previous(policy.synopsis)
         rivals, report = self._rivals(replace(policy, routines=previous.routines if previous else {})), self.report
-        rivals = {name: self.gym.with_planning_time(each) for name, each in rivals.items()}
+        rivals = {name: self.gym.with_glance(each) for name, each in rivals.items()}
         marks: dict[str, list[Mark]] = {}
-        with self._phase(0.4):
+        with self._phase(0.2):
             marks = examine(self.stopwatch, rivals | ({"previous": previous} if previous else {}), held_out)
         report.speedups = {name: speedup_of(each) for name, each in marks.items() if each}
         report.planner = next(iter(rivals))
@@ -189,37 +187,31 @@ class Course:
             return None
         return previous if previous and previous.dialect == self.engine.dialect else None
 
-    def _rehearse(self, policy: Policy) -> None:
+    def _rehearse(self, policy: Policy, statements: Sequence[Statement], servers: Sequence[str]) -> None:
         """Templates that time does not reach keep what an earlier run found for them."""
         routines = dict(policy.routines)
-        variants = Variants(self.stopwatch, policy.synopsis, self.syllabus.analyses, self.seed)
-        pending = sorted(self.syllabus.templates.items(), key=lambda item: item[0] in routines)
-        try:
-            with self._phase(0.97):
-                for done, (key, cases) in enumerate(pending):
-                    self.progress("rehearsing templates", f"{done} of {len(pending)}")
-                    own = [analysis for _, analysis in cases]
-                    with self._phase(min(1.0, 1.5 / (len(pending) - done))):
-                        generated = self.syllabus.generated(variants, own, shapes=False)
-                        analyses = list(islice(chain(own, generated), max(len(own), _REHEARSED_CASES)))
-                        try:
-                            routines[key] = rehearse(self.gym, policy, cases[0][0], analyses)
-                        except (Rejected, TimedOut, Unsupported):
-                            routines.pop(key, None)
-        finally:
+        pending = sorted(self.syllabus.templates, key=lambda key: key in routines)
+
+        def keep(key: str, routine: Routine | None) -> None:
+            routines.update({key: routine} if routine else {})
+            pending.remove(key)
             self.report.routines = len(routines)
             replace(policy, routines=routines).save(self.files)
+            self.progress("rehearsing templates", f"{len(pending)} left")
+
+        self.progress("rehearsing templates", "")
+        with self._phase(0.97):
+            if len(servers) == 1:
+                rehearse(self.gym, policy, self.syllabus, [*pending], self.seed, keep)
+                return
+            understudy = Understudy(self.gym.store.folder, statements, self.seed, self.stopwatch.load)
+            for _, found in spread(understudy, servers, pending.copy, self.stopwatch.deadline):
+                for key, routine in found.items():
+                    keep(key, routine)
 
     def _after(self, share: float, deadline: float | None = None) -> float:
         now = monotonic()
         return now + share * ((deadline or self.stopwatch.deadline) - now)
 
-    @contextmanager
-    def _phase(self, share: float) -> Iterator[None]:
-        """Whatever uses the stopwatch inside it ends when that share of the time is up."""
-        outer, self.stopwatch.deadline = self.stopwatch.deadline, self._after(share)
-        try:
-            with suppress(BudgetSpent):
-                yield
-        finally:
-            self.stopwatch.deadline = outer
+    def _phase(self, share: float) -> AbstractContextManager[None]:
+        return self.stopwatch.at_most(share * self.stopwatch.remaining)

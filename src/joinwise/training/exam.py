@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from statistics import geometric_mean
 from time import perf_counter
 from typing import NamedTuple
 
+from joinwise.advisor import unpinned_advice
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -38,24 +40,25 @@ def examine(
 ) -> dict[str, list[Mark]]:
     """As many of the statements as there is time for. Every policy gets the same ones."""
     marks: dict[str, list[Mark]] = {name: [] for name in policies}
+    models = {name: Learned(stopwatch.engine, replace(policy, routines={})) for name, policy in policies.items()}
     with suppress(BudgetSpent):
         for done, (query, analysis) in enumerate(statements):
             stopwatch.check()
             limit = stopwatch.remaining / (1 + min(4, len(statements) - done))
             with suppress(Rejected, TimedOut, Unsupported):
-                for name, mark in _marks(stopwatch, policies, query, analysis, limit).items():
+                for name, mark in _marks(stopwatch, models, query, analysis, limit).items():
                     marks[name].append(mark)
     return marks
 
 
 def _marks(
-    stopwatch: Stopwatch, policies: Mapping[str, Policy], query: str, analysis: Analysis, limit: float
+    stopwatch: Stopwatch, models: Mapping[str, Learned], query: str, analysis: Analysis, limit: float
 ) -> dict[str, Mark]:
     engine, native = stopwatch.engine, Plan(analysis.source.text)
     answers: dict[str, tuple[Plan, float]] = {}
-    for name, policy in policies.items():
+    for name, model in models.items():
         start = perf_counter()
-        advice = Learned(engine, policy)(Analysis(engine, analysis.template, analysis.values))
+        advice = unpinned_advice(engine, model, analysis.template, analysis.values)
         answers[name] = advice.plan or native, perf_counter() - start
     plans = {plan.key: plan for plan in (*(plan for plan, _ in answers.values()), native)}
     runs: dict[str, list[Run]] = {key: [] for key in plans}

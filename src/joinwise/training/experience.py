@@ -9,6 +9,7 @@ from statistics import geometric_mean, median
 from time import monotonic, thread_time
 
 from joinwise.advisor.forecast import Forecast, Observation
+from joinwise.advisor.glance import Glance
 from joinwise.advisor.planner import Proposal, propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -20,6 +21,7 @@ from joinwise.cost.fitting import fit_prices, work_of
 from joinwise.cost.physical import PhysicalCost, Prices
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.reading import KeyReader
+from joinwise.estimators.skimming import Skimmer
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
 from joinwise.sql.analysis import Analysis
@@ -31,7 +33,7 @@ from joinwise.tuning.stopwatch import Stopwatch
 _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
-_OTHER_PLANS, _PLANNINGS_TIMED = 2, 5
+_OTHER_PLANS, _PLANNINGS_TIMED = 2, 11
 _OTHER_PRICES, _WIDTH = 8, 4
 
 
@@ -52,7 +54,7 @@ class Drill:
 
 class Gym:
     def __init__(self, stopwatch: Stopwatch, store: Store, patience: float) -> None:
-        """No run takes longer than `patience`."""
+        """No run of a drill takes longer than `patience`."""
         self.stopwatch, self.store, self.patience = stopwatch, store, patience
         self.engine = stopwatch.engine
         self.drills: list[Drill] = []
@@ -61,7 +63,7 @@ class Gym:
 
     def run(self, analysis: Analysis, plan: Plan, limit: float, trees: object = ()) -> Run:
         """A stored run will do, unless it was stopped short of this limit."""
-        statement, limit = digest(analysis.source.text), min(limit, self.patience)
+        statement = digest(analysis.source.text)
         for earlier in self._runs_of(statement):
             known: Run = earlier.run
             if earlier.plan == plan.key and (known.finished or known.seconds >= 0.8 * limit):
@@ -74,11 +76,13 @@ class Gym:
         return run
 
     def native(self, analysis: Analysis, ours: float) -> Run:
-        return self.run(analysis, Plan(analysis.source.text), max(_HOPELESS * ours, _HOPELESS_SECONDS))
+        return self.run(
+            analysis, Plan(analysis.source.text), min(max(_HOPELESS * ours, _HOPELESS_SECONDS), self.patience)
+        )
 
     def time(self, proposal: Proposal, limit: float) -> Run:
         trees = [tree_as_json(plan.tree) for plan in proposal.plans.values()]
-        return self.run(proposal.analysis, proposal.plan, limit, trees)
+        return self.run(proposal.analysis, proposal.plan, min(limit, self.patience), trees)
 
     def practise(self, policy: Policy, analysis: Analysis) -> None:
         """Time the model's plan, the native one and a few others, and take up those that `tune` has timed."""
@@ -124,14 +128,19 @@ class Gym:
         gains = [drill.native.seconds / drill.timed[0][1].seconds for drill in self.drills[:count] if drill.native]
         return geometric_mean(gains) if gains else 0.0
 
-    def with_planning_time(self, policy: Policy) -> Policy:
-        rates = []
-        for drill in self.drills[:_PLANNINGS_TIMED]:
+    def with_glance(self, policy: Policy) -> Policy:
+        """Fitted to the native runs, and to the time that this policy takes to plan the workload."""
+        skim, drilled, plannings = Skimmer(self.engine, policy.synopsis), [d.proposal.analysis for d in self.drills], []
+        for analysis in drilled[:_PLANNINGS_TIMED]:
             start = thread_time()
             with suppress(Unsupported):
-                relations = propose(self.engine, policy, drill.proposal.analysis).relations
-                rates.append((thread_time() - start) / relations)
-        return replace(policy, forecast=replace(policy.forecast, planning=median(rates))) if rates else policy
+                _ = propose(self.engine, policy, Analysis(self.engine, analysis.template, analysis.values)).plan
+                plannings.append(thread_time() - start)
+        natives = zip(drilled, (drill.native for drill in self.drills), strict=True)
+        seen = [
+            (skim(each.template), each.values, run) for each, run in natives if run and skim(each.template).is_whole
+        ]
+        return replace(policy, glance=Glance.fitted(policy.prices, median(plannings), seen)) if plannings else policy
 
     def stored_runs(self, proposal: Proposal) -> Iterator[tuple[Proposal, Run]]:
         """Those of the statement's other plans that the model could have made."""

@@ -1,98 +1,147 @@
-"""Finds for a template the one plan that does best over many constants, so that serving it needs no analysis."""
+"""Tunes one template on many constants, as far apart as they come, and learns which plan suits which."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, zip_longest
-from statistics import geometric_mean
+from dataclasses import dataclass
+from math import inf
 from time import perf_counter
 
-from joinwise.advisor.planner import Proposal, propose
-from joinwise.advisor.policy import Policy
-from joinwise.core.errors import Unsupported
-from joinwise.core.pin import Pin
+import numpy as np
+
+from joinwise.advisor.learned import Learned
+from joinwise.advisor.routine import (
+    FIRST_PLAN,
+    Floats,
+    OpenPlan,
+    Routine,
+    Values,
+    distances,
+    expected_losses,
+    place_of,
+)
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.sql.analysis import Analysis
-from joinwise.training.experience import Gym, other_plans
-from joinwise.tuning.stopwatch import BudgetSpent
+from joinwise.training.experience import Gym
+from joinwise.tuning.race import Race
+from joinwise.tuning.referee import Referee
+from joinwise.tuning.tuner import Tuner
 
-_FEWEST_CASES = 3
-_WORST_LOSS = 1.2  # against the native plan, on any constants
-
-
-def rehearse(gym: Gym, policy: Policy, name: str, cases: Sequence[Analysis]) -> Pin | None:
-    """None if it is too quick to plan. Raises `Unsupported` if it is best to plan each statement afresh.
-
-    The cases are of one template, and the first has the workload's own constants.
-    """
-    if len(cases) < _FEWEST_CASES and cases[0].values:
-        raise Unsupported("it has too few constants")
-    start = perf_counter()
-    fresh = [propose(gym.engine, policy, Analysis(gym.engine, case.template, case.values)) for case in cases]
-    planned_at = perf_counter()
-    gym.engine.fingerprint(cases[0].dependencies)
-    planning, recalling = (planned_at - start) / len(cases), perf_counter() - planned_at
-    planned = [gym.time(each, gym.patience).seconds for each in fresh]
-    natives = [gym.native(case, seconds) for case, seconds in zip(cases, planned, strict=True)]
-    afresh = [seconds + planning for seconds in planned]
-
-    best, leading = None, afresh
-    with suppress(BudgetSpent):
-        for proposal in _candidates(gym, policy, fresh):
-            limits = [min(_WORST_LOSS * n.seconds, 2 * own) + 0.001 for n, own in zip(natives, leading, strict=True)]
-            times = [seconds + recalling for seconds in _times(gym, proposal, cases, limits)]
-            if times and geometric_mean(times) < geometric_mean(leading):
-                best, leading = proposal, times
-    native, least = geometric_mean(each.seconds for each in natives), geometric_mean(leading)
-    if native < _WORST_LOSS * least and max(each.seconds for each in natives) < planning:
-        return None
-    if best is None or native < least:
-        raise Unsupported("no one plan suits all its constants")
-    return routine_of(name, best, least, native, all(each.finished for each in natives))
+_FEWEST_CASES, _MOST_CASES, _MOST_PLANS = 3, 40, 12
+_RACED_PLANS = 30
+# Shares of the template's time: for one race, and for one run on made-up constants.
+_RACE_SHARE, _RUN_SHARE = 1 / 14, 1 / 50
+# A run is stopped at this multiple of the case's best, and is then taken to need that multiple again.
+_HOPELESS = 2.0
+_WORTH_KEEPING = 0.9  # of the time of the best plan that is already kept
+_NOISE = 1.05
 
 
-def _candidates(gym: Gym, policy: Policy, fresh: Sequence[Proposal]) -> Iterator[Proposal]:
-    """Each case's own plan, the fastest that `tune` or training has timed for it, and then those of other prices."""
-    timed = (sorted(gym.stored_runs(each), key=lambda pair: pair[1]) for each in fresh)
-    fastest = (each for runs in timed for each, run in runs[:1] if run.finished)
-    others = chain.from_iterable(zip_longest(*(other_plans(each, policy.prices) for each in fresh[:2])))
-    seen = set()
-    for proposal in filter(None, chain(fresh, fastest, others)):
-        gym.stopwatch.check()
-        if proposal.rewrite.script not in seen:
-            seen.add(proposal.rewrite.script)
-            yield proposal
+@dataclass
+class _Case:
+    analysis: Analysis
+    place: Floats
+    seconds: list[float]  # of each way, with what it takes to come by the plan
 
 
-def _times(gym: Gym, proposal: Proposal, cases: Sequence[Analysis], limits: Sequence[float]) -> list[float]:
-    """Of one plan on every case. Empty as soon as it does not suit one."""
-    rewrite, own, times = proposal.rewrite, proposal.analysis, []
-    if not own.has_same_columns(proposal.plan.sql):
-        return []
-    for case, limit in zip(cases, limits, strict=True):
-        if any(case.values[slot] != own.values[slot] for slot in rewrite.fixed_slots):
-            return []
-        run = gym.run(case, Plan(rewrite.script.fill(case.values), proposal.plan.settings), limit)
-        if not run.finished or run.seconds > limit:
-            return []
-        times.append(run.seconds)
-    return times
+class Rehearsal:
+    def __init__(self, gym: Gym, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
+        """`own` are the workload's statements of one template."""
+        self.gym, self.tuner, self.model, self.own = gym, tuner, model, own
+        self.skim, self.dependencies = model.skim(own[0].template), own[0].dependencies
+        self.order = tuple(step.relation for step in self.skim.steps(own[0].values))
+        self.plans: list[OpenPlan] = []
+        self.cases: list[_Case] = []
+        self._seconds = gym.stopwatch.remaining
+        start = perf_counter()
+        self.fingerprint = gym.engine.fingerprint(self.dependencies)
+        self._recalling = perf_counter() - start
+
+    def run(self, others: Sequence[Values]) -> None:
+        """Whatever ends it, `routine` stands on the cases that were finished."""
+        for values, is_own in self._in_turn(others):
+            self.gym.stopwatch.check()
+            with suppress(Rejected, TimedOut, Unsupported):
+                self._add(values, self._seconds * (_RACE_SHARE if is_own else _RUN_SHARE), is_own)
+            if len(self.cases) >= _MOST_CASES:
+                return
+
+    def routine(self) -> Routine | None:
+        """None if it has seen too few constants to speak for others."""
+        if len(self.cases) < (_FEWEST_CASES if self.own[0].values else 1):
+            return None
+        seconds = np.array([case.seconds for case in self.cases])
+        best = seconds.min(axis=1)
+        losses, places = np.log(seconds / best[:, None]), np.array([case.place for case in self.cases])
+        start = perf_counter()
+        self._place(self.own[0].values)
+        placing = np.log1p((perf_counter() - start) / best).mean()
+        if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, places) + placing - losses.mean(0).min()) < 1:
+            return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, places)
+        return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses)
+
+    def _in_turn(self, others: Sequence[Values]) -> Iterator[tuple[Values, bool]]:
+        """After its own constants, always those that are least like any so far."""
+        yield from ((each.values, True) for each in self.own)
+        places = np.array([self._place(values) for values in others]).reshape(len(others), 2 * len(self.order))
+        gaps = np.min([distances(places, self._place(each.values)) for each in self.own], axis=0)
+        for _ in others:
+            chosen = int(gaps.argmax())
+            yield others[chosen], False
+            gaps = np.minimum(gaps, distances(places, places[chosen]))
+            gaps[chosen] = -inf
+
+    def _add(self, values: Values, patience: float, is_own: bool) -> None:
+        start = perf_counter()
+        analysis = Analysis(self.gym.engine, self.own[0].template, values)
+        native = Plan(analysis.source.text)
+        fresh, planning = self.model(analysis).plan or native, perf_counter() - start
+        ways = [
+            (fresh, planning),
+            *((each.plan(values) if each.suits(values) else None, self._recalling) for each in self.plans),
+        ]
+        times: list[float] = []
+        for plan, overhead in [*ways, (native, 0.0)]:
+            times.append(self._time(analysis, plan, min([patience, *(_HOPELESS * t for t in times)])) + overhead)
+        if min(times) > patience and not is_own:
+            return
+        case = _Case(analysis, self._place(values), [times[-1] / _NOISE, *times[:-1]])
+        if len(self.plans) < _MOST_PLANS and (found := self._raced(analysis)) and found not in self.plans:
+            self._offer(found, case)
+        self.cases.append(case)
+
+    def _raced(self, analysis: Analysis) -> OpenPlan | None:
+        race = Race(self.tuner, analysis, Referee(self.tuner.stopwatch, analysis), lambda: 0.0)
+        race.advance(_RACED_PLANS, self._seconds * _RACE_SHARE)
+        if not (leader := race.leader()):
+            return None
+        fixed = tuple((slot, analysis.values[slot]) for slot in sorted(leader.candidate.fixed_slots))
+        return OpenPlan(leader.candidate.script, dict(leader.candidate.settings), fixed)
+
+    def _offer(self, plan: OpenPlan, case: _Case) -> None:
+        """A plan that wins clearly on the new case is kept, and timed on the others."""
+
+        def seconds_on(each: _Case) -> float:
+            filled = plan.plan(each.analysis.values) if plan.suits(each.analysis.values) else None
+            return self._time(each.analysis, filled, _HOPELESS * min(each.seconds)) + self._recalling
+
+        if (own := seconds_on(case)) < _WORTH_KEEPING * min([case.seconds[0], *case.seconds[FIRST_PLAN:]]):
+            for each, seconds in [(case, own), *((each, seconds_on(each)) for each in self.cases)]:
+                each.seconds.append(seconds)
+            self.plans.append(plan)
+
+    def _time(self, analysis: Analysis, plan: Plan | None, limit: float) -> float:
+        run = plan and self.gym.run(analysis, plan, limit)
+        return run.seconds if run and run.finished else _HOPELESS * limit
+
+    def _place(self, values: Values) -> Floats:
+        return place_of(self.skim, values, self.order)
 
 
-def routine_of(name: str, proposal: Proposal, seconds: float, native: float, native_finished: bool) -> Pin:
-    analysis, fixed = proposal.analysis, proposal.rewrite.fixed_slots
-    return Pin(
-        name=name,
-        dialect=proposal.engine.dialect,
-        template=analysis.template.key,
-        original=analysis.template.script,
-        values=tuple(value if slot in fixed else "NULL" for slot, value in enumerate(analysis.values)),
-        fixed=tuple(sorted(fixed)),
-        free=tuple(slot for slot in range(len(analysis.values)) if slot not in fixed),
-        script=proposal.rewrite.script,
-        settings=dict(proposal.plan.settings),
-        dependencies=analysis.dependencies,
-        fingerprint=proposal.engine.fingerprint(analysis.dependencies),
-        native_seconds=native,
-        native_finished=native_finished,
-        seconds=seconds,
-    )
+def _loss_on_unseen(losses: Floats, places: Floats) -> float:
+    """The mean loss of choosing for each case by the others."""
+    chosen = [
+        expected_losses(np.delete(losses, case, 0), np.delete(places, case, 0), places[case]).argmin()
+        for case in range(len(losses))
+    ]
+    return float(losses[range(len(losses)), chosen].mean())

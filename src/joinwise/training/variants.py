@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import permutations
+from math import ceil
 from typing import NamedTuple
 
 from joinwise.core.bits import members
@@ -22,6 +23,7 @@ from joinwise.sql.block import Block
 from joinwise.sql.lexer import string_literal
 from joinwise.tuning.stopwatch import Stopwatch
 
+_OPENS_LIST = re.compile(r"\bin\s*\(\s*$", re.IGNORECASE)
 _DRAWING_SECONDS = 1.0
 _DRAWN_FROM, _DRAWN = 100_000, 200  # rows
 
@@ -55,8 +57,8 @@ class Variants:
                     if columns := joined_columns(block, a, b):
                         self._paths[tables[a]].append(Path(tables[b], columns))
 
-    def other_constants(self, analysis: Analysis) -> tuple[str, ...]:
-        """Only one or two filters change, since constants that are all drawn apart seldom leave any row."""
+    def other_constants(self, analysis: Analysis, is_bold: bool = False) -> tuple[str, ...]:
+        """Constants that are all drawn apart seldom leave any row, so unless it is bold only two filters change."""
         found = [
             (table, test)
             for block in analysis.blocks
@@ -65,8 +67,10 @@ class Variants:
             if test.slots
         ]
         values = list(analysis.values)
-        for table, test in self._random.sample(found, min(len(found), self._random.randint(1, 2))):
-            constants = self._redrawn(table, test).constants
+        count = self._random.randint(1, max(2, len(found) * is_bold))
+        for table, test in self._random.sample(found, min(len(found), count)):
+            is_list = test.operator == "in" and _OPENS_LIST.search(analysis.template.pieces[test.slots[0]])
+            constants = self._redrawn(table, self._resized(test) if is_bold and is_list else test).constants
             is_number = self._synopsis[table].columns[test.column].kind is Kind.NUMBERS
             literals = [each if is_number and each.isdigit() else string_literal(each) for each in constants]
             if constants != test.constants and not any(each.startswith("-") for each in test.constants):
@@ -129,6 +133,9 @@ class Variants:
             ]
         )
 
+    def _resized(self, test: Filter) -> Filter:
+        return test._replace(constants=test.constants[:1] * self._random.randint(1, 2 * len(test.constants) + 2))
+
     def _redrawn(self, table: str, test: Filter) -> Filter:
         alike = [each for each in self._filters[table] if each[:2] == test[:2] and each.constants != test.constants]
         alike = [each for each in alike if len(each.constants) == 1 or len(test.constants) > 1]
@@ -138,7 +145,7 @@ class Variants:
             return test
         constants = [pool[index] for index in sorted(self._random.choices(range(len(pool)), k=len(test.constants)))]
         if test.operator.endswith("like"):
-            constants = [_pattern_like(test.constants[0], constants[0])]
+            constants = [_pattern_like(test.constants[0], constants[0], self._random.choice([1, 1, 0.6, 0.3]))]
         return test._replace(constants=tuple(constants))
 
     def _draw(self, table: str, column: str) -> list[str]:
@@ -178,9 +185,9 @@ def joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
     return tuple(pairs())
 
 
-def _pattern_like(pattern: str, value: str) -> str:
-    """A pattern that matches the value, open at the same ends and as long as the given one."""
-    length = len(re.sub("[%_]", "", pattern))
+def _pattern_like(pattern: str, value: str, share: float) -> str:
+    """A pattern that matches the value, open at the same ends as the given one and with that share of its length."""
+    length = ceil(share * len(re.sub("[%_]", "", pattern)))
     if pattern.startswith("%"):
         return "%" + value[-length:] + "%" * pattern.endswith("%")
     return value[:length] + "%"

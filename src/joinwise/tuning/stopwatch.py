@@ -1,11 +1,11 @@
 """Runs plans within the budget."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from time import monotonic, sleep
 
 from joinwise.core.engine import Engine, Row
-from joinwise.core.errors import TimedOut
+from joinwise.core.errors import TimedOut, UsageError
 from joinwise.core.plan import Plan, Run
 
 
@@ -15,6 +15,8 @@ class BudgetSpent(Exception):
 
 class Stopwatch:
     def __init__(self, engine: Engine, deadline: float, load: float = 1.0) -> None:
+        if not 0 < load <= 1:
+            raise UsageError(f"the load is a share above 0 and at most 1, not {load}")
         self.engine = engine
         self.deadline = deadline  # on the monotonic clock
         self.load = load  # the share of the time in which the server may be kept busy
@@ -32,6 +34,12 @@ class Stopwatch:
             yield
         finally:
             self.deadline += seconds
+
+    @contextmanager
+    def at_most(self, seconds: float) -> Iterator[None]:
+        """The work inside it ends, without an error, after that long."""
+        with self.reserving(max(0.0, self.remaining - seconds)), suppress(BudgetSpent):
+            yield
 
     def check(self) -> None:
         """Call it between pieces of work."""

@@ -1,6 +1,5 @@
 """What all the statements of one run of `tune` share."""
 
-from joinwise.core.engine import Engine
 from joinwise.core.space import Planner
 from joinwise.cost.fitting import fit_prices
 from joinwise.cost.physical import Prices
@@ -12,13 +11,10 @@ _RUNS_FITTED = 2000
 
 
 class Tuner:
-    def __init__(
-        self, engine: Engine, store: Store, deadline: float, planner: Planner | None = None, load: float = 1.0
-    ) -> None:
-        self.engine, self.store, self.planner = engine, store, planner
-        self.stopwatch = Stopwatch(engine, deadline, load)
-        self.reader = KeyReader(engine)
-        self._runs = store.runs(engine.name, latest=_RUNS_FITTED)
+    def __init__(self, stopwatch: Stopwatch, store: Store, planner: Planner | None = None) -> None:
+        self.stopwatch, self.engine, self.store, self.planner = stopwatch, stopwatch.engine, store, planner
+        self.reader = KeyReader(self.engine)
+        self._runs = store.runs(self.engine.name, latest=_RUNS_FITTED)
         self._prices = self._fitted()
 
     def prices(self) -> Prices:

@@ -21,4 +21,4 @@ def steer_build(joiner: "Joiner", tree: Join, right: Flow) -> Flow:
     is_streamed = isinstance(tree.left, Scan) and tree.kind is JoinKind.INNER and tree.method is Method.HASH
     if not (is_streamed and shared and joiner.dialect.has_probes):
         return right
-    return right.filtered([f"num_nulls({right.values[next(members(shared))]}) = 0"])
+    return right.filtered([f"num_nulls({right.values[members(shared)[0]]}) = 0"])

@@ -1,0 +1,170 @@
+"""A rough idea of a statement's joins, in a tenth of the time that it takes to parse and bind it.
+
+Patterns pick out tables, equalities and filters, and all are taken as one inner join. That is good enough to tell a
+short statement from a long one, or one set of constants from another. No rewrite rests on it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from joinwise.core.bits import union
+from joinwise.core.catalog import Catalog, Table
+from joinwise.core.graph import JoinGraph, Relation, Variable
+from joinwise.estimators.filters import Form, form_at
+from joinwise.estimators.selection import Selection
+from joinwise.estimators.sketched import SketchedSizes
+from joinwise.estimators.sketches import Synopsis, TableSketch
+from joinwise.sql.source import SLOT_MARK
+from joinwise.sql.template import Template
+
+_COLUMN = r"(?:\w+\.)*\w+"
+_ALIASED = rf"{_COLUMN}(?: (?:as )?(?!join\b|group\b)\w+)?"
+_FROM = re.compile(rf"\b(?:from|join) \(*(?!select\b|lateral\b)({_ALIASED}(?: ?, ?{_ALIASED})*)")
+_CTE = re.compile(r"(\w+) as (?:(?:not )?materialized )?\(")
+_CONDITION = re.compile(rf"(?<!\(where )(?:(?<=\bwhere )|(?<=\band )|(?<=\bon ))\(*({_COLUMN})")
+_EQUALS = re.compile(rf" ?= ?({_COLUMN})| in \( ?select (?:distinct )?({_COLUMN})")
+_OR = re.compile(r"\)* or\b")
+_COLLAPSE_LIMIT = 8  # PostgreSQL keeps the written order of any more JOINs
+
+Place = tuple[int, str]  # a relation and one of its columns
+
+
+@dataclass
+class _Found:
+    alias: str
+    position: int  # in the text
+    sketch: TableSketch
+    table: Table
+    is_grouped: bool  # on its own, before any filter or join
+    forms: list[tuple[str, Form]] = field(default_factory=list)  # of its filters, with their columns
+
+
+class Step(NamedTuple):
+    """One more relation, joined to those before it."""
+
+    relation: int
+    sketch: TableSketch
+    share: float  # of its rows that pass its filters
+    is_indexed: bool  # on a column that is joined or, for the first relation, filtered
+    is_grouped: bool
+    before: float  # rows, and 0 for the first relation
+    after: float
+
+
+class Skim:
+    """What a template joins."""
+
+    def __init__(self, text: str, tables: Mapping[str, tuple[TableSketch, Table]]) -> None:
+        self._found: list[_Found] = []
+        unknown, longest_list = set(), 0
+        for match in _FROM.finditer(text):
+            longest_list = max(longest_list, 1 + match[1].count(","))
+            for name, *alias in map(str.split, match[1].split(",")):
+                if known := tables.get(name := name.rpartition(".")[2]):
+                    own = alias[-1] if alias and f"{alias[-1]}." in text else name
+                    self._found.append(_Found(own, match.start(), *known, text.startswith(" group by", match.end())))
+                else:
+                    unknown.add(name)
+        self.is_whole = bool(self._found) and unknown <= {*_CTE.findall(text)}  # it reads no view or unknown table
+        self.searched = max(longest_list, min(len(self._found), _COLLAPSE_LIMIT))  # relations that are ordered at once
+        self.graph = self._graph(list(self._equalities(text)))
+        self._partners = [
+            union(holders for holders in self.graph.holders if holders >> n & 1) for n in self.graph.indexes
+        ]
+        # A table that is neither joined nor filtered here is most likely a branch of a union.
+        self._relevant = {n for n, each in enumerate(self._found) if self._partners[n] or each.forms or each.is_grouped}
+
+    def can_walk(self, order: Sequence[int]) -> bool:
+        return {*order} == self._relevant
+
+    def steps(self, values: tuple[str, ...], order: Sequence[int] = ()) -> Iterator[Step]:
+        """With no order given, each connected part from its smallest relation, then the most selective neighbour."""
+        selections = dict(enumerate(self._selection(found, values) for found in self._found))
+        sizes = SketchedSizes(self.graph, selections, [each.rows for each in selections.values()])
+        shares = {n: each.rows / self.graph.relations[n].rows for n, each in selections.items()}
+        pending, joined, rows = list(order or sorted(self._relevant)), 0, 0.0
+
+        def rank(n: int) -> tuple[float, ...]:
+            is_near = self._partners[n] & joined
+            return 0 if is_near else 1, shares[n] if is_near else shares[n] == 1, selections[n].rows
+
+        while pending:
+            pending.remove(relation := pending[0] if order else min(pending, key=rank))
+            if not self._partners[relation] & joined:
+                joined, rows = 0, 0.0
+            found, is_indexed = self._found[relation], self._is_indexed(relation, joined)
+            joined, before = joined | 1 << relation, rows
+            rows = sizes.rows(joined)
+            yield Step(relation, found.sketch, shares[relation], is_indexed, found.is_grouped, before, rows)
+
+    def _selection(self, found: _Found, values: tuple[str, ...]) -> Selection:
+        return Selection(found.sketch, [found.sketch.passing(form.filled(name, values)) for name, form in found.forms])
+
+    def _is_indexed(self, relation: int, joined: int) -> bool:
+        found, graph = self._found[relation], self.graph
+        tied = (each for each, holders in zip(graph.variables, graph.holders, strict=True) if holders & joined)
+        given = {name for variable in tied for holder, name in variable.columns if holder == relation}
+        return any(index.columns[0] in (given or dict(found.forms)) for index in found.table.indexes)
+
+    def _equalities(self, text: str) -> Iterator[tuple[Place, Place]]:
+        """It notes the filters on the way."""
+        for match in _CONDITION.finditer(text):
+            if not (place := self._place(match[1], match.start())):
+                continue
+            if form := form_at(text, match.end()):
+                if not _OR.match(text, form.end):
+                    self._found[place[0]].forms.append((place[1], form))
+            elif equals := _EQUALS.match(text, match.end()):
+                other = self._place(equals[1] or equals[2], equals.end() + bool(equals[2]), besides=place[0])
+                yield from [(place, other)] if other else []
+
+    def _place(self, column: str, position: int, besides: int = -1) -> Place | None:
+        """A subquery's column is taken to be that of the first table that has one of its name."""
+        *qualifiers, name = column.split(".")
+        having = [
+            (n, own)
+            for n, found in enumerate(self._found)
+            if n != besides and (own := found.sketch.by_lower_case.get(name))
+        ]
+        named = [each for each in having if [self._found[each[0]].alias] == qualifiers[-1:]]
+        declared = [each for each in named if self._found[each[0]].position < position]
+        return next(iter(declared[-1:] or named or having), None)
+
+    def _graph(self, equalities: list[tuple[Place, Place]]) -> JoinGraph:
+        classes: dict[Place, frozenset[Place]] = {}
+        for pair in equalities:
+            merged = frozenset(pair).union(*(classes.get(place, ()) for place in pair))
+            classes |= dict.fromkeys(merged, merged)
+        variables = [Variable(tuple(dict(sorted(each)).items())) for each in dict.fromkeys(classes.values())]
+        distinct: list[dict[int, float]] = [{} for _ in self._found]
+        for number, variable in enumerate(variables):
+            for relation, name in variable.columns:
+                sketch = self._found[relation].sketch
+                counts = sketch.keys.get(frozenset([name]))
+                distinct[relation][number] = counts.distinct if counts else len(sketch.columns[name].entries) or 1
+        relations = [
+            Relation(found.alias, found.table.name, max(1.0, found.sketch.rows), distinct=counts)
+            for found, counts in zip(self._found, distinct, strict=True)
+        ]
+        return JoinGraph(relations, variables)
+
+
+class Skimmer:
+    def __init__(self, catalog: Catalog, synopsis: Synopsis) -> None:
+        sketches = {sketch.source: sketch for sketch in synopsis.values() if sketch.sampled}
+        self._tables = {
+            table.name.rpartition(".")[2].strip('"').lower(): (sketches[source], table)
+            for source, table in catalog.tables(sketches).items()
+            if not sketches[source].drift(table)
+        }
+        self._skim = lru_cache(1024)(self._skim_pieces)
+
+    def __call__(self, template: Template) -> Skim:
+        return self._skim(template.pieces)
+
+    def _skim_pieces(self, pieces: tuple[str, ...]) -> Skim:
+        marked = "".join(f"{piece}{SLOT_MARK}{slot}{SLOT_MARK}" for slot, piece in enumerate(pieces[:-1])) + pieces[-1]
+        return Skim(" ".join(marked.lower().replace('"', "").split()), self._tables)

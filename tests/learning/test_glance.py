@@ -1,0 +1,80 @@
+from dataclasses import replace
+
+import pytest
+
+import joinwise
+from joinwise import advisor
+from joinwise.advisor.glance import Glance
+from joinwise.core.plan import Run
+from joinwise.estimators.skimming import Skimmer
+from joinwise.sql.template import template_of
+
+SHORT = "SELECT a.name FROM author a JOIN book b ON b.author_id = a.id WHERE b.id = 7"
+LONG = "SELECT count(*) FROM loan l, review r WHERE l.book_id = r.book_id AND l.days < 9"
+
+
+@pytest.fixture
+def skimmed(engine, policy):
+    def skim(sql):
+        template = template_of(sql)
+        return Skimmer(engine, policy.synopsis)(template), template.values()
+
+    return skim
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT 1 FROM book b, loan l WHERE l.book_id = b.id AND b.id IN (3, 4)",
+        'SELECT 1 FROM "book" INNER JOIN "loan" T3 ON ("book"."id" = T3."book_id") WHERE ("book"."id" IN (3, 4))',
+        "select 1\nfrom Book\n  join loan on book_id = id\nwhere id between 3 and 4",
+        "SELECT 1 FROM loan WHERE book_id IN (SELECT id FROM book WHERE id > 2 AND id <= 4)",
+        "WITH few AS (SELECT id FROM book WHERE id IN (3, 4)) SELECT 1 FROM few JOIN loan l ON l.book_id = few.id",
+        "SELECT 1 FROM book b JOIN loan l ON l.book_id = b.id WHERE b.id IN (3, 4) AND (l.days = 1 OR l.days <> 1)",
+        "SELECT count(*) FILTER (WHERE l.days = 1) FROM book b, loan l WHERE l.book_id = b.id AND b.id IN (3, 4)",
+    ],
+)
+def test_a_skim_finds_the_join_and_its_filters(skimmed, sql):
+    skim, values = skimmed(sql)
+    assert skim.is_whole
+    assert [step.after for step in skim.steps(values)] == pytest.approx([2, 400], rel=0.2)
+
+
+def test_each_branch_of_a_union_has_its_own_aliases(skimmed):
+    skim, values = skimmed("SELECT 1 FROM book b WHERE b.id < 5 UNION ALL SELECT 1 FROM book b WHERE b.id >= 3990")
+    assert [step.after for step in skim.steps(values)] == [5, 10]
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_short"),
+    [
+        (SHORT, True),
+        (LONG, False),
+        (SHORT.replace("author a", "some_view a"), False),
+        ("SELECT 1 FROM book b, (SELECT book_id FROM loan GROUP BY book_id) l WHERE b.id = 7", False),
+    ],
+)
+def test_only_what_is_surely_short_is_dismissed(skimmed, policy, sql, is_short):
+    assert (
+        bool(
+            Glance.fitted(policy.prices, planning=0.0004 if policy.dialect == "duckdb" else 0.0015).objection(
+                *skimmed(sql)
+            )
+        )
+        is is_short
+    )
+
+
+def test_the_glance_learns_a_slow_server(skimmed, policy):
+    assert Glance.fitted(policy.prices, 0.003).objection(*skimmed(SHORT))
+    assert not Glance.fitted(policy.prices, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(*skimmed(SHORT))
+
+
+def test_a_short_statement_is_vetted_but_not_analysed(library, policy, saved, tmp_path, monkeypatch):
+    store = saved(replace(policy, glance=Glance.fitted(policy.prices, planning=0.02)), tmp_path)
+    monkeypatch.delattr(advisor, "Analysis")
+    queries = [SHORT, SHORT.replace("a.name", "a.nothing"), SHORT.replace("a.name", "random()")]
+    short, wrong, volatile = joinwise.plan(library, queries, store)
+    assert "too short" in short.reason
+    assert wrong.is_rejected
+    assert "volatile" in volatile.reason

@@ -1,0 +1,74 @@
+from contextlib import closing
+from dataclasses import replace
+from math import inf
+from time import monotonic
+
+import numpy as np
+import pytest
+
+from joinwise.advisor import Source
+from joinwise.advisor.learned import Learned
+from joinwise.advisor.routine import AFRESH, FIRST_PLAN, NATIVE, OpenPlan, Routine, place_of
+from joinwise.core.plan import Dependencies, Plan, Script
+from joinwise.engines import open_engine
+from joinwise.sql.template import template_of
+from joinwise.store import Store
+from joinwise.training import rehearsal
+from joinwise.training.experience import Gym
+from joinwise.tuning.stopwatch import Stopwatch
+from joinwise.tuning.tuner import Tuner
+
+EXPLODING = "SELECT count(*) FROM loan l, review r, book b WHERE l.book_id = b.id AND r.book_id = b.id AND b.id < {}"
+
+
+@pytest.fixture
+def skim(engine, policy):
+    return Learned(engine, policy).skim(template_of(EXPLODING.format(1)))
+
+
+def routine_over(skim, losses, fixed=()):
+    order = tuple(step.relation for step in skim.steps(("1",)))
+    places = np.array([place_of(skim, (bound,), order) for bound in losses])
+    plans = (OpenPlan(Script(("SELECT ", 0)), {}, fixed),)
+    return Routine(Dependencies(), "", plans, np.array([*losses.values()], float), order, places)
+
+
+def test_the_way_that_won_on_the_most_similar_constants_is_chosen(skim):
+    routine = Routine.from_json(routine_over(skim, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json())
+    assert [routine.way_for(skim, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
+
+
+def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(skim):
+    routine = routine_over(skim, {"50": [3, 1, 0], "100": [3, 1, 0]}, fixed=((0, "100"),))
+    assert [routine.way_for(skim, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
+
+
+@pytest.fixture
+def rehearsed(postgres_library, untrained, analyse, tmp_path, monkeypatch):
+    monkeypatch.setattr(rehearsal, "_RACED_PLANS", 2)
+    with closing(open_engine(postgres_library)) as engine:
+        stopwatch, store = Stopwatch(engine, monotonic() + 600), Store(tmp_path)
+        # A model that is not trusted plans nothing afresh, which leaves the rehearsed plans and the native one.
+        policy = replace(untrained(engine), is_trusted=False)
+
+        def model_after(*bounds):
+            own = analyse(engine, EXPLODING.format(bounds[0]))
+            practice = rehearsal.Rehearsal(
+                Gym(stopwatch, store, inf), Tuner(stopwatch, store), Learned(engine, policy), [own]
+            )
+            practice.run([(str(bound),) for bound in bounds[1:]])
+            routine = practice.routine()
+            return Learned(engine, replace(policy, routines={own.template.key: routine} if routine else {}))
+
+        yield model_after
+
+
+def test_a_rehearsed_plan_serves_new_constants_with_the_same_rows(rehearsed, rows_of):
+    model, template = rehearsed(100, 60, 80, 300), template_of(EXPLODING.format(90))
+    advice = model.recall(template, template.values())
+    assert advice.source is Source.MODEL
+    assert rows_of(model.engine, advice.plan) == rows_of(model.engine, Plan(EXPLODING.format(90)))
+
+
+def test_two_sets_of_constants_do_not_speak_for_others(rehearsed):
+    assert not rehearsed(100, 60).policy.routines
