@@ -11,6 +11,7 @@ import typer
 from joinwise.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from joinwise.experiments.lab import Lab
     from joinwise.experiments.results import Result
 
 
@@ -38,6 +39,9 @@ def reproduce(
     planner: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="For table1: only this one. Repeatable.")
     ] = None,
+    agents: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For table1: a Python file that adds agents of your own.")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     seeds: Annotated[int, typer.Option(min=1, help="How many seeds.")] = 3,
     episodes: Annotated[int, typer.Option(min=1, help="For each agent and fold.")] = 2000,
@@ -46,18 +50,17 @@ def reproduce(
     ),
 ) -> None:
     """Run one of the papers' experiments. Run it again to resume."""
-    from joinwise.core.tree import outline
+    from joinwise.api.agents import load_agents
     from joinwise.experiments.catalogue import EXPERIMENTS, LIVE_EXPERIMENTS
     from joinwise.experiments.job import load_job
     from joinwise.experiments.lab import Lab
     from joinwise.experiments.site import open_site
-    from joinwise.experiments.table1 import NAMES, cross_validate, entrant, table1
-    from joinwise.model.recipe import AGENTS
+    from joinwise.experiments.table1 import table1
 
     if name not in EXPERIMENTS | LIVE_EXPERIMENTS:
         raise UsageError(f"there is no experiment {name}; choose from {', '.join(EXPERIMENTS | LIVE_EXPERIMENTS)}")
-    if name != "table1" and (as_json or planner):
-        raise UsageError("--json and --planner go with table1")
+    if name != "table1" and (as_json or planner or agents):
+        raise UsageError("--json, --planner and --agents go with table1")
     if name in LIVE_EXPERIMENTS:
         if not database or not queries:
             raise UsageError(f"{name} needs --database and --queries")
@@ -66,23 +69,38 @@ def reproduce(
         return
     if not job:
         raise UsageError(f"{name} needs --job")
-    known = dict.fromkeys([*NAMES, *AGENTS])
-    if unknown := [each for each in planner or () if each not in known]:
-        raise UsageError(f"there is no planner {unknown[0]}; choose from {', '.join(known)}")
-    planners = list(dict.fromkeys(planner or NAMES))
+    planners = _planners(planner or [], load_agents(agents) if agents else [])
     data = load_job(job, sizes is Sizes.ESTIMATES)
     lab = Lab(data, out, range(seed, seed + seeds), episodes, _say)
     if data.estimated:
         lab.say("These estimates look like per-worker figures of parallel plans: PostgreSQL's real ones are better.")
     if as_json:
-        for each in planners:
-            for query, training, tree in cross_validate(lab, entrant(each), seed):
-                trained_on = [other.name for other in training] if each in AGENTS else []
-                line = {"planner": each, "query": query.name, "trained_on": trained_on}
-                print(json.dumps(line | {"tree": outline(tree, query.known.graph)}), flush=True)
+        _print_trees(lab, planners, seed)
         return
-    result = table1(lab, planners) if planner else EXPERIMENTS[name](lab)
+    result = table1(lab, planners) if name == "table1" else EXPERIMENTS[name](lab)
     _show(result, out, f"{name}-estimates" if data.estimated else name)
+
+
+def _planners(chosen: list[str], added: list[str]) -> list[str]:
+    from joinwise.experiments.table1 import NAMES
+    from joinwise.model.recipe import AGENTS
+
+    known = dict.fromkeys([*NAMES, *AGENTS])
+    if unknown := [each for each in chosen if each not in known]:
+        raise UsageError(f"there is no planner {unknown[0]}; choose from {', '.join(known)}, or add it with --agents")
+    return list(dict.fromkeys(chosen or [*added, *NAMES]))
+
+
+def _print_trees(lab: "Lab", planners: list[str], seed: int) -> None:
+    from joinwise.core.tree import outline
+    from joinwise.experiments.table1 import cross_validate, entrant
+    from joinwise.model.recipe import AGENTS
+
+    for each in planners:
+        for query, training, tree in cross_validate(lab, entrant(each), seed):
+            trained_on = [other.name for other in training] if each in AGENTS else []
+            line = {"planner": each, "query": query.name, "trained_on": trained_on}
+            print(json.dumps(line | {"tree": outline(tree, query.known.graph)}), flush=True)
 
 
 def _say(message: str) -> None:
