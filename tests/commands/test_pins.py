@@ -85,6 +85,18 @@ def test_one_bad_file_stops_the_whole_import(pin, tmp_path):
     assert pins.find() == []
 
 
+def test_two_versions_of_one_pin_stop_the_import(pin, tmp_path):
+    (tmp_path / "a.toml").write_text(pin_as_toml(pin))
+    (tmp_path / "b.TOML").write_text(pin_as_toml(replace(pin, status="disabled")))
+    with pytest.raises(joinwise.JoinwiseError, match=r"a\.toml and .*b\.TOML differ"):
+        joinwise.Pins(tmp_path / "store").import_(tmp_path)
+
+
+def test_a_time_may_be_typed_as_a_whole_number(pin):
+    text = pin_as_toml(replace(pin, seconds=2.0)).replace("seconds = 2.0", "seconds = 2")
+    assert pin_from_toml(text).seconds == 2
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
@@ -123,15 +135,23 @@ def test_a_file_keeps_any_text(pin, text):
     assert pin_from_toml(pin_as_toml(odd)) == odd
 
 
-def test_check_passes_a_good_pin_and_retires_a_stale_one(tuned):
+def test_check_passes_a_good_pin_and_fails_a_stale_one(tuned):
     only_pin(tuned)
     (line,) = tuned.json("check", tuned.database)
     assert (line["health"], line["status"]) == ("holds", "active")
     assert line["tuned_ms"] < line["native_ms"]
     tuned.sql("ALTER TABLE sale ADD extra integer")
-    assert (check(tuned, dry_run=True).health, statuses(tuned)) == ("stale", {"active"})
     assert "stale" in tuned.run("check", tuned.database, status=1).stdout
-    assert statuses(tuned) == {"retired"}
+    assert source(tuned) == "native"
+
+
+def test_checking_against_another_database_costs_no_pin(new_tuned, new_sandbox):
+    sandbox, other = new_tuned("duckdb"), new_sandbox("duckdb")
+    other.sql("DROP TABLE review")
+    pin = only_pin(sandbox)
+    for adopt, health in ((False, "stale"), (True, "broken")):
+        (checkup,) = joinwise.check(other.database, store=sandbox.store.folder, adopt=adopt)
+        assert (checkup.health, sandbox.store.pins()) == (health, [pin])
 
 
 def test_an_adopted_pin_is_served_only_once_approved(tuned):
@@ -145,6 +165,7 @@ def test_check_retires_a_pin_that_no_longer_wins(new_tuned):
     sandbox = new_tuned("postgresql")
     sandbox.sql("DELETE FROM review WHERE stars > 0")
     only_pin(sandbox, script=Script((f"{SLOW} HAVING (SELECT count(*) FROM sale a, sale b) > 0",)))
+    assert (check(sandbox, dry_run=True).health, statuses(sandbox)) == ("slower", {"active"})
     assert (check(sandbox).health, statuses(sandbox), source(sandbox)) == ("slower", {"retired"}, "native")
 
 
@@ -161,6 +182,36 @@ def test_check_retires_a_pin_that_is_wrong(new_tuned, rewrite, health):
     sandbox = new_tuned("postgresql")
     only_pin(sandbox, script=Script((rewrite,)))
     assert (check(sandbox).health, statuses(sandbox)) == (health, {"retired"})
+
+
+def test_a_pin_that_gave_other_rows_cannot_be_brought_back(new_tuned, caplog):
+    sandbox = new_tuned("postgresql")
+    only_pin(sandbox, script=Script(("SELECT kind, 1::bigint AS notes, 1::bigint AS ratings FROM item",)))
+    pins = joinwise.Pins(sandbox.store.folder)
+    files = pins.export(sandbox.folder / "pins")
+    assert check(sandbox).health == "different"
+    pins.import_(*files)
+    pins.disable("slow")
+    assert (pins.approve("slow"), source(sandbox)) == ([], "native")
+    assert "gave other rows" in caplog.text
+
+
+def test_thousands_of_pins_do_not_starve_each_other(new_tuned):
+    sandbox = new_tuned("postgresql")
+    pin = only_pin(sandbox, free=())
+    others = [replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint="another") for n in range(3000)]
+    sandbox.store.remove_pins(pin)
+    sandbox.store.put_pins(*others, pin)
+    first, *_ = joinwise.check(sandbox.database, budget="30s", store=sandbox.store.folder)
+    assert (first.pin.id, first.health) == (pin.id, "holds")
+
+
+def test_a_pin_and_its_widened_twin_are_timed_once(new_tuned):
+    sandbox = new_tuned("postgresql")
+    sandbox.store.put_pins(replace(only_pin(sandbox, free=()), free=(0,)))
+    exact, wide = joinwise.check(sandbox.database, store=sandbox.store.folder)
+    assert (exact.health, exact.pin.free, wide.pin.free) == ("holds", (), (0,))
+    assert {pin.seconds for pin in sandbox.store.pins()} == {exact.seconds}
 
 
 def test_a_pin_that_there_was_no_time_for_neither_passes_nor_retires(new_tuned):

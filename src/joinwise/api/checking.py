@@ -8,7 +8,7 @@ from pathlib import Path
 from time import monotonic
 
 from joinwise.api.inputs import seconds_in
-from joinwise.api.pins import Pins
+from joinwise.api.pins import REFUTED, Pins
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Run
@@ -33,7 +33,9 @@ class Health(StrEnum):
     BROKEN = "broken"
 
 
-_RETIRING = frozenset({Health.STALE, Health.SLOWER, Health.DIFFERENT, Health.BROKEN})
+_STALE = "a table, view, function, policy, role or search path differs: tune it again, or remove it"
+_IN_USE = (Status.ACTIVE, Status.UNVERIFIED)
+_RETIRING = frozenset({Health.SLOWER, Health.DIFFERENT, Health.BROKEN})
 
 
 @dataclass(frozen=True)
@@ -59,55 +61,81 @@ def check(
     adopt: bool = False,
     progress: Callable[[Checkup], None] = lambda checkup: None,
 ) -> list[Checkup]:
-    """Time pins against the native plan again and compare their rows. Retire those that fail.
+    """Time pins against the native plan again and compare their rows. Retire those that lose or are wrong.
 
     With no names, that is every active or unverified pin of the database's engine. With `adopt`, a stale pin is
     tried too, and if it passes is tied to this database as unverified.
     """
     deadline, kept = monotonic() + seconds_in(budget), Pins(store)
-    in_use = (Status.ACTIVE, Status.UNVERIFIED)
     checkups: list[Checkup] = []
     with closing(open_engine(database)) as engine:
         chosen = kept.find(*([names] if isinstance(names, str) else names))
-        pins = [pin for pin in chosen if pin.dialect == engine.dialect and (names or pin.status in in_use)]
-        for position, pin in enumerate(pins):
-            # Pins differ in cost, so one may take more than an even share, but not all that is left.
-            left = len(pins) - position
-            share = (deadline - monotonic()) * min(3 / (left + 2), 1)
-            checkup = _checkup(Stopwatch(engine, monotonic() + share), pin, adopt)
-            if checkup.health in _RETIRING and pin.status in in_use:
-                checkup = replace(checkup, pin=replace(pin, status=Status.RETIRED))
-            # Someone may have disabled or removed it while it was being timed.
-            if not dry_run and checkup.pin != pin and pin in kept.store.pins(pin.dialect, pin.template):
-                kept.store.put_pins(checkup.pin)
-            checkups.append(checkup)
-            progress(checkup)
+        pins = [pin for pin in chosen if pin.dialect == engine.dialect and (names or pin.status in _IN_USE)]
+        turns = _turns(pins)
+        for position, twins in enumerate(turns):
+            # One may take more than an even share. A share too short for any pin would leave them all unchecked.
+            left = deadline - monotonic()
+            share = min(left, max(3 * left / (len(turns) - position + 2), _seconds_needed(twins[0])))
+            result = _checkup(Stopwatch(engine, monotonic() + share), twins[0], adopt)
+            for pin in twins:
+                checkup = replace(result, pin=_as_checked(pin, twins[0], result.pin))
+                # Someone may have disabled or removed it while it was being timed.
+                if not dry_run and checkup.pin != pin and pin in kept.store.pins(pin.dialect, pin.template):
+                    kept.store.put_pins(checkup.pin)
+                checkups.append(checkup)
+                progress(checkup)
     return checkups
 
 
+def _turns(pins: Sequence[Pin]) -> list[list[Pin]]:
+    """The quickest first. A pin and its twin for other values run the same plan, so they share a turn."""
+    twins: dict[object, list[Pin]] = {}
+    for pin in sorted(pins, key=_seconds_needed):
+        twins.setdefault((pin.original, pin.values, pin.plan().key, pin.fingerprint, pin.status), []).append(pin)
+    return list(twins.values())
+
+
+def _seconds_needed(pin: Pin) -> float:
+    """Generously: the analysis, a duel's rounds, and the rows of both plans."""
+    return 1 + 20 * pin.seconds + 5 * pin.native_seconds
+
+
+def _as_checked(pin: Pin, before: Pin, after: Pin) -> Pin:
+    """The pin with the changes that the check made to its twin."""
+    return replace(pin, **{name: value for name, value in vars(after).items() if value != getattr(before, name)})
+
+
 def _checkup(stopwatch: Stopwatch, pin: Pin, adopt: bool) -> Checkup:
-    engine = stopwatch.engine
+    is_own = False
     try:
         stopwatch.check()
-        is_stale = pin.fingerprint != engine.fingerprint(pin.dependencies)
-        if is_stale and not adopt:
-            return Checkup(pin, Health.STALE, "a table, view, function, policy, role or search path has changed")
-        template = template_of(pin.original.fill(pin.values))
-        analysis = Analysis(engine, template, template.values())
-        check_harmless(code(pin.plan().sql), engine)  # it may have come from a file
-        if not analysis.has_same_columns(pin.plan().sql):
-            return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
-        checkup = _timed(Referee(stopwatch, analysis), pin, is_stale)
-        if checkup.health is not Health.ADOPTED:
-            return checkup
-        needs = analysis.dependencies
-        status = Status.DISABLED if pin.status is Status.DISABLED else Status.UNVERIFIED
-        adopted = replace(checkup.pin, dependencies=needs, fingerprint=engine.fingerprint(needs), status=status)
-        return replace(checkup, pin=adopted)
+        is_own = pin.fingerprint == stopwatch.engine.fingerprint(pin.dependencies)
+        checkup = _tried(stopwatch, pin, not is_own) if is_own or adopt else Checkup(pin, Health.STALE, _STALE)
     except (Rejected, Unsupported) as error:
-        return Checkup(pin, Health.BROKEN, str(error))
+        checkup = Checkup(pin, Health.BROKEN, str(error))
     except (BudgetSpent, TimedOut):
-        return Checkup(pin, Health.UNCHECKED, "its share of the budget ran out")
+        checkup = Checkup(pin, Health.UNCHECKED, "its share of the budget ran out")
+    # A stale pin is not served here anyway, and may be another database's or another role's.
+    if not is_own or checkup.health not in _RETIRING:
+        return checkup
+    status = Status.RETIRED if pin.status in _IN_USE else pin.status
+    fingerprint = REFUTED if checkup.health is Health.DIFFERENT else pin.fingerprint
+    return replace(checkup, pin=replace(pin, status=status, fingerprint=fingerprint))
+
+
+def _tried(stopwatch: Stopwatch, pin: Pin, is_stale: bool) -> Checkup:
+    engine, template = stopwatch.engine, template_of(pin.original.fill(pin.values))
+    analysis = Analysis(engine, template, template.values())
+    check_harmless(code(pin.plan().sql), engine)  # it may have come from a file
+    if not analysis.has_same_columns(pin.plan().sql):
+        return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
+    checkup = _timed(Referee(stopwatch, analysis), pin, is_stale)
+    if checkup.health is not Health.ADOPTED:
+        return checkup
+    needs = analysis.dependencies
+    status = Status.DISABLED if pin.status is Status.DISABLED else Status.UNVERIFIED
+    adopted = replace(checkup.pin, dependencies=needs, fingerprint=engine.fingerprint(needs), status=status)
+    return replace(checkup, pin=adopted)
 
 
 def _timed(referee: Referee, pin: Pin, is_stale: bool) -> Checkup:

@@ -55,7 +55,7 @@ def pin_from_toml(text: str) -> Pin:
         pin = _pin(tomllib.loads(text))
     except KeyError as error:
         raise Unsupported(f"it is not a pin: it has no {error}") from error
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
         raise Unsupported(f"it is not a pin: {error}") from error
     if problem := next(_problems(pin), None):
         raise Unsupported(problem)
@@ -106,7 +106,7 @@ def _pin(file: dict[str, Any]) -> Pin:
 
 def _problems(pin: Pin) -> Iterator[str]:
     if pin.dialect not in _ALLOWED_SETTINGS:
-        yield f"its engine has to be {' or '.join(_ALLOWED_SETTINGS)}"
+        yield f"its engine has to be {' or '.join(_ALLOWED_SETTINGS)}, not {pin.dialect!r}"
     for name, value in pin.settings.items():
         is_allowed = any(re.fullmatch(pattern, name) for pattern in _ALLOWED_SETTINGS[pin.dialect])
         if not (is_allowed and _SETTING_VALUE.fullmatch(value)):
@@ -133,7 +133,8 @@ def _script(text: str) -> Script:
 
 
 def _field(table: Any, key: str, kind: type[_Field]) -> _Field:
-    if not isinstance(value := table[key], kind):
+    value = float(table[key]) if kind is float and type(table[key]) is int else table[key]
+    if not isinstance(value, kind):
         raise TypeError(f"{key} has to be of type {kind.__name__}")
     return value
 

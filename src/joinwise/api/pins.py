@@ -17,6 +17,8 @@ log = logging.getLogger("joinwise")
 
 _FORMATS = {"toml": pin_as_toml, **EXPORTS}
 _SHORTEST_ID = 4
+# The fingerprint of a pin that gave other rows. No database has it, so no change of status can get the pin served.
+REFUTED = "refuted"
 
 
 class Pins:
@@ -37,7 +39,10 @@ class Pins:
 
     def approve(self, name: str, *others: str) -> list[Pin]:
         """Serve them, whether they were unverified, disabled or retired. A stale pin is still not served."""
-        return self._put(replace(pin, status=Status.ACTIVE) for pin in self.find(name, *others))
+        pins = self.find(name, *others)
+        for pin in (pin for pin in pins if pin.fingerprint == REFUTED):
+            log.warning("%s (%s): not approved, because it gave other rows than the original", pin.name, pin.id)
+        return self._put(replace(pin, status=Status.ACTIVE) for pin in pins if pin.fingerprint != REFUTED)
 
     def disable(self, name: str, *others: str) -> list[Pin]:
         """Stop serving them. Tuning again does not undo it."""
@@ -68,16 +73,16 @@ class Pins:
 
     def import_(self, *paths: str | Path) -> list[Pin]:
         """Read .toml files, or folders of them. If any is refused, nothing is imported."""
-        pins = [_read(file) for path in paths for file in _files(Path(path))]
-        # A deployment that imports the same files again must not bring back what was stopped here.
-        stopped = {
-            (pin.id, pin.script, pin.fingerprint): pin.status
-            for pin in self.store.pins()
-            if pin.status in (Status.DISABLED, Status.RETIRED)
-        }
-        return self._put(
-            replace(pin, status=stopped.get((pin.id, pin.script, pin.fingerprint), pin.status)) for pin in pins
-        )
+        incoming: dict[str, tuple[Path, Pin]] = {}
+        for file in (file for path in paths for file in _files(Path(path))):
+            pin = _read(file)
+            earlier, twin = incoming.setdefault(pin.id, (file, pin))
+            if twin != pin:
+                raise JoinwiseError(
+                    f"nothing was imported: {earlier} and {file} differ, but are for the same statement and values"
+                )
+        stored = {pin.id: pin for pin in self.store.pins()}
+        return self._put(_still_stopped(pin, stored.get(pin.id)) for _, pin in incoming.values())
 
     def _named(self, name: str, pins: Sequence[Pin]) -> list[Pin]:
         by_id = [pin for pin in pins if len(name) >= _SHORTEST_ID and pin.id.startswith(name)]
@@ -100,8 +105,16 @@ def pin_as_text(pin: Pin, format: str = "toml") -> str:
     return _FORMATS[format](pin)
 
 
+def _still_stopped(pin: Pin, stored: Pin | None) -> Pin:
+    """A deployment that imports the same files again must not bring back what was stopped here."""
+    is_same = stored and stored.script == pin.script and stored.fingerprint in (pin.fingerprint, REFUTED)
+    if stored and is_same and stored.status in (Status.DISABLED, Status.RETIRED):
+        return replace(pin, status=stored.status, fingerprint=stored.fingerprint)
+    return pin
+
+
 def _files(path: Path) -> list[Path]:
-    if files := sorted(path.rglob("*.toml")) if path.is_dir() else [path]:
+    if files := sorted(path.rglob("[!.]*.[tT][oO][mM][lL]")) if path.is_dir() else [path]:
         return files
     raise UsageError(f"the folder {path} holds no .toml files")
 
