@@ -73,7 +73,7 @@ class Sandbox:
         return sorted(rows)
 
     def run(self, *arguments: object, status: int = 0, **options) -> subprocess.CompletedProcess[str]:
-        done = subprocess.run([*COMMAND, *map(str, arguments)], timeout=120, **self._options(), **options)
+        done = subprocess.run([*COMMAND, *map(str, arguments)], timeout=120, **self._options() | options)
         assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
         return done
 

@@ -1,9 +1,11 @@
 """`tune` and `plan` when all goes well."""
 
+import os
 import re
 import stat
 import subprocess
 import sys
+from importlib.metadata import version
 
 import psycopg
 import pytest
@@ -36,6 +38,24 @@ def test_the_store_is_private_and_holds_no_password_or_result(first_tune, engine
     assert "confidential" in kept and "game" not in kept
     if engine == "postgresql":
         assert psycopg.conninfo.conninfo_to_dict(sandbox.database)["password"] not in kept + done.stdout + done.stderr
+
+
+def test_git_passes_over_the_store(first_tune):
+    assert (first_tune("duckdb")[0].store.folder / ".gitignore").read_text() == "*\n"
+
+
+def test_plan_prints_utf_8_in_any_locale(new_sandbox):
+    sandbox, query = new_sandbox("duckdb"), "SELECT 'crème 后'"
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert query in sandbox.run("plan", sandbox.database, sandbox.write("q", query), env=environment).stdout
+
+
+def test_a_query_is_told_from_a_path(new_sandbox, monkeypatch):
+    sandbox = new_sandbox("duckdb")
+    monkeypatch.chdir(sandbox.folder)
+    (sandbox.folder / "from last week").write_text("SELECT 2")
+    texts = ["FROM item", f"/* {'long ' * 300}*/ SELECT 1"]
+    assert [each.sql for each in joinwise.plan(sandbox.database, [*texts, "from last week"])] == [*texts, "SELECT 2"]
 
 
 def test_plan_prints_a_line_for_each_statement_in_order(tuned):
@@ -92,3 +112,7 @@ def test_help_imports_nothing_heavy():
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"duckdb", "jax", "jinja2", "numpy", "psycopg", "sqlglot"}
+
+
+def test_the_version_is_shown(tmp_path):
+    assert Sandbox(tmp_path, "duckdb", "").run("--version").stdout == f"joinwise {version('joinwise')}\n"

@@ -1,5 +1,6 @@
 """The arguments that every verb takes."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -9,8 +10,9 @@ from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import UsageError
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import code
-from joinwise.workload import PG_STAT_STATEMENTS_SQL, from_pg_stat_statements, read_workload
+from joinwise.sql.lexer import tokens
+from joinwise.workload import PG_STAT_STATEMENTS_SQL, Workload, from_pg_stat_statements, read_workload
+from joinwise.workload.splitter import QUERY_STARTS
 
 Query = str | Path | Statement
 Queries = Query | Sequence[Query]
@@ -30,27 +32,34 @@ def statements_in(queries: Queries, engine: Engine, warn: Callable[[str], None])
     given = [queries] if isinstance(queries, Query) else queries
     statements: list[Statement] = []
     for is_path, run in groupby(given, _is_path):
-        group = list(run)
-        workloads = [read_workload(list(map(str, group)))] if is_path else []
-        for each in () if is_path else group:
+        if is_path:  # together, so that logs add up and names stay apart
+            statements += _announced(read_workload(list(map(str, run))), warn)
+            continue
+        for each in run:
             if each == "pg_stat_statements":
-                rows: list[Row] = []
-                engine.run(Plan(PG_STAT_STATEMENTS_SQL), 30, rows.extend)
-                workloads.append(from_pg_stat_statements((text, float(seconds)) for text, seconds in rows))
+                statements += _announced(_seen_by(engine), warn)
             else:
-                statements.append(
-                    each if isinstance(each, Statement) else Statement(f"query{len(statements) + 1}", str(each))
-                )
-        for workload in workloads:
-            statements += workload.statements
-            for problem in workload.problems:
-                warn(problem)
+                name = f"query{len(statements) + 1}"
+                statements.append(each if isinstance(each, Statement) else Statement(name, str(each)))
     return statements
 
 
+def _seen_by(engine: Engine) -> Workload:
+    rows: list[Row] = []
+    engine.run(Plan(PG_STAT_STATEMENTS_SQL), 30, rows.extend)
+    return from_pg_stat_statements((text, float(seconds)) for text, seconds in rows)
+
+
+def _announced(workload: Workload, warn: Callable[[str], None]) -> list[Statement]:
+    for problem in workload.problems:
+        warn(problem)
+    return workload.statements
+
+
 def _is_path(query: Query) -> bool:
-    if isinstance(query, str):
-        words = [token.text.lower() for token in code(query[:1000])]
-        is_sql = words[:1] in (["select"], ["with"], ["("]) and len(query.split()) > 1 and not query.endswith(".sql")
-        return not is_sql and query != "pg_stat_statements"
-    return isinstance(query, Path)
+    if not isinstance(query, str):
+        return isinstance(query, Path)
+    first = next((token.text.lower() for token in tokens(query) if token.kind != "comment"), "")
+    reads_as_sql = first in QUERY_STARTS and len(query.split()) > 1 and not query.endswith(".sql")
+    # Path.exists would raise for a text that is too long to be a name.
+    return query != "pg_stat_statements" and (not reads_as_sql or os.path.exists(query))  # noqa: PTH110

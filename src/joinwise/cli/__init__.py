@@ -2,6 +2,8 @@
 
 import signal
 import sys
+from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
@@ -32,7 +34,24 @@ app.command()(report)
 app.command()(reproduce)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"joinwise {version('joinwise')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # what is printed is SQL, which is read as UTF-8 in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     # A job that is being stopped has to cancel its query on the server too. One in the background ignores SIGINT.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

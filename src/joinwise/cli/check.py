@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from joinwise.cli.fields import time_fields
 from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, StoreFolder, time_left
 from joinwise.cli.pins import AnyNames
+from joinwise.core.wording import gain
 
 if TYPE_CHECKING:
     from joinwise.api.checking import Checkup
@@ -23,7 +25,7 @@ def check(
         bool, typer.Option("--adopt", help="Try stale pins too, and keep those that pass for approval.")
     ] = False,
 ) -> None:
-    """Time pins again and compare their rows. Retire those that fail, and then exit with 1."""
+    """Time pins again and compare their rows. Retire those that lose or are wrong. Exit with 1 unless all pass."""
     from joinwise.api import checking
 
     def show(checkup: "Checkup") -> None:
@@ -39,21 +41,16 @@ def check(
 
 
 def _line(checkup: "Checkup") -> str:
-    from joinwise.core.wording import gain
-
     pin, speedup = checkup.pin, gain(checkup.native, checkup.seconds)
     return f"{pin.name} ({pin.id[:8]}): {checkup.health}: {checkup.reason}" + (f" ({speedup})" if speedup else "")
 
 
 def _summary(checkup: "Checkup") -> dict[str, object]:
-    native = checkup.native
     return {
         "id": checkup.pin.id,
         "query": checkup.pin.name,
         "health": checkup.health,
         "reason": checkup.reason,
         "status": checkup.pin.status,
-        "native_ms": native and round(1000 * native.seconds, 3),
-        "native_finished": native and native.finished,
-        "tuned_ms": checkup.seconds and round(1000 * checkup.seconds, 3),
+        **time_fields(checkup.native, checkup.seconds),
     }

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE
+from joinwise.cli.options import DEFAULT_STORE, Budget, time_left
 
 
 class EngineName(StrEnum):
@@ -18,7 +18,7 @@ def demo(
     engine: Annotated[
         EngineName, typer.Option(help="postgresql starts a scratch server, and fetches it the first time.")
     ] = EngineName.DUCKDB,
-    budget: Annotated[str, typer.Option(help="For training and tuning together.")] = "75s",
+    budget: Budget = "75s",
     keep: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Leave the queries, the store and the report in this new folder.")
     ] = None,
@@ -32,7 +32,7 @@ def demo(
         typer.echo(message, err=True)
 
     with display.tuning_progress() as progress:
-        outcomes = run(engine, budget, keep, say, progress)
+        outcomes = run(engine, time_left(budget), keep, say, progress)
     display.show_outcomes(outcomes, engine)
     if keep and any(outcome.tuning_seconds for outcome in outcomes):
         say(f"The report is in {write_report(keep / 'report.html', keep / DEFAULT_STORE)}.")

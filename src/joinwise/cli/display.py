@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 from rich.tree import Tree
 
+from joinwise.cli.fields import time_fields
 from joinwise.core.outcome import Outcome, Sketch, Verdict
 from joinwise.core.wording import duration, gain, run_time
 from joinwise.sql.pasting import pasteable
@@ -36,14 +37,11 @@ def tuning_progress() -> Iterator[Callable[[str, Outcome], None]]:
 
 
 def summary(outcome: Outcome) -> dict[str, Any]:
-    native = outcome.native
     return {
         "query": outcome.name,
         "verdict": outcome.verdict,
         "reason": outcome.reason,
-        "native_ms": native and round(1000 * native.seconds, 3),
-        "native_finished": native and native.finished,
-        "tuned_ms": outcome.seconds and round(1000 * outcome.seconds, 3),
+        **time_fields(outcome.native, outcome.seconds),
         "speedup": outcome.speedup and round(outcome.speedup, 2),
         "sql": outcome.plan.sql if outcome.plan else outcome.sql,
         "settings": outcome.plan.settings if outcome.plan else {},
@@ -72,7 +70,8 @@ def show_outcomes(outcomes: Sequence[Outcome], dialect: str) -> None:
         note = each.verdict if each.verdict is Verdict.PINNED else f"{each.verdict}: {each.reason}"
         times = run_time(each.native), duration(each.seconds), gain(each.native, each.seconds)
         table.add_row(*map(Text, (each.name, *times, note)))
-    console.print(table)
+    if outcomes:
+        console.print(table)
     if gains := [each.speedup for each in outcomes if each.speedup and each.verdict is Verdict.PINNED]:
         console.print(
             f"\n{len(gains)} of {len(outcomes)} pinned, {geometric_mean(gains):.1f}x as fast (geometric mean)."

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from joinwise.store import DEFAULT_STORE as DEFAULT_STORE
+
 # A budget is the whole command's time, imports included.
 STARTED = monotonic() - process_time()
 
@@ -23,8 +25,6 @@ Replicas = Annotated[
     list[str] | None, typer.Option(metavar="URL", help="Another server to share the runs. Repeatable.")
 ]
 Load = Annotated[float, typer.Option(metavar="SHARE", help="The share of the time in which a server is kept busy.")]
-
-DEFAULT_STORE = Path(".joinwise")
 
 
 def time_left(budget: str) -> float:

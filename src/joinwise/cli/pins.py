@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from joinwise.cli.fields import time_fields
 from joinwise.cli.options import DEFAULT_STORE, AsJson, StoreFolder
+from joinwise.core.pin import Pin
+from joinwise.core.plan import Run
+from joinwise.core.wording import duration, gain, run_time
 
 if TYPE_CHECKING:
     from joinwise.api.pins import Pins
-    from joinwise.core.pin import Pin
 
 
 class Format(StrEnum):
@@ -111,20 +114,18 @@ def _open(context: typer.Context, store: Path | None) -> "Pins":
     return Pins(store or context.obj)
 
 
-def _confirm(changed: Sequence["Pin"], state: str = "") -> None:
+def _confirm(changed: Sequence[Pin], state: str = "") -> None:
     for pin in changed:
         print(f"{pin.name} ({pin.id}): {state or pin.status}")
 
 
-def _summary(pin: "Pin", served: int) -> dict[str, object]:
+def _summary(pin: Pin, served: int) -> dict[str, object]:
     return {
         "id": pin.id,
         "query": pin.name,
         "engine": pin.dialect,
         "status": pin.status,
-        "native_ms": round(1000 * pin.native_seconds, 3),
-        "native_finished": pin.native_finished,
-        "tuned_ms": round(1000 * pin.seconds, 3),
+        **time_fields(Run(pin.native_seconds, pin.native_finished), pin.seconds),
         "served": served,
         "free_slots": pin.free,
         "sql": pin.plan().sql,
@@ -132,17 +133,16 @@ def _summary(pin: "Pin", served: int) -> dict[str, object]:
     }
 
 
-def _show_table(found: Sequence["Pin"], served: dict[str, int]) -> None:
-    from joinwise.core.plan import Run
-    from joinwise.core.wording import duration, gain, run_time
-
-    rows = [("id", "query", "status", "free values", "before", "after", "gain", "served")]
-    for pin in found:
+def _show_table(found: Sequence[Pin], served: dict[str, int]) -> None:
+    rows = [("id", "query", "status", "free values", "settings", "before", "after", "gain", "served")]
+    for pin in sorted(found, key=lambda pin: pin.name):
         native = Run(pin.native_seconds, pin.native_finished)
         times = run_time(native), duration(pin.seconds), gain(native, pin.seconds)
         free = f"{len(pin.free)} of {len(pin.values)}"
-        rows.append((pin.id[:8], pin.name, pin.status, free, *times, f"{served.get(pin.id, 0):,}"))
+        rows.append(
+            (pin.id[:8], pin.name, pin.status, free, str(len(pin.settings)), *times, f"{served.get(pin.id, 0):,}")
+        )
     # Laid out plainly, since a table that fits itself to the terminal would cut ids and names short.
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<<>>>>", widths, strict=True)))
+        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in zip(row, "<<<<>>>>>", widths, strict=True)))

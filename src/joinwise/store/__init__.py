@@ -12,7 +12,7 @@ from joinwise.core.pin import Pin
 from joinwise.core.plan import Run
 from joinwise.store.files import transaction
 
-DEFAULT_STORE = ".joinwise"
+DEFAULT_STORE = Path(".joinwise")
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS pins (id TEXT PRIMARY KEY, dialect TEXT, template TEXT, body TEXT);

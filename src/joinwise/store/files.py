@@ -14,10 +14,8 @@ FORMAT_VERSION = 1
 def transaction(path: Path, schema: str, writing: bool, patience: float) -> Iterator[sqlite3.Connection]:
     """A file that does not exist reads as empty, and is made on the first write."""
     try:
-        if writing:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if not path.exists():
-                path.touch(mode=0o600)
+        if writing and not path.exists():
+            _create(path)
         is_absent = not path.exists() or not (writing or path.stat().st_size)
         with closing(sqlite3.connect(":memory:" if is_absent else path, timeout=patience)) as db:
             (version,) = db.execute("PRAGMA user_version").fetchone()
@@ -29,3 +27,12 @@ def transaction(path: Path, schema: str, writing: bool, patience: float) -> Iter
                 yield db
     except (sqlite3.Error, OSError, ValueError, KeyError) as error:
         raise StoreError(f"cannot {'write' if writing else 'read'} the store {path.parent}: {error}") from error
+
+
+def _create(path: Path) -> None:
+    if not path.parent.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # It is usually made inside a checkout, and holds the queries' constants and samples of the tables.
+        (ignore := path.with_name(".gitignore")).touch(mode=0o600)
+        ignore.write_text("*\n")
+    path.touch(mode=0o600)
