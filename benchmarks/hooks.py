@@ -176,8 +176,8 @@ def postgres_overhead(url: str, store: Path) -> None:
 
 def duckdb_overhead(path: Path, store: Path) -> None:
     for case, statement in cases("?").items():
-        with duckdb.connect(path, config={"threads": 1}) as plain:
-            hooked = joinwise.attach(plain, store=store)
+        with joinwise.connect(path, store, config={"threads": 1}) as hooked:
+            plain = hooked._connection  # a second connection would keep pins with settings from being served
             if case.startswith("pin,"):
                 plain.execute("SET disabled_optimizers = 'join_order'")
             measure("DuckDB", case, store, partial(added, plain.execute, hooked.execute, statement, ROUNDS // 4))

@@ -123,6 +123,27 @@ def test_only_slow_queries_are_recorded_and_privately(url, tmp_path):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
+def test_a_record_that_another_program_made_becomes_private(url, tmp_path):
+    (file := tmp_path / "slow.jsonl").touch(0o644)
+    with joinwise.connect(url, tmp_path, record=file, slow=0) as db:
+        db.execute("SELECT 1")
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+
+
+def test_a_password_that_is_being_checked_is_not_recorded(url, tmp_path):
+    with joinwise.connect(url, tmp_path, record=tmp_path / "slow.jsonl", slow=0) as db:
+        db.execute("CREATE FUNCTION pg_temp.crypt(given text, salt text) RETURNS text RETURN md5(given || salt)")
+        db.execute("SELECT 'stored' = pg_temp.crypt(%s, 'stored')", ["hunter2"])
+        db.execute("SELECT 1")
+    assert "hunter2" not in (tmp_path / "slow.jsonl").read_text()
+
+
+def test_a_value_that_cannot_be_recorded_costs_the_application_nothing(url, tmp_path, caplog):
+    with joinwise.connect(url, tmp_path, record=tmp_path / "slow.jsonl", slow=0) as db:
+        assert db.execute("SELECT %b > 0", [10**5000]).fetchall() == [(True,)]
+    assert "cannot take note" in caplog.text
+
+
 def test_a_record_that_cannot_be_written(url, store, pin, caplog):
     with joinwise.connect(url, store.folder, record=store.path / "slow.jsonl", slow=0) as db:
         assert [db.execute("SELECT 1").fetchall() for _ in range(2)] == [[(1,)]] * 2

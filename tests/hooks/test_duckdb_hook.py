@@ -1,5 +1,7 @@
 import os
 import signal
+import subprocess
+import sys
 from dataclasses import replace
 
 import duckdb
@@ -119,6 +121,19 @@ def test_ctrl_c_stops_a_pin(path, store, pin):
             db.execute(TUNED)
         assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("",)]
     signal.signal(signal.SIGINT, before)
+
+
+def test_statements_after_the_main_program_has_ended(path, store, pin):
+    store.put_pins(pin)
+    program = f"""
+import atexit, threading, joinwise
+db = joinwise.connect({str(path)!r}, {str(store.folder)!r})
+def ask():
+    print(db.execute({TUNED!r}).fetchall()[0][1:])
+threading.Thread(target=lambda: (threading.main_thread().join(), ask())).start()
+atexit.register(ask)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"{ROWS[0]}\n" * 2
 
 
 def test_a_temporary_view_from_a_relation_that_was_made_earlier(path, store, pin):

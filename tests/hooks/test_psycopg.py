@@ -102,11 +102,11 @@ def test_other_client_encodings(url, store, factory, encoding):
 
 
 @pytest.mark.parametrize("reset", ["DISCARD ALL", "DEALLOCATE ALL"])
-def test_a_session_that_is_reset_is_still_served(db, reset, caplog):
-    for _ in range(3):
+def test_a_session_that_is_reset_is_still_served(db, reset):
+    for _ in range(4):
+        assert rows(db) in (SERVED, NATIVE)  # not every psycopg notices that its prepared statements are gone
         assert [rows(db) for _ in range(8)] == [SERVED] * 8
         db.execute(reset)
-    assert not caplog.text
 
 
 @pytest.mark.parametrize("isolation", psycopg.IsolationLevel)

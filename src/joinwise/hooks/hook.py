@@ -63,10 +63,16 @@ class Hook:
                 watch.original_took(FAILED if has_failed else seconds)
             # Nothing but a query can be tuned, and other statements can hold passwords.
             if self.times_everything and seconds >= self.options.slow and looks_like_query(text):
-                if self._recorder:
-                    self._recorder.add(text, arguments(), seconds)
-                if self._modeller:
-                    self._modeller.notice(text, seconds)
+                self._note_slow(text, arguments, seconds)
+
+    def _note_slow(self, text: str, arguments: Callable[[], Mapping[str, object]], seconds: float) -> None:
+        try:
+            if self._recorder:
+                self._recorder.add(text, arguments(), seconds)
+            if self._modeller:
+                self._modeller.notice(text, seconds)
+        except Exception as error:  # the statement has run, and the application is owed its result
+            log.warning("cannot take note of a slow query: %s", type(error).__name__)
 
 
 def report_stale(watch: Watch) -> None:

@@ -2,12 +2,15 @@
 
 import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 log = logging.getLogger("joinwise")
 
 MAX_BYTES = 100_000_000
+# These take a password or a key, and checking a password is slow on purpose.
+_TAKES_SECRET = re.compile(r'\b(?:(?:en|de)?crypt(?:_iv)?|hmac|pgp_\w+|dblink\w*)"?\s*\(', re.IGNORECASE)
 
 
 class Recorder:
@@ -18,10 +21,13 @@ class Recorder:
     def add(self, text: str, arguments: Mapping[str, object], seconds: float) -> None:
         from joinwise.workload import log_line  # most applications never record
 
+        if _TAKES_SECRET.search(text):
+            return
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             # One unbuffered write for each line, so that those of other processes cannot get in between.
             with open(self._path, "ab", buffering=0, opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+                self._path.chmod(0o600)  # something else may have made the file, as log rotation does
                 if file.tell() > MAX_BYTES:
                     raise OSError(f"it is larger than {MAX_BYTES // 10**6} MB")
                 file.write(f"{log_line(text, arguments, seconds)}\n".encode())

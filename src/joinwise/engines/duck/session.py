@@ -48,7 +48,7 @@ class Session:
                 raise Unsupported("it writes") from None
             raise (TimedOut("it ran out of time") if expired.is_set() else Rejected(first_line(error))) from None
         except RuntimeError as error:
-            if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
+            if is_ctrl_c(error):
                 raise KeyboardInterrupt from error
             raise
 
@@ -72,3 +72,7 @@ class Session:
         with suppress(duckdb.NotImplementedException):  # a folder that has been spilled to cannot be changed
             # A default that is a share of the disk cannot be given back as text.
             self.connection.execute(f"RESET {name}" if "%" in value else f"SET {name} = {string_literal(value)}")
+
+
+def is_ctrl_c(error: Exception) -> bool:
+    return isinstance(error, RuntimeError) and str(error) == "Query interrupted"

@@ -12,6 +12,7 @@ from typing import Any, Self
 import duckdb
 
 from joinwise.core.pin import Pin
+from joinwise.engines.duck.session import is_ctrl_c
 from joinwise.hooks.call import Call, looks_like_query
 from joinwise.hooks.duck.guard import Guard
 from joinwise.hooks.duck.session import Session
@@ -26,7 +27,6 @@ _NOT_OURS = (
     duckdb.TransactionException,
     duckdb.FatalException,
     duckdb.ConnectionException,
-    RuntimeError,  # how DuckDB reports Ctrl-C
 )
 _CALL = compile("__joinwise_call()", "<joinwise>", "eval")
 
@@ -93,10 +93,10 @@ class Connection:
                     continue
                 if not self._guard.has_stayed_fresh(watch):
                     return False
-            except _NOT_OURS:
-                watch.pin_took(FAILED)
-                raise
             except Exception as error:
+                if isinstance(error, _NOT_OURS) or is_ctrl_c(error):
+                    watch.pin_took(FAILED)
+                    raise
                 self._hook.failed(watch, type(error).__name__)  # the message could quote the data
                 return False
             self._hook.served(watch, perf_counter() - start)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from threading import Lock
+from threading import Lock, current_thread, main_thread
 
 import duckdb
 
@@ -69,8 +69,11 @@ class Session:
     def run_whole(self, sql: str, arguments: list[object]) -> None:
         """Compute every row, so that none is fetched from a query that then fails.
 
-        `execute` would stream them. `executemany` does not, but is deaf to Ctrl-C, so it gets a thread.
+        `execute` would stream them. `executemany` does not, but is deaf to Ctrl-C, which the main thread has to hear.
         """
+        if current_thread() is not main_thread():
+            self.connection.executemany(sql, [arguments])
+            return
         with ThreadPoolExecutor(1, "joinwise") as thread:
             running = thread.submit(self.connection.executemany, sql, [arguments])
             try:

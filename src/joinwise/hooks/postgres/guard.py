@@ -11,7 +11,7 @@ from psycopg.pq.abc import PGconn, PGresult
 
 from joinwise.core.pin import Pin
 from joinwise.engines.postgres.catalog import FOR_DEFINITIONS
-from joinwise.hooks.postgres.pipeline import Command, attempt, disown, reused
+from joinwise.hooks.postgres.pipeline import Command, Recovered, attempt, disown, reused
 from joinwise.hooks.postgres.stamp import Stamp, Survey
 from joinwise.sql.lexer import string_literal
 
@@ -46,9 +46,9 @@ class Guard:
         commands = [*first, before, query, after, *(() if stamp else self._surveying(pgconn))]
         try:
             _, result, *_, checked = (yield from attempt(pgconn, commands))[len(first) :]
-        except Exception:
+        except Exception as error:
             self._is_doubted = True
-            disown(connection, first)
+            disown(connection, around if isinstance(error, Recovered) and error.lost_prepared else first)
             raise
         if not stamp:
             return result if self._learn(connection, checked) else None

@@ -37,6 +37,10 @@ class Command(NamedTuple):
 class Recovered(Exception):
     """A command failed, and the connection and its transaction are as they were before."""
 
+    def __init__(self, error: errors.Error) -> None:
+        super().__init__(f"{type(error).__name__} ({error.sqlstate})")  # the message could quote the data
+        self.lost_prepared = isinstance(error, errors.InvalidSqlStatementName)
+
 
 _SAVE, _RELEASE = Command(b"SAVEPOINT joinwise"), Command(b"RELEASE joinwise")
 _ROLL_BACK = Command(b"ROLLBACK TO joinwise")
@@ -52,10 +56,10 @@ def attempt(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]
     except errors.Error as error:
         if not error.sqlstate or error.sqlstate.startswith(_NOT_OURS) or pgconn.status != pq.ConnStatus.OK:
             raise
-        reason = f"{type(error).__name__} ({error.sqlstate})"  # the message could quote the data
+        recovered = Recovered(error)
     if in_transaction:
         yield from _exchange(pgconn, [_ROLL_BACK, _RELEASE])
-    raise Recovered(reason)
+    raise recovered
 
 
 def reused(connection: BaseConnection[Any], command: Command, prepare: bool | None, first: list[Command]) -> Command:
@@ -72,8 +76,8 @@ def reused(connection: BaseConnection[Any], command: Command, prepare: bool | No
     return Command(command.query, name=name) if name else command
 
 
-def disown(connection: BaseConnection[Any], commands: list[Command]) -> None:
-    """After a failure, which may have come before these were prepared."""
+def disown(connection: BaseConnection[Any], commands: Sequence[Command]) -> None:
+    """After a failure, which may have come before these were prepared, or because a reset has dropped them."""
     for command in commands:
         connection._prepared._names.pop(connection._prepared.key(cast(Any, command)), None)
 
