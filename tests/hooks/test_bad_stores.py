@@ -123,6 +123,12 @@ def test_only_slow_queries_are_recorded_and_privately(url, tmp_path):
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
 
+def test_no_store_is_expected_while_queries_are_recorded(url, tmp_path, caplog):
+    with joinwise.connect(url, tmp_path / "none", record=tmp_path / "slow.jsonl") as db:
+        assert db.execute("SELECT 1").fetchall() == [(1,)]
+    assert not caplog.records
+
+
 def test_a_record_that_another_program_made_becomes_private(url, tmp_path):
     (file := tmp_path / "slow.jsonl").touch(0o644)
     with joinwise.connect(url, tmp_path, record=file, slow=0) as db:

@@ -19,7 +19,7 @@ class Hook:
     def __init__(self, dialect: str, options: Options) -> None:
         self.dialect, self.options = dialect, options
         self.times_everything = bool(options.record or options.model)
-        self._shelf = shelf_of(options.store)
+        self._shelf = shelf_of(options.store, is_awaited=bool(options.record))
         self._recorder = Recorder(options.record) if options.record else None
         self._modeller = None
         if options.model:

@@ -30,6 +30,7 @@ class Shelf:
         self._parsed: dict[str, Entry | None] = {}
         self._version: object = "unread"
         self.is_locked = False
+        self.is_awaited = False  # queries are being recorded for a first `tune`, so there may be no store yet
         self._served: Counter[str] = Counter()
         self._counting = Lock()
         self._complaints: set[str] = set()
@@ -44,9 +45,10 @@ class Shelf:
             return
         records: list[str] = []
         try:
-            if not version:
+            if version:
+                records = self.store.pin_records()
+            elif not self.is_awaited:
                 raise StoreError(f"there is no store at {self.store.folder}")
-            records = self.store.pin_records()
         except StoreError as error:
             self.is_locked = getattr(error.__cause__, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             if self.is_locked:  # what was read before still holds, and the next turn tries again
@@ -99,12 +101,13 @@ _shelves: dict[Path, Shelf] = {}
 _working = Lock()  # held across a fork too: a child must not inherit SQLite in the middle of a call
 
 
-def shelf_of(folder: str | Path) -> Shelf:
+def shelf_of(folder: str | Path, is_awaited: bool = False) -> Shelf:
     path = Path(folder).absolute()
     with _working:
         if not _shelves:
             _start_keeper()
         shelf = _shelves.get(path) or _shelves.setdefault(path, Shelf(path))
+        shelf.is_awaited |= is_awaited
         if not shelf.is_locked:
             shelf.refresh()
     return shelf
