@@ -106,6 +106,7 @@ def test_samples_come_from_comments(tmp_path: Path) -> None:
         ("[]", "no value"),
         ("[1, 2]", "2 values"),
         ("[{}]", "dict"),
+        ("[" * 9 + "1" + "]" * 9, "too many dimensions"),
     ],
 )
 def test_a_bad_sample_is_named_and_the_rest_is_kept(tmp_path: Path, params: str, cause: str) -> None:

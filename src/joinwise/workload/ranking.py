@@ -83,7 +83,8 @@ class Ranking:
         texts = [text] if len(keys) == 1 or not queries else [piece.text for piece in split(text)]
         for key, query in zip(keys, texts, strict=False):
             if key:
-                self._count(key, query, sample, seconds / queries)
+                own = _used_by(query, sample) if queries > 1 else sample
+                self._count(key, query, own, seconds / queries)
         if self._size > MAX_KEPT:
             self._forget_the_cheapest()
 
@@ -125,6 +126,10 @@ def _key(text: str) -> str | None:
     return template_of(text).key if next(tokens(text)).text.lower() in QUERY_STARTS else None
 
 
+def _used_by(text: str, sample: Mapping[str, str]) -> Mapping[str, str]:
+    return {name: sample[name] for name in template_of(text).parameters if name in sample} if sample else {}
+
+
 def _statements(name: str, group: _Group) -> list[Statement]:
     """One statement for each set of inline constants. Placeholders cannot stand for all of them: `date '…'`, lists."""
     variants: dict[tuple[Slot, ...], tuple[str, list[Mapping[str, str]]]] = {}
@@ -132,7 +137,7 @@ def _statements(name: str, group: _Group) -> list[Statement]:
         for piece in split(run.text):
             template = template_of(piece.text)
             _, samples = variants.setdefault(template.slots, (piece.text, []))
-            sample = {name: run.sample[name] for name in template.parameters if name in run.sample}
+            sample = _used_by(piece.text, run.sample)
             if sample and sample.keys() == set(template.parameters) and sample not in samples:
                 samples.append(sample)
     return [

@@ -9,7 +9,7 @@ from decimal import Decimal
 from joinwise.core.errors import Unsupported, UsageError
 from joinwise.core.statement import Statement
 from joinwise.sql.lexer import tokens
-from joinwise.sql.literals import literal_of
+from joinwise.sql.literals import is_literal, literal_of
 from joinwise.sql.template import template_of
 from joinwise.workload.prepared import Prepared, only_reads
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
@@ -33,6 +33,7 @@ def read_script(script: str, name: str, source: str, problems: Problems) -> list
     if not pieces:
         problems.add(source, "it holds no statement")
     prepared = Prepared()
+    parameters: dict[str, list[str]] = {}
     statements = []
     for number, piece in enumerate(pieces, 1):
         label = name if len(pieces) == 1 else f"{name}:{number}"
@@ -41,10 +42,11 @@ def read_script(script: str, name: str, source: str, problems: Problems) -> list
             continue
         text, samples = _query_in(_with_plain_spaces(piece.text), prepared)
         lines = [(comment.start, match) for comment in piece.comments if (match := _PARAMS.match(comment.text))]
-        names = list(dict.fromkeys(template_of(text).parameters)) if lines else []
+        if lines and text not in parameters:  # many EXECUTEs can stand for one long text
+            parameters[text] = list(dict.fromkeys(template_of(text).parameters))
         for start, match in lines:
             try:
-                samples.append(_sample(match.string[match.end() :], names))
+                samples.append(_sample(match.string[match.end() :], parameters[text]))
             except Unsupported as error:
                 problems.add(f"{source}, line {bisect(line_ends, start) + 1}", error)
         statements.append(Statement(label, text, tuple(samples)))
@@ -91,10 +93,13 @@ def _sample(source: str, names: list[str]) -> Mapping[str, str]:
             values = {str(position): value for position, value in enumerate(values, 1)}
         if not isinstance(values, dict):
             raise Unsupported("params must be a JSON list or object")
-        if missing := [name for name in names if name not in values]:
-            raise Unsupported(f"params gives no value for parameter {missing[0]}")
+        if missing := next((name for name in names if name not in values), None):
+            raise Unsupported(f"params gives no value for parameter {missing}")
         if len(values) > len(names):
             raise Unsupported(f"params gives {len(values)} values for {len(names)} parameters")
-        return {name: literal_of(value) for name, value in values.items()}
+        sample = {name: literal_of(value) for name, value in values.items()}
+        if not all(map(is_literal, sample.values())):
+            raise Unsupported("params gives a list with too many dimensions")
+        return sample
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise Unsupported(f"params is not valid JSON: {getattr(error, 'msg', error)}") from error
