@@ -54,7 +54,8 @@ def test_every_block_of_the_duckdb_guide_runs(new_sandbox, tmp_path):
         else:
             printed += run_block(language, block, tmp_path).stdout
     assert "1 of 1 pinned" in printed and "pinned [(" in printed and ": holds" in printed
-    assert "unnamed_relation" not in printed
+    assert "New plan" in printed and "unnamed_relation" not in printed
+    assert sum(joinwise.Pins(tmp_path / ".joinwise").served().values()) == 1
     views = Sandbox(tmp_path, "duckdb", str(tmp_path / "shop.duckdb"))
     assert views.paste((tmp_path / "fast.sql").read_text()) == tables.sql(query)
     assert "kinds" in (tmp_path / "report.html").read_text("utf-8")
