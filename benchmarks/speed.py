@@ -1,6 +1,6 @@
 """Measure the native plan, the settings oracle and joinwise in one run.
 
-python -m benchmarks.speed DATA_FOLDER [--queries FOLDER] [--engine duckdb] [--seconds-per-query N] [--output FILE]
+python -m benchmarks.speed DATA_FOLDER [--queries FOLDER] [--engine NAME] [--seconds-per-query N] [--output FILE]
 
 The data is loaded into a scratch database, unless --database names one that holds it already. On PostgreSQL the budget
 is half the time that the oracle's search took, unless it is given.
@@ -21,6 +21,7 @@ from typing import Any
 
 import joinwise
 from benchmarks import datasets, oracle
+from benchmarks.spark import spark_server
 from benchmarks.timing import CAP_SECONDS, medians
 from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import Rejected, TimedOut
@@ -34,6 +35,8 @@ from joinwise.workload import read_workload
 
 Result = dict[str, Any]
 
+_SECONDS_PER_QUERY = {"duckdb": 5.0, "spark": 30.0}
+
 
 @contextmanager
 def loaded(folder: Path, engine: str) -> Iterator[str]:
@@ -41,6 +44,10 @@ def loaded(folder: Path, engine: str) -> Iterator[str]:
         with tempfile.TemporaryDirectory() as place:
             datasets.load_duckdb(folder, Path(place, "data.duckdb"))
             yield f"{place}/data.duckdb"
+        return
+    if engine == "spark":
+        with spark_server(datasets.tables_in(folder)) as url:
+            yield url
         return
     with scratch_postgres(datasets.SERVER_SETTINGS) as url:
         datasets.load_postgres(folder, f"{url.rpartition('/')[0]}/data")
@@ -81,7 +88,7 @@ def oracle_searches(
 
 def measure(database: str, options: argparse.Namespace) -> Result:
     queries = options.queries or [options.data / "queries"]
-    seconds_per_query = options.seconds_per_query or (5.0 if options.engine == "duckdb" else None)
+    seconds_per_query = options.seconds_per_query or _SECONDS_PER_QUERY.get(options.engine)
     with closing(open_engine(database)) as engine:
         statements = [each for each in read_workload(queries).statements if is_accepted(engine, each)]
         searches = oracle_searches(engine, statements, options) if options.engine == "postgresql" else {}
@@ -139,7 +146,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--queries", type=Path, nargs="+")
-    parser.add_argument("--engine", choices=["postgresql", "duckdb"], default="postgresql")
+    parser.add_argument("--engine", choices=["postgresql", "duckdb", "spark"], default="postgresql")
     parser.add_argument("--database")
     parser.add_argument("--seconds-per-query", type=float)
     parser.add_argument("--search-caps", type=float, nargs="+", default=[CAP_SECONDS], help="for the oracle's runs")

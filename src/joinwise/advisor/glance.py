@@ -11,7 +11,8 @@ from joinwise.estimators.skimming import Skim
 
 # Past this, all that matters is that a statement is not short.
 _LONG_SECONDS = 0.1
-_MARGIN = 1.4  # a statement has to take this multiple of the time that planning it would
+_MOST_RELATIONS = 12  # with more, the engine seldom finds the plan that goes well
+_MARGIN = 1.6  # a statement has to take this multiple of the time that planning it would
 
 Sighting = tuple[Skim, tuple[str, ...], Run]  # a template, its values and their native run
 
@@ -42,7 +43,8 @@ class Glance(NamedTuple):
     def objection(self, skim: Skim, values: tuple[str, ...]) -> str:
         """Why the statement is not worth planning, if it is not."""
         limit = _MARGIN * self.planning
-        if skim.is_whole and (seconds := self.price(self.work(skim, values, limit))) < limit:
+        is_simple = skim.is_whole and len(skim.graph.relations) <= _MOST_RELATIONS
+        if is_simple and (seconds := self.price(self.work(skim, values, limit))) < limit:
             return f"it should take about {1000 * seconds:.1f} ms, which is too short to gain from planning"
         return ""
 

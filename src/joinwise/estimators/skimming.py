@@ -27,6 +27,7 @@ _CTE = re.compile(r"(\w+) as (?:(?:not )?materialized )?\(")
 _CONDITION = re.compile(rf"(?<!\(where )(?:(?<=\bwhere )|(?<=\band )|(?<=\bon ))\(*({_COLUMN})")
 _EQUALS = re.compile(rf" ?= ?({_COLUMN})| in \( ?select (?:distinct )?({_COLUMN})")
 _OR = re.compile(r"\)* or\b")
+_SHARE_OF_A_PATTERN = 0.005  # that the sample cannot match
 _COLLAPSE_LIMIT = 8  # PostgreSQL keeps the written order of any more JOINs
 
 Place = tuple[int, str]  # a relation and one of its columns
@@ -101,7 +102,11 @@ class Skim:
             yield Step(relation, found.sketch, shares[relation], is_indexed, found.is_grouped, before, rows)
 
     def _selection(self, found: _Found, values: tuple[str, ...]) -> Selection:
-        return Selection(found.sketch, [found.sketch.passing(form.filled(name, values)) for name, form in found.forms])
+        masks = [found.sketch.passing(form.filled(name, values)) for name, form in found.forms]
+        selection = Selection(found.sketch, masks)
+        if any(mask is None and form.operator == "like" for mask, (_, form) in zip(masks, found.forms, strict=True)):
+            selection.consult(max(1.0, _SHARE_OF_A_PATTERN * selection.rows))
+        return selection
 
     def _is_indexed(self, relation: int, joined: int) -> bool:
         found, graph = self._found[relation], self.graph

@@ -131,17 +131,9 @@ class Joiner:
         # DuckDB can fail on a subquery in the ON of its own semi-join.
         has_subquery = any(condition.text.selects for condition in self.matching(tree))
         kind, words = tree.kind, _JOIN_WORDS | ({} if has_subquery else dict(self.dialect.join_words))
-        if isinstance(tree.right, Reduce):
-            if kind is JoinKind.INNER and JoinKind.SEMI in words and self.only_filters(tree, left, right):
-                kind = JoinKind.SEMI
-            else:
-                right = self.subqueries.reduced(right)
-        elif self.choice and self.choice.names_subjoins and right.is_join:
-            right = self.subqueries.wrapped(right)
-        if self.dialect.build_hint and tree.method is Method.HASH and kind is not JoinKind.FULL:
-            right = self.subqueries.hinted(right, self.dialect.build_hint)
-        if self.choice and self.choice.steers_builds:
-            right = steer_build(self, tree, right)
+        if isinstance(tree.right, Reduce) and kind is JoinKind.INNER and JoinKind.SEMI in words:
+            kind = JoinKind.SEMI if self.only_filters(tree, left, right) else kind
+        right = self._as_operand(tree, right, is_reduced=isinstance(tree.right, Reduce) and kind is tree.kind)
         if kind is JoinKind.FULL:
             left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))
             left = left.null_extended()
@@ -159,6 +151,16 @@ class Joiner:
 
     def only_filters(self, tree: Join, left: Flow, right: Flow) -> bool:
         return self.graph.only_filters(right.relations, left.relations) and not self._predicates(tree, "late")
+
+    def _as_operand(self, tree: Join, right: Flow, is_reduced: bool) -> Flow:
+        """The right side, in whatever subqueries its reduction, its hint and the choice call for."""
+        if is_reduced:
+            right = self.subqueries.reduced(right)
+        elif self.choice and self.choice.names_subjoins and right.is_join and not isinstance(tree.right, Reduce):
+            right = self.subqueries.wrapped(right)
+        if self.dialect.build_hint and tree.method is Method.HASH and tree.kind is not JoinKind.FULL:
+            right = self.subqueries.hinted(right, self.dialect.build_hint)
+        return steer_build(self, tree, right) if self.choice and self.choice.steers_builds else right
 
     def _tested(self, tree: Join, left: Flow, matches: Flow) -> Flow:
         """A semi or anti join as EXISTS. A WHERE follows every JOIN beside it, so a subquery gives it its place."""

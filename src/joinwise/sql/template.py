@@ -1,7 +1,7 @@
 """Statements that differ only in constants, or in how they spell parameters, share one template."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
@@ -45,6 +45,10 @@ class Template:
         if missing := [name for name in self.parameters if name not in sample]:
             raise Unsupported(f"no value is given for parameter {missing[0]}")
         return tuple(spelled(slot, lambda name: operand(sample[name])) for slot in self.slots)
+
+    def values_of_each(self, samples: Sequence[Mapping[str, str]]) -> list[tuple[str, ...] | None]:
+        """One entry even with no sample: its own constants, or None if values have to be drawn for its parameters."""
+        return [self.values(sample) if sample or not self.parameters else None for sample in samples or [{}]]
 
     def fill(self, values: tuple[str, ...]) -> str:
         return self.script.fill(values)

@@ -156,7 +156,7 @@ class Course:
             report.verdict = "the model is in use, unchecked: that takes a second template, and time"
             return rivals[report.planner]
         for name in rivals:
-            if report.speedups[name] > _NOISE * report.speedups[report.planner]:
+            if report.speedups[name] > _LEAST_LEAD * report.speedups[report.planner]:
                 report.planner = name
         report.held_out = marks[report.planner]
         if previous and report.speedups["previous"] > _NOISE * report.speedups[report.planner]:

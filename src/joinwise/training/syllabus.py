@@ -10,7 +10,7 @@ from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.statement import Statement
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.safety import query_template
-from joinwise.sql.template import Template, template_of
+from joinwise.sql.template import template_of
 from joinwise.training.variants import Variants
 from joinwise.tuning.drawing import drawn_sample
 from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
@@ -73,17 +73,13 @@ class Syllabus:
 
     def _add(self, statement: Statement) -> None:
         template = query_template(statement.text)
-        for values in self._values(statement, template):
+        for given in template.values_of_each(statement.samples):
+            values = drawn_sample(self.stopwatch, template) if given is None else given
             cases = self.templates.get(template.key, [])
             if len(cases) < _CASES_A_TEMPLATE and all(values != analysis.values for _, analysis in cases):
                 analysis = Analysis(self.stopwatch.engine, template, values)
                 analysis.check_has_join()
                 self.templates[template.key] = [*cases, (statement.name, analysis)]
-
-    def _values(self, statement: Statement, template: Template) -> list[tuple[str, ...]]:
-        if template.parameters and not statement.samples:
-            return [drawn_sample(self.stopwatch, template)]
-        return [template.values(sample) for sample in statement.samples or [{}]]
 
     def _interleaved(self, keys: Sequence[str]) -> list[Named]:
         """One case of each template, and then the next, so that a short budget still meets them all."""

@@ -50,19 +50,20 @@ class Entries:
         return [group[turn] for turn in range(_RACES_PER_TEMPLATE) for group in groups if turn < len(group)]
 
     def _add(self, statement: Statement) -> None:
-        samples = statement.samples or ({},)
-        for number, sample in enumerate(samples, 1):
-            outcome = Outcome(statement.name + (f"#{number}" if len(samples) > 1 else ""), "")
-            self._outcomes.append(outcome)
-            try:
-                # The text of a statement that is not a query is kept nowhere: it could set a password.
-                template = query_template(statement.text)
-                values = template.values(sample) if sample or not template.parameters else None
-            except (Rejected, Unsupported) as error:
+        count = len(statement.samples) or 1
+        outcomes = [Outcome(statement.name + f"#{number + 1}" * (count > 1), "") for number in range(count)]
+        self._outcomes += outcomes
+        try:
+            # The text of a statement that is not a query is kept nowhere: it could set a password.
+            template = query_template(statement.text)
+            all_values = template.values_of_each(statement.samples)
+        except (Rejected, Unsupported) as error:
+            for outcome in outcomes:
                 outcome.give_up(error)
-                continue
+            return
+        for outcome, values in zip(outcomes, all_values, strict=True):
             outcome.sql = template.fill(values) if values is not None else statement.text
-            self._enter(template, values, outcome).stake += statement.seconds / len(samples)
+            self._enter(template, values, outcome).stake += statement.seconds / count
 
     def _enter(self, template: Template, values: Values | None, outcome: Outcome) -> Entry:
         if entry := self._entries.get((template.key, values)):
