@@ -39,6 +39,7 @@ from joinwise.store.usage import served_counts
 PINS = 10_000
 ROUNDS = 1000
 CLIENTS = 16
+SHORT = 0.01  # a pin's seconds, where the hook's cost matters most
 SCHEMA = """
 CREATE TABLE clubs (id int PRIMARY KEY, slug text);
 CREATE TABLE members (id int PRIMARY KEY, club_id int, name text);
@@ -100,7 +101,7 @@ def query(label: str, slug: str = "'club-1'", minutes: object = 30) -> str:
 
 def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) -> None:
     """Half of the pins have a template each, and half share one."""
-    pin = pin_of(database, query("pinned"), settings=settings)
+    pin = pin_of(database, query("pinned"), settings=settings, seconds=SHORT)
 
     def labelled(label: str) -> Pin:
         template = template_of(query(label))
@@ -110,7 +111,7 @@ def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) 
     Store(folder).put_pins(
         pin,
         replace(labelled("bare"), settings={}),
-        pin_of(database, query(CALLING), functions=["lower"], settings=settings),
+        pin_of(database, query(CALLING), functions=["lower"], settings=settings, seconds=SHORT),
         *(labelled(f"other_{number}") for number in range(PINS // 2 - 3)),
         *(replace(tenant, values=(f"'club-{number}'", *pin.values[1:])) for number in range(PINS // 2)),
     )

@@ -105,6 +105,14 @@ def test_a_pin_that_raises_gives_way_to_the_original(path, store, pin, row, capl
     assert "failed, so the original runs" in caplog.text
 
 
+def test_rows_that_are_read_in_pieces_are_those_of_the_statements_moment(path, store, pin):
+    store.put_pins(pin)
+    with joinwise.connect(path, store.folder) as db, db.cursor() as writer:
+        db.execute(TUNED)
+        writer.execute("DELETE FROM members")
+        assert [db.fetchone(), *db.fetchmany(5)] == [("", *each) for each in ROWS]
+
+
 def test_ctrl_c_stops_a_pin(path, store, pin):
     def press_ctrl_c(number: int) -> int:
         os.kill(os.getpid(), signal.SIGINT)

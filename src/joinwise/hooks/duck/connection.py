@@ -107,7 +107,7 @@ class Connection:
         sql, names = call.renumbered(pin)
         with self._session.under(pin.settings) as is_possible:
             if is_possible:
-                self._session.run_whole(sql, [call.arguments[name] for name in names])
+                self._session.run_whole(sql, [call.arguments[name] for name in names], pin.seconds)
             return is_possible
 
     def _delegate(self, method: Callable[..., Any], /, *args: object, **keywords: object) -> Any:

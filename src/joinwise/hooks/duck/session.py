@@ -12,6 +12,7 @@ from joinwise.engines.duck import Duck
 from joinwise.sql.lexer import string_literal
 
 _PREPARE_COUNT = "PREPARE connections AS FROM duckdb_connection_count()"
+_SHORT_WAIT_SECONDS = 0.02
 _INTERRUPT_SECONDS = 0.005
 
 
@@ -66,12 +67,12 @@ class Session:
             finally:
                 aside.execute(_sets(own))
 
-    def run_whole(self, sql: str, arguments: list[object]) -> None:
+    def run_whole(self, sql: str, arguments: list[object], expected_seconds: float) -> None:
         """Compute every row, so that none is fetched from a query that then fails.
 
-        `execute` would stream them. `executemany` does not, but is deaf to Ctrl-C, which the main thread has to hear.
+        `execute` would stream them. `executemany` does not, but is deaf to Ctrl-C, so a long wait gets a thread.
         """
-        if current_thread() is not main_thread():
+        if expected_seconds < _SHORT_WAIT_SECONDS or current_thread() is not main_thread():
             self.connection.executemany(sql, [arguments])
             return
         with ThreadPoolExecutor(1, "joinwise") as thread:
