@@ -22,7 +22,7 @@ from typing import NamedTuple
 import psycopg
 
 import joinwise
-from benchmarks import datasets
+from benchmarks import datasets, speed
 from joinwise.core.outcome import Attempt, Outcome, Sketch, Verdict
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Run, Script
@@ -209,9 +209,8 @@ def jobs(engine: str, database: str, size: Size, job_folder: Path | None) -> Ite
 @contextmanager
 def loaded(folder: Path, engine: str) -> Iterator[str]:
     if engine == "duckdb":
-        with tempfile.TemporaryDirectory() as place:
-            datasets.load_duckdb(folder, Path(place, "tpch.duckdb"))
-            yield f"{place}/tpch.duckdb"
+        with speed.loaded(folder, engine) as path:
+            yield path
         return
     with scratch_postgres() as server:
         datasets.load_postgres(folder, url := f"{server.rpartition('/')[0]}/tpch")

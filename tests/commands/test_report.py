@@ -82,6 +82,8 @@ def test_constants_can_be_left_out(new_tuned):
     sandbox = new_tuned("postgresql")
     sql = "SELECT $$private$$ /* private */ FROM sale WHERE n = 424242"
     sandbox.store.put_outcome("", "", Outcome("raising", sql, Verdict.REJECTED, 'invalid integer: "private"'))
+    findings = [Finding('invalid input syntax: "private"'), Finding("f(424242) is not a plain column.")]
+    sandbox.store.put_outcome("", "partly", Outcome("partly", sql, findings=findings))
     secrets = ("confidential", "private", "424242")
     assert all(secret in report(sandbox.store) for secret in secrets)
     sandbox.run("report", "--no-constants", "--out", "bare.html")

@@ -35,7 +35,7 @@ class Pins:
 
     def served(self) -> dict[str, int]:
         """How often hooks have served each pin, by its id."""
-        return dict(served_counts(self.store))
+        return served_counts(self.store)
 
     def approve(self, name: str, *others: str) -> list[Pin]:
         """Serve them, whether they were unverified, disabled or retired. A stale pin is still not served."""
