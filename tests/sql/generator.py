@@ -77,7 +77,7 @@ class Generator:
                 operator = self.pick("UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT", "EXCEPT ALL")
                 sql += f" {operator} {self.subquery(names, 1, [])}"
         else:
-            sql, width = self.top(width)
+            sql, width = self.fan_outs() if self.chance(0.05) else self.top(width)
         is_ordered = self.chance(0.25)
         if is_ordered:
             keys = (f"{n + 1}{self.pick('', ' DESC')}" for n in self.rng.sample(range(width), width))
@@ -107,6 +107,21 @@ class Generator:
             aggregates.append("sum(count(*)) OVER ()")
         grouping = self.pick(listed, listed, listed, f"ROLLUP ({listed})")
         return f"SELECT {listed}, {', '.join(aggregates)} {source} GROUP BY {grouping}{having}", len(keys + aggregates)
+
+    def fan_outs(self) -> tuple[str, int]:
+        """Distinct counts over several relations that hang from the grouping key, as an ORM writes them."""
+        source, centre = self.relation(0)
+        key, relations, outputs = self.column([centre], "kjb").sql, [centre], []
+        for _ in range(self.rng.randint(2, 3)):
+            sql, relation = self.relation(0)
+            on = [f"{self.column([relation], 'kjb').sql} = {key}"]
+            on += [self.pick(self.filter([relation]), self.link(relations, [relation]))] * self.chance(0.3)
+            source += f" {self.pick('JOIN', 'LEFT JOIN', 'LEFT JOIN')} {sql} ON {' AND '.join(on)}"
+            relations.append(relation)
+            outputs.append(f"count(DISTINCT {self.column([relation], 'kjbsd').sql})")
+        outputs += [self.aggregate(relations, "plain")] * self.chance(0.3)
+        where = f" WHERE {self.condition(relations, 1)}" * self.chance(0.3)
+        return f"SELECT {key}, {', '.join(outputs)} FROM {source}{where} GROUP BY {key}", 1 + len(outputs)
 
     def aggregate(self, relations: list[Relation], kinds: str) -> str:
         any_, number, small = (self.column(relations, names) for names in ("", "kjbdnf", "kj"))

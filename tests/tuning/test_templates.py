@@ -40,6 +40,12 @@ def test_the_huge_tenant_is_among_the_values_drawn(tenants):
     assert drawn[1] == ["99", "0"]
 
 
+def test_values_are_drawn_for_a_slot_that_a_driver_has_cast(tenants):
+    engine, template = open_engine(tenants), template_of(VISITS.format("'tenant-7'::text") + "::int8")
+    drawn = draw_values(Stopwatch(engine, float("inf")), Analysis(engine, template, template.values()))
+    assert ("'tenant-1'" in drawn[0], drawn[1]) == (True, ["99", "0"])
+
+
 def test_the_fix_for_the_huge_tenant_is_not_served_to_a_small_one(tenants, tmp_path):
     (outcome,) = joinwise.tune(
         tenants, Statement("visits", VISITS.format("$1"), ({"1": "'tenant-1'"},)), "25s", tmp_path

@@ -11,16 +11,12 @@ from joinwise.core.errors import JoinwiseError, Unsupported
 from joinwise.core.hints import Hints
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Dependencies, Script
+from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import code
 from joinwise.sql.safety import check_shape
 from joinwise.sql.template import template_of
 
 FORMAT = 1
-_ALLOWED_SETTINGS = {
-    "postgresql": ("enable_[a-z_]+", "(join|from)_collapse_limit", "geqo[a-z_]*"),
-    "duckdb": ("disabled_optimizers",),
-    "spark": (),
-}
 _SETTING_VALUE = re.compile(r"[a-z0-9_.,]+")
 # What a TOML string cannot hold as it is. A line break can stay, in a string of several lines.
 _UNPRINTABLE = re.compile(r'\\|"(?="")|[\x00-\x08\x0b-\x1f\x7f]')
@@ -105,10 +101,10 @@ def _pin(file: dict[str, Any]) -> Pin:
 
 
 def _problems(pin: Pin) -> Iterator[str]:
-    if pin.dialect not in _ALLOWED_SETTINGS:
-        yield f"its engine has to be {' or '.join(_ALLOWED_SETTINGS)}, not {pin.dialect!r}"
+    if pin.dialect not in DIALECTS:
+        yield f"its engine has to be {' or '.join(DIALECTS)}, not {pin.dialect!r}"
     for name, value in pin.settings.items():
-        is_allowed = any(re.fullmatch(pattern, name) for pattern in _ALLOWED_SETTINGS[pin.dialect])
+        is_allowed = name and re.fullmatch(DIALECTS[pin.dialect].plan_settings, name)
         if not (is_allowed and _SETTING_VALUE.fullmatch(value)):
             yield f"a pin may not set {name} to {value!r}"
     if not {*pin.script.slots, *pin.free, *pin.fixed} <= pin.original.slots:

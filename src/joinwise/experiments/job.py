@@ -62,6 +62,8 @@ class _Record(NamedTuple):
 
 def load_job(folder: Path, estimated: bool = False) -> Job:
     pattern = "postgres_estimates/*.json" if estimated else "true_rows/*.csv"
+    if not folder.is_dir():
+        raise UsageError(f"there is no folder {folder}")
     try:
         names = sorted((path.stem for path in folder.glob(pattern)), key=_sort_key)
         if len({_sort_key(name)[0] for name in names}) < FOLDS:

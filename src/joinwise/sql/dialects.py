@@ -1,4 +1,4 @@
-"""Everything that the rewrites spell differently from one engine to the next."""
+"""Everything that differs from one engine to the next, outside that engine's own module."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,9 @@ from joinwise.core.graph import JoinKind
 
 @dataclass(frozen=True)
 class Dialect:
+    engine: str  # its class, under `engines`
+    address: str  # a pattern for the databases that are its
+    address_in_words: str
     parser: str  # sqlglot's name for it
     wide_integer: str  # holds any sum or product of counts
     decimal_weight: str = "{}"  # a wide integer, as something that a decimal can be multiplied by exactly
@@ -22,16 +25,25 @@ class Dialect:
     build_hint: str = ""  # makes the subquery that it begins the build side of a join
     samples_before_alias: bool = False
     join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
+    resolves_beside_views: bool = False  # a name in a view is looked up in the view's own schema first
+    plan_settings: str = ""  # a pattern for the names of those that a plan may set
 
 
 DIALECTS = {
     "postgresql": Dialect(
+        "postgres:Postgres",
+        r"postgres(ql)?://.*",
+        "a postgresql:// URL",
         "postgres",
         "numeric",
         system_columns={"ctid": "tid", "tableoid": "oid", "xmin": "xid", "xmax": "xid", "cmin": "cid", "cmax": "cid"},
         has_probes=True,
+        plan_settings=r"enable_[a-z_]+|(join|from)_collapse_limit|geqo[a-z_]*",
     ),
     "duckdb": Dialect(
+        "duck:Duck",
+        r"(?!spark:|.*://).*\.(duckdb|ddb|db)",
+        "the path of a .duckdb file (which may be empty, if the queries name Parquet files)",
         "duckdb",
         "HUGEINT",
         decimal_weight="CAST({} AS DECIMAL(38, 0))",
@@ -41,9 +53,14 @@ DIALECTS = {
         has_struct_fields=True,
         system_columns={"rowid": "BIGINT"},
         reads_files=True,
+        resolves_beside_views=True,
+        plan_settings="disabled_optimizers",
         join_words={JoinKind.SEMI: "SEMI JOIN", JoinKind.ANTI: "ANTI JOIN"},
     ),
     "spark": Dialect(
+        "spark:Spark",
+        r"sc://.*|spark:.*",
+        "sc://HOST or spark:FOLDER",
         "spark",
         "DECIMAL(38, 0)",
         fence="",

@@ -9,7 +9,7 @@ _LINE = 100
 
 
 class Measure(NamedTuple):
-    """A count, sum, minimum or maximum that can be computed in stages."""
+    """A count, distinct count, sum, minimum or maximum that can be computed in stages."""
 
     function: str
     argument: Text | None = None

@@ -104,6 +104,14 @@ class Aggregate:
     distinct: bool = False
     filter: Text | None = None
 
+    @property
+    def counted_column(self) -> Ref | None:
+        """x, if it is COUNT(DISTINCT x)."""
+        match self.text.parts:
+            case (str(start), Ref() as ref, str(end)) if (start + end).lower().replace(" ", "") == "count(distinct)":
+                return ref
+        return None
+
 
 @dataclass(eq=False)
 class Cte:

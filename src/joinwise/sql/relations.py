@@ -174,7 +174,7 @@ class Relations:
         if alias and alias.this:
             return (key(alias.this),)
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
-            is_file = self.binder.table_name(node).startswith("'")
+            is_file = self.binder.table_name(node) in self.binder.findings.files
             return (key(PurePath(node.name).name.partition(".")[0]),) if is_file else tuple(map(key, node.parts))
         name = "unnest" if isinstance(node, exp.Unnest) else call_name(node.this) if node.this else None
         return (name,) if name else ()

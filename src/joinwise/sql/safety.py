@@ -79,8 +79,7 @@ def check_harmless(stream: list[Token], catalog: Catalog) -> None:
         names = _relation_names(stream, DIALECTS[catalog.dialect].reads_files)
         behind = [(body, schema) for function in functions.values() for body in function.bodies]
         for table in catalog.tables(names | {f"{schema}.{name}" for name in names if schema}).values():
-            # PostgreSQL spells a definition's names for the current search path. DuckDB looks beside the view first.
-            home = table.name.rpartition(".")[0] if catalog.dialect == "duckdb" else ""
+            home = table.name.rpartition(".")[0] if DIALECTS[catalog.dialect].resolves_beside_views else ""
             behind += [(text, home) for text in (table.definition, *(f"SELECT {each}" for each in table.policies))]
         for text, home in behind:
             if text and (text, home) not in seen:

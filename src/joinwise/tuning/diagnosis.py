@@ -51,7 +51,8 @@ def findings(race: Race, outcome: Outcome) -> Iterator[Finding]:
     for table in stale:
         yield Finding(f"The statistics of {table} are missing or stale.", f"ANALYZE {table};")
     best = next((each.candidate for each in race.finishers if each.candidate.choices), race.proposer.leader)
-    seconds = outcome.seconds or (outcome.native and outcome.native.seconds)
+    # A scan is priced, so it is set against the plan's price where there is one. A measured time varies with the load.
+    seconds = (best and best.predicted) or outcome.seconds or (outcome.native and outcome.native.seconds)
     if best and seconds and race.analysis.workshop.dialect.has_probes:
         for block, choice in best.choices.items():
             yield from _missing_indexes(race, block, choice.tree, seconds)

@@ -1,5 +1,6 @@
 """Draws common and rare values for a template's slots from the data itself."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -14,10 +15,12 @@ from joinwise.sql.lexer import string_literal
 from joinwise.sql.model import Condition, Ref, Text
 from joinwise.sql.scans import ALIAS, Scans
 from joinwise.sql.source import SLOT_MARK
-from joinwise.sql.template import Template
+from joinwise.sql.template import CAST, Template
 from joinwise.tuning.stopwatch import Stopwatch
 
 _LIMIT_SECONDS = 3.0
+# Drivers say each value's type, as in '2024-01-01'::timestamptz. A drawn literal can stand in the same place.
+_TYPING = re.compile(rf"{CAST.pattern}|\b(?:date|timestamp|timestamptz)\b")
 _ANY_TEXT = "'%'"
 _ROW_COUNTS = {"limit": "20", "offset": "0"}
 
@@ -67,7 +70,7 @@ class _Column:
 
     def values_for(self, condition: Condition, slots: int) -> list[list[str]]:
         words = [part.strip().lower() for part in condition.text.parts if isinstance(part, str)]
-        shape = " ".join(" ".join(words).split(SLOT_MARK)[::2]).split()
+        shape = _TYPING.sub(" ", " ".join(" ".join(words).split(SLOT_MARK)[::2])).split()
         if shape in (["="], ["<>"], ["!="], ["in", "(", ")"]):
             return [list(dict.fromkeys(self._by_frequency()))]
         if shape in (["like"], ["ilike"]):

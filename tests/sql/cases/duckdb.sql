@@ -52,3 +52,5 @@ SELECT * FROM (SELECT min(COLUMNS('hours|score')), count(*) AS n FROM person p J
 SELECT c.id, s.n FROM city c ASOF JOIN (SELECT t.id, count(*) AS n FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id GROUP BY 1) s ON c.id >= s.id;
 -- as written: a struct that takes names from its arguments
 SELECT s.j FROM (SELECT to_json(struct_pack(k.hours, t.id)) AS j, p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id) s JOIN city c ON c.id = s.id;
+-- a view of a file that has no alias is opened
+SELECT t.name, count(*) FROM filed f JOIN team t ON t.id = f.team_id JOIN person p ON p.id = f.person_id GROUP BY ALL;

@@ -7,3 +7,4 @@ CREATE MACRO total(x) AS sum(x) + 0;
 CREATE MACRO place() AS row_number() OVER ();
 COPY task TO 'FOLDER/tasks.parquet';
 COPY team TO 'FOLDER/teams.csv';
+CREATE VIEW filed AS FROM 'FOLDER/tasks.parquet';

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +51,7 @@ class Duck(DuckCatalog):
     dialect = "duckdb"
     traits = TRAITS
 
-    def __init__(self, database: Path | duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, database: str | duckdb.DuckDBPyConnection) -> None:
         super().__init__(database)
         self.name = f"duckdb:{self.session.rows('SELECT current_database()')[0][0]}"
 
@@ -118,7 +117,7 @@ def _operator(node: Any) -> Operator:
         " ".join(str(facts[key]) for key in ("Conditions", "Filters", "Expression", "Groups") if key in facts),
         float(facts.get("Estimated Cardinality", 0)),
         tuple(map(_operator, node.get("children", ()))),
-        table=facts.get("Table", "").rpartition(".")[2].strip('"'),
+        table=facts.get("Table", "").rpartition(".")[2].strip('"') or "file" * ("Function" in facts),
         is_join="JOIN" in name or name == "CROSS_PRODUCT",
         rows=node.get("intermediate_rows"),
         seconds=node.get("timing"),

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 import duckdb
 
@@ -39,21 +38,21 @@ _HOME = "SELECT lower(current_database()), lower(current_schema())"
 
 
 class DuckCatalog(CachedCatalog):
-    def __init__(self, database: Path | duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, database: str | duckdb.DuckDBPyConnection) -> None:
         super().__init__()
         self.session = Session(database)
         self.connection = self.session.connection
 
     def fingerprint(self, dependencies: Dependencies) -> str:
-        relations, macros = self.session.rows(_RELATIONS), self.session.rows(_MACROS)
+        relations, macros = self.session.catalogue(_RELATIONS), self.session.catalogue(_MACROS)
         definitions = [(found := self._find(name, relations)) and found[4] for name in dependencies.tables]
         columns = [self._columns_of(name) for name in self.views_and_files(dependencies.tables)]
         used = sorted(macro for macro in macros if macro[0] in dependencies.functions)
-        return digest(definitions, columns, used, self.session.rows(_SESSION))
+        return digest(definitions, columns, used, self.session.catalogue(_SESSION))
 
     def views_and_files(self, names: Collection[str]) -> list[str]:
         """Their columns can change with no change to a definition. A name that is no table's or view's is a file's."""
-        relations = self.session.rows(_RELATIONS)
+        relations = self.session.catalogue(_RELATIONS)
         return [name for name in names if not (found := self._find(name, relations)) or found[5]]
 
     def read_keywords(self) -> Collection[str]:
@@ -61,7 +60,7 @@ class DuckCatalog(CachedCatalog):
         return [word for (word,) in rows]
 
     def read_tables(self, names: list[str]) -> Mapping[str, Table]:
-        relations = self.session.rows(_RELATIONS)
+        relations = self.session.catalogue(_RELATIONS)
         return {name: self._table(*found) for name in names if (found := self._find(name, relations))}
 
     def read_functions(self, names: list[str]) -> Mapping[str, Function]:
@@ -76,7 +75,7 @@ class DuckCatalog(CachedCatalog):
 
     def _find(self, name: str, relations: list[Row]) -> Row | None:
         path = tuple(token.text.strip('"').replace('""', '"').lower() for token in code(name) if token.text != ".")
-        database, schema = self.session.rows(_HOME)[0]
+        database, schema = self.session.catalogue(_HOME)[0]
         places = [("temp", "main", *path), (database, schema, *path), (database, *path), (path[0], "main", *path[1:])]
         by_path = {row[:3]: row for row in relations}
         return next((by_path[place] for place in (*places, path) if place in by_path), None)
@@ -87,7 +86,7 @@ class DuckCatalog(CachedCatalog):
         if is_view:
             keyword = next(token for token in code(sql) if token.text.upper() == "AS")
             # Names in a view are looked up in its own schema first.
-            is_local = (database, schema) == self.session.rows(_HOME)[0]
+            is_local = (database, schema) == self.session.catalogue(_HOME)[0]
             return Table(short, columns, definition=sql[keyword.end :].strip(), transparent=is_local)
         statistics = self.session.rows(f"SELECT CAST(stats(COLUMNS(*)) AS VARCHAR) FROM {path} LIMIT 1") or [
             ("",) * len(columns)
@@ -125,8 +124,8 @@ class DuckCatalog(CachedCatalog):
 
     @cached_property
     def _has_collations(self) -> bool:
-        return bool(self.session.rows(_SESSION)[0][0]) or any(
-            "COLLATE" in row[4].upper() for row in self.session.rows(_RELATIONS)
+        return bool(self.session.catalogue(_SESSION)[0][0]) or any(
+            "COLLATE" in row[4].upper() for row in self.session.catalogue(_RELATIONS)
         )
 
 

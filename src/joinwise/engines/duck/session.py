@@ -1,8 +1,8 @@
 """A connection to DuckDB on which everything runs under a timeout, and leaves the settings as they were."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
+from functools import cache
 from tempfile import TemporaryDirectory
 from threading import Event
 
@@ -18,14 +18,16 @@ _CONFINEMENT = {"memory_limit": "900MB", "max_temp_directory_size": "10GB"}
 
 
 class Session:
-    def __init__(self, database: Path | duckdb.DuckDBPyConnection) -> None:
+    def __init__(self, database: str | duckdb.DuckDBPyConnection) -> None:
         try:
-            self.connection = duckdb.connect(database, read_only=True) if isinstance(database, Path) else database
+            self.connection = duckdb.connect(database, read_only=True) if isinstance(database, str) else database
         except duckdb.Error as error:
             raise Disconnected(f"cannot open {database}: {first_line(error)}") from None
         self._cleanup = ExitStack()
         self._cleanup.callback(self.connection.close)
-        if isinstance(database, Path):
+        self.catalogue: Callable[[str], list[Row]] = self.rows
+        if isinstance(database, str):
+            self.catalogue = cache(self.rows)  # nothing can change a file that is open for reading
             self._confine()
 
     def rows(self, sql: str, settings: Settings | None = None, timeout: float = _CATALOG_TIMEOUT) -> list[Row]:

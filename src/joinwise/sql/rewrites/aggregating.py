@@ -7,6 +7,7 @@ from joinwise.core.graph import Duplicates
 from joinwise.sql.dialects import Dialect
 from joinwise.sql.flow import Flow, Measure, Weight
 from joinwise.sql.model import Aggregate, Ref, Select, Text
+from joinwise.sql.rewrites.counting_apart import counted_apart
 
 _EXTREMES = frozenset({"min", "max"})
 _IGNORE_DUPLICATES = _EXTREMES | {"bool_and", "bool_or", "every", "bit_and", "bit_or"}
@@ -32,6 +33,7 @@ class Aggregation:
         own = set(select.source.all_items())
         may_push = self.duplicates is not Duplicates.KEPT
         pushed = {each: None for each in aggregates if may_push and _is_pushable(each) and each.text.items <= own}
+        pushed |= dict.fromkeys(counted_apart(select, pushed) if may_push else ())
         self.pushed = list({measure: None for each in pushed for measure in _measures(each)})
         self.pushed_columns: list[Ref] = [each.text.refs[0] for each in pushed]
         above = (Text.of(part) for text in select.upper_texts for part in text.parts if part not in pushed)
@@ -58,7 +60,9 @@ class Aggregation:
         partial = flow.partials.get(measure)
         value = partial.sql if partial else sql(argument) if argument else "*"
         weights = [weight for key, weight in flow.weights.items() if not partial or key != partial.weight]
-        if function in _EXTREMES or not (weights or partial):
+        if function == "distinct":  # the rows of a group all carry the same count, or none
+            call = f"max({value})" if partial else f"count(DISTINCT {value})"
+        elif function in _EXTREMES or not (weights or partial):
             call = f"{function}({value})"
         elif function == "count" and not partial:
             weight = _product(weights, dialect)
@@ -111,5 +115,7 @@ def _is_pushable(aggregate: Aggregate) -> bool:
 
 
 def _measures(aggregate: Aggregate) -> list[Measure]:
+    if ref := aggregate.counted_column:
+        return [Measure("distinct", Text.of(ref))]
     functions = ("sum", "count") if aggregate.function == "avg" else (aggregate.function,)
     return [Measure(function, aggregate.argument, aggregate.filter) for function in functions]

@@ -2,7 +2,7 @@
 
 from joinwise.core.bits import bits_of
 from joinwise.sql.block import Block
-from joinwise.sql.model import Aggregate, Ref, Text
+from joinwise.sql.model import Aggregate, Text
 
 
 def plain_counts(block: Block) -> dict[Aggregate, Text]:
@@ -14,14 +14,7 @@ def plain_counts(block: Block) -> dict[Aggregate, Text]:
     return {
         aggregate: Text.of("count(", ref, ")")
         for aggregate in select.aggregates
-        if (ref := _counted_column(aggregate)) in block.variable_of
+        if (ref := aggregate.counted_column) in block.variable_of
         and ref
         and graph.kept(graph.everything) == keys | 1 << block.variable_of[ref]
     }
-
-
-def _counted_column(aggregate: Aggregate) -> Ref | None:
-    match aggregate.text.parts:
-        case (str(start), Ref() as ref, str(end)) if (start + end).lower().replace(" ", "") == "count(distinct)":
-            return ref
-    return None
