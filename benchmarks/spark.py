@@ -7,7 +7,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing import get_context
 from pathlib import Path
 from time import sleep
 
@@ -29,8 +31,6 @@ SETTINGS = {
 @contextmanager
 def spark_server(tables: Sequence[Path]) -> Iterator[str]:
     """Gives its URL. Each Parquet file is a table, with statistics on every column."""
-    from pyspark.sql import SparkSession
-
     port = free_port()
     settings = SETTINGS | {"spark.connect.grpc.binding.port": str(port)}
     command = [
@@ -50,14 +50,21 @@ def spark_server(tables: Sequence[Path]) -> Iterator[str]:
                 if server.poll() is not None:
                     raise RuntimeError(f"Spark ended with status {server.returncode}")
                 sleep(0.2)
-            session = SparkSession.builder.remote(url := f"sc://127.0.0.1:{port}").create()
-            for table in tables:
-                session.catalog.createTable(f"`{table.stem}`", str(table.resolve()), "parquet")
-                session.sql(f"ANALYZE TABLE `{table.stem}` COMPUTE STATISTICS FOR ALL COLUMNS")
-            session.stop()
+            with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # a client changes its process for good
+                pool.submit(_register, url := f"sc://127.0.0.1:{port}", tables).result()
             yield url
         finally:
             os.killpg(server.pid, signal.SIGKILL)
+
+
+def _register(url: str, tables: Sequence[Path]) -> None:
+    from pyspark.sql import SparkSession
+
+    session = SparkSession.builder.remote(url).create()
+    for table in tables:
+        session.catalog.createTable(f"`{table.stem}`", str(table.resolve()), "parquet")
+        session.sql(f"ANALYZE TABLE `{table.stem}` COMPUTE STATISTICS FOR ALL COLUMNS")
+    session.stop()
 
 
 def _is_listening(port: int) -> bool:

@@ -135,7 +135,8 @@ def cross_validate(database: str, templates: list[list[Statement]], given: argpa
         known = [cases for cases in templates if cases not in held_out]
         left_out = [cases[number % len(cases)] for number, cases in enumerate(known, fold) if len(cases) > 1]
         training = [each for cases in known for each in cases if each not in left_out]
-        run = run_command("train", database, training, given.budget, store)
+        is_trained = ModelFiles(store).policy.exists()
+        run = {"seconds": 0} if is_trained else run_command("train", database, training, given.budget, store)
         statements = [each for cases in held_out for each in cases]
         answers, process = plan_afresh(database, statements + left_out, store)
         runs.append(run | process)
@@ -234,7 +235,7 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=4)
     parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query")
     parser.add_argument("--cap", type=float, default=CAP_SECONDS, help="seconds at which any run is stopped")
-    parser.add_argument("--stores", help="a new folder in which to keep them")
+    parser.add_argument("--stores", help="a folder that keeps them, so that a rerun can skip the training")
     parser.add_argument("--output", type=Path)
     given = parser.parse_args()
     with (

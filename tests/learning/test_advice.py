@@ -55,7 +55,7 @@ def test_a_gain_has_to_clear_the_doubt_and_be_worth_having():
     forecast = Forecast(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5)
     assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0))
     assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0))
-    assert "too short" in forecast.objection(Signs(1, 0.001, 0, 0, 0.003, 0))
+    assert "too short" in forecast.objection(Signs(1, 0.0003, 0, 0, 0.001, 0))
 
 
 def test_the_forecast_learns_where_the_engine_does_well():

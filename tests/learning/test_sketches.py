@@ -67,6 +67,19 @@ def test_skew_that_the_textbook_misses_is_seen(sized, body):
     assert TextbookEstimates(sizes.graph).rows(everything) < count / 2
 
 
+def test_a_semi_join_counts_each_key_once(sized):
+    sizes, count = sized("book b WHERE b.id IN (SELECT book_id FROM loan WHERE days = 1)")
+    assert sizes.rows(0b11) == pytest.approx(count, rel=0.1)
+
+
+def test_a_union_has_the_values_of_its_branches(sized):
+    sizes, count = sized(
+        "book b JOIN (SELECT book_id FROM loan UNION ALL SELECT book_id FROM review) u ON book_id = id"
+    )
+    assert count == 40_000
+    assert sizes.values(0, 0b10) == pytest.approx(200, rel=0.2)
+
+
 def test_a_rows_match_with_itself_is_not_counted(sized):
     sizes, count = sized("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
     assert count == 0

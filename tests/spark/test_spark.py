@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from math import inf
 
 import duckdb
 import pytest
@@ -9,6 +10,9 @@ from joinwise.core.errors import TimedOut
 from joinwise.core.outcome import Verdict
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
+from joinwise.sql.template import template_of
+from joinwise.tuning.drawing import drawn_sample
+from joinwise.tuning.stopwatch import Stopwatch
 
 pyspark = pytest.importorskip("pyspark.sql", reason="needs joinwise[spark]")
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
@@ -81,3 +85,9 @@ def test_tune_pins_a_counting_query_and_skips_what_is_not_safe(database, tmp_pat
     outcomes = joinwise.tune(database, [counting, f"SELECT rand() {JOINED}"], "150s", tmp_path)
     assert [each.verdict for each in outcomes] == [Verdict.PINNED, Verdict.SKIPPED]
     assert joinwise.plan(database, counting, tmp_path)[0].source == "pinned"
+
+
+@pytest.mark.slow
+def test_values_are_drawn_for_a_parameter(database):
+    template = template_of("SELECT 1 FROM post p JOIN tag t ON t.post = p.id WHERE t.name = :name AND p.topic < :topic")
+    assert drawn_sample(Stopwatch(open_engine(database), inf), template) == ("1", "'tag0'", "3")

@@ -15,7 +15,7 @@ from joinwise.cost.fitting import fit_prices
 # Engines search every order up to about this many relations, and their planning time stops growing there.
 _SEARCHED_RELATIONS = 10
 _TEMPTING = 30  # a scan that costs this many times all the joins is one that no engine would choose
-_LEAST_SAVING = 0.003  # seconds
+_LEAST_SAVING = 0.001  # seconds
 _PRIOR_DOUBT, _PRIOR_RUNS = 0.3, 5
 _REFITS = 3
 

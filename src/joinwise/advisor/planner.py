@@ -28,7 +28,7 @@ from joinwise.sql.scans import Scans
 _AGENT_RELATIONS = 20  # an agent scores every pair of subplans, which past this takes seconds
 _WIDEST = 8
 _SECONDS_A_PAIR = 80e-6  # that each unit of width costs, for each pair of relations
-_PATIENCE = 0.3  # the share of a plan's predicted time that may go into looking for a better one
+_PATIENCE = 0.12  # the share of a plan's predicted time that may go into looking for a better one
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from joinwise.store.models import ModelFiles
 
 log = logging.getLogger("joinwise")
 
-_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_BETWEEN_COLLECTIONS = 3000
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,7 @@ class Traits(NamedTuple):
     detours: tuple[Settings, ...] = ()  # under which a query whose native plan never ends may give its rows
     tweaks: tuple[Settings, ...] = ()  # settings that may speed up a plan whose joins are already decided
     settings_are_global: bool = False  # they reach other connections, so a plan that needs none is worth having too
+    cold_seconds: float = 0.2  # a first run that is shorter than this is mostly warming up
 
 
 class Engine(Catalog, Protocol):

@@ -49,7 +49,8 @@ class TextbookEstimates(Estimator):
         rows = self.rows(left)
         each = self._as_inner(left | nest.inside, floor=0.0) / max(self._as_inner(left, floor=0.0), 1e-300)
         if nest.kind is JoinKind.SEMI:
-            return max(1.0, rows * min(1.0, each))
+            # Rows of the nest that share their keys make one match between them.
+            return max(1.0, rows * min(1.0, each * self.groups(nest.inside) / self.rows(nest.inside)))
         return max(1.0, rows * max(GUESSED_SHARE, 1 - each) if nest.kind is JoinKind.ANTI else rows * max(1.0, each))
 
     def _as_inner(self, relations: int, floor: float = 1.0) -> float:

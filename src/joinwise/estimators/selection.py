@@ -53,10 +53,21 @@ class Selection:
     def counts(self, key: Key, hashes: Hashes, unfiltered: NDArray[np.float32]) -> NDArray[np.float32]:
         """How many rows with each of these keys pass, given how many the table has."""
         if self._passed is not None and self._is_exact:
-            if (own := self._hashes.get(key)) is None:
-                own = self._hashes[key] = self._sorted_hashes(key, self._passed)
+            own = self._all_hashes(key)
             return (own.searchsorted(hashes, "right") - own.searchsorted(hashes)).astype(np.float32)
         return unfiltered * np.float32(self.rows / max(1.0, self.sketch.rows))
+
+    def distinct(self, column: str) -> int | None:
+        """Of a key among the rows that pass, if the sample has them all."""
+        if self._passed is None or not self._is_exact or column not in self.sketch.hashes:
+            return None
+        own = self._all_hashes(frozenset([column]))
+        return 1 + int(np.count_nonzero(own[1:] != own[:-1]))
+
+    def _all_hashes(self, key: Key) -> Hashes:
+        if key not in self._hashes:
+            self._hashes[key] = self._sorted_hashes(key, self._passed)
+        return self._hashes[key]
 
     def _sorted_hashes(self, columns: Iterable[str], rows: Any) -> Hashes:
         return np.sort(reduce(add, (self.sketch.hashes[column][rows] for column in columns)))

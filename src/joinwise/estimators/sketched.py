@@ -12,7 +12,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from joinwise.core.bits import bits_of, is_single, members, union, within
+from joinwise.core.bits import bits_of, first, is_single, members, union, within
 from joinwise.core.catalog import Catalog, Estimate, Table
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, Lookup, Predicate
@@ -22,7 +22,7 @@ from joinwise.estimators.selection import Selection, mask_of
 from joinwise.estimators.sketches import Hashes, Key, Synopsis
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.block import Block
-from joinwise.sql.model import Condition, Select, Uses
+from joinwise.sql.model import Condition, Select
 from joinwise.sql.scans import Scans
 
 Weights = NDArray[np.float32]
@@ -83,8 +83,7 @@ def _output_rows(select: Select, sizes: Estimator) -> float:
 def _subquery_rows(block: Block, relation: int, outputs: Mapping[Select, float]) -> float:
     """At least this many."""
     item = block.items[relation]
-    texts = [item.source, *(part.cte.query for part in item.source.parts if isinstance(part, Uses))]
-    return 0.0 if block.filters[item] else sum(outputs.get(select, 0.0) for text in texts for select in text.selects)
+    return 0.0 if block.filters[item] else sum(outputs.get(select, 0.0) for select in item.selects)
 
 
 class SketchedSizes(TextbookEstimates):
@@ -125,7 +124,13 @@ class SketchedSizes(TextbookEstimates):
 
     def values(self, variable: int, relations: int) -> float:
         known = self._distinct.get(relations)
-        return known[variable] if known and variable in known else super().values(variable, relations)
+        if known and variable in known:
+            return known[variable]
+        bound = super().values(variable, relations)
+        if is_single(relations) and (selection := self._selections.get(first(relations))):
+            column = dict(self.graph.variables[variable].columns)[first(relations)]
+            return min(bound, selection.distinct(column) or bound)
+        return bound
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         if lookup.rows <= 1:
@@ -169,10 +174,13 @@ class SketchedSizes(TextbookEstimates):
                 pending &= ~ties
         if pending:
             domains = prod(self._domain_of(tie, relation, partners) for tie in members(pending))
-            if is_single(shared) or not any(within(shared, self._ties.held[each]) for each in members(partners)):
+            holders = [each for each in members(partners) if within(shared, self._ties.held[each])]
+            if is_single(shared) or not holders:
                 return rows / domains
             # Columns of one key are seldom independent, and it has no more values than there are rows.
-            return max(rows / domains, min(rows, total / self.graph.relations[relation].rows))
+            stored = (each for each in holders if each in self._selections)
+            values = min(self.graph.relations[each].rows for each in (relation, *stored))
+            return max(rows / domains, min(rows, total / values))
         return rows
 
     def _unfiltered_fan_out(self, relation: int, partners: int, wanted: int) -> float | None:

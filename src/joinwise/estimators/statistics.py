@@ -7,7 +7,7 @@ from math import prod
 from joinwise.core.bits import members
 from joinwise.core.catalog import Catalog, Estimate, Family, Index, Table
 from joinwise.core.graph import JoinGraph, Lookup, Relation
-from joinwise.sql.model import Text
+from joinwise.sql.model import Ref, Text
 from joinwise.sql.scans import Scans
 
 # A subquery can be probed if the engine expects one key to cost less than this share of the whole.
@@ -21,6 +21,15 @@ def measured_graph(catalog: Catalog, scans: Scans, known: Mapping[int, Estimate 
     return JoinGraph(relations, graph.variables, graph.predicates, graph.nests, graph.duplicates, graph.aggregated)
 
 
+def _distinct(ref: Ref) -> float:
+    """A subquery's column has the values of those that it passes on. 0 if that is unknown."""
+    if ref.column.distinct or ref.item.table:
+        return ref.column.distinct
+    position = list(ref.item.columns).index(ref.name)
+    outputs = (select.outputs[position].text.ref for select in ref.item.selects if position < len(select.outputs))
+    return max((each.column.distinct for each in outputs if each), default=0.0)
+
+
 class _Measured:
     def __init__(self, catalog: Catalog, scans: Scans, index: int) -> None:
         self.catalog, self.scans, self.index = catalog, scans, index
@@ -28,13 +37,16 @@ class _Measured:
         self.item = self.block.items[index]
         self.filters = self.block.filters[self.item]
         held = members(self.block.graph.variables_of(1 << index))
-        self.refs = {variable: ref for variable in held if (ref := self.block.expressions[variable][index].ref)}
+        texts = {variable: self.block.expressions[variable][index] for variable in held}
+        self.refs = {variable: text.ref for variable, text in texts.items() if text.ref}
+        # An expression such as `year + 1` has no more values than its one column.
+        self.sources = {variable: text.refs[0] for variable, text in texts.items() if len(text.refs) == 1}
 
     def relation(self, known: Estimate | None) -> Relation:
         table, estimate = self.item.table, known or self._estimate()
         is_stored = table is not None and not table.is_view
         rows = max(table.rows if table and is_stored else 0.0, estimate.rows, 1.0)
-        distinct = {variable: min(ref.column.distinct or rows, rows) for variable, ref in self.refs.items()}
+        distinct = {variable: min(_distinct(ref) or rows, rows) for variable, ref in self.sources.items()}
         if table and is_stored:
             lookups = [each for index in table.indexes for each in self._index_lookups(table, index, rows)]
         else:

@@ -29,6 +29,7 @@ from joinwise.estimators.sketches import (
 from joinwise.estimators.tally import Codes
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
+from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import code
 from joinwise.sql.safety import check_harmless
 
@@ -141,8 +142,8 @@ class Survey:
 
     def _value(self, column: Column) -> str:
         if column.family in _NUMBERS:
-            return f"CAST({self._name(column)} AS float8)"
-        return f"substr(CAST({self._name(column)} AS text), 1, {TEXT_LENGTH})"
+            return f"CAST({self._name(column)} AS {DIALECTS[self.engine.dialect].double})"
+        return f"substr(CAST({self._name(column)} AS {DIALECTS[self.engine.dialect].text}), 1, {TEXT_LENGTH})"
 
     def _name(self, column: Column) -> str:
         return f"sketched.{self.engine.quote(column.name)}"

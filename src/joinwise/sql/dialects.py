@@ -14,6 +14,8 @@ class Dialect:
     parser: str  # sqlglot's name for it
     wide_integer: str  # holds any sum or product of counts
     decimal_weight: str = "{}"  # a wide integer, as something that a decimal can be multiplied by exactly
+    text: str = "text"  # the names of these two types
+    double: str = "float8"
     fence: str = "OFFSET 0"  # keeps filters out of the subquery that it ends; empty if nothing does
     folds_quoted_names: bool = False
     has_lateral_aliases: bool = False  # a select list's aliases are visible in the other clauses
@@ -63,6 +65,8 @@ DIALECTS = {
         "sc://HOST or spark:FOLDER",
         "spark",
         "DECIMAL(38, 0)",
+        text="string",
+        double="double",
         fence="",
         folds_quoted_names=True,
         has_struct_fields=True,

@@ -134,6 +134,12 @@ class Item:
     table: Table | None = None
     column_list: str = ""
 
+    @property
+    def selects(self) -> list["Select"]:
+        """Those of its subquery or CTE."""
+        queries = (part.cte.query for part in self.source.parts if isinstance(part, Uses))
+        return [select for text in (self.source, *queries) for select in text.selects]
+
 
 class Test(NamedTuple):
     operator: str

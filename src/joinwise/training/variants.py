@@ -20,6 +20,7 @@ from joinwise.estimators.filters import Filter, filter_of
 from joinwise.estimators.sketches import Kind, Synopsis
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
+from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import string_literal
 from joinwise.tuning.stopwatch import Stopwatch
 
@@ -156,11 +157,13 @@ class Variants:
             on = " AND ".join(f"own.{self._quote(a)} = other.{self._quote(b)}" for a, b in path.columns)
             source += f" JOIN {self._synopsis[path.table].source} AS other ON {on}"
         numbered = f"SELECT {own} AS drawn, row_number() OVER () AS n FROM {source} WHERE {own} IS NOT NULL"
-        shuffle = self._stopwatch.engine.code(Family.TEXT).replace("{0}", "n")
+        engine = self._stopwatch.engine
+        shuffle = engine.code(Family.TEXT).replace("{0}", "n")
         picked = f"SELECT drawn FROM ({numbered} LIMIT {_DRAWN_FROM}) AS numbered ORDER BY {shuffle} LIMIT {_DRAWN}"
         rows: list[Row] = []
         with suppress(Rejected):
-            sql = f"SELECT CAST(drawn AS text) AS value FROM ({picked}) AS picked ORDER BY drawn"
+            text = f"CAST(drawn AS {DIALECTS[engine.dialect].text})"
+            sql = f"SELECT {text} AS value FROM ({picked}) AS picked ORDER BY drawn"
             self._stopwatch.run(Plan(sql), _DRAWING_SECONDS, rows.extend)
         return [value for (value,) in rows if "\\" not in value and "\0" not in value]
 

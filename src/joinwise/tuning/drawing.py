@@ -66,7 +66,7 @@ class _Column:
         self.stopwatch, self.block, self.ref = stopwatch, block, ref
         self.scans = Scans(analysis.workshop, block)
         self.relation = block.position[ref.item]
-        self.value = Text.of("CAST(", ref, " AS text)")
+        self.value = self._as_text(Text.of(ref))
 
     def values_for(self, condition: Condition, slots: int) -> list[list[str]]:
         words = [part.strip().lower() for part in condition.text.parts if isinstance(part, str)]
@@ -81,7 +81,10 @@ class _Column:
         return [ends] if shape in ([">"], [">="]) else [ends[:1], ends[1:]] if shape == ["between", "and"] else []
 
     def _end(self, function: str) -> Text:
-        return Text.of(f"CAST({function}(", self.ref, ") AS text)")
+        return self._as_text(Text.of(f"{function}(", self.ref, ")"))
+
+    def _as_text(self, value: Text) -> Text:
+        return Text.of("CAST(", value, f" AS {self.scans.workshop.dialect.text})")
 
     def _by_frequency(self) -> Iterator[str]:
         """A value is common in its own table, or in the table that it is joined to, as the largest tenant is."""

@@ -21,7 +21,7 @@ from joinwise.tuning.tuner import Tuner
 # A plan runs this much longer than the best before it is stopped, since one run is noisy.
 _GRACE, _GRACE_SECONDS = 1.15, 0.001
 # A first run pays for cold caches, so one that is close and cheap gets a second.
-_RERUN_SECONDS, _COLD_GRACE = 0.2, 1.3
+_COLD_GRACE = 1.3
 _TWEAK_HANDICAP = 1.05
 _CLOSE, _FINALISTS, _PLAY_OFF_ROUNDS = 1.3, 3, 3
 
@@ -100,10 +100,11 @@ class Race:
 
     def _time(self, candidate: Candidate, limit: float) -> None:
         plan, rows = candidate.plan(self.analysis.values), self.referee.digest()
+        cold = self.engine.traits.cold_seconds
         try:
-            run = self.tuner.stopwatch.run(plan, limit * (_COLD_GRACE if limit < _RERUN_SECONDS else 1), rows.add)
+            run = self.tuner.stopwatch.run(plan, limit * (_COLD_GRACE if limit < cold else 1), rows.add)
             is_close = not self.finishers or run.seconds < _GRACE * self.finishers[0].seconds
-            if run.finished and is_close and run.seconds < _RERUN_SECONDS:
+            if run.finished and is_close and run.seconds < cold:
                 again = self.tuner.stopwatch.run(plan, run.seconds + _GRACE_SECONDS)
                 run = Run(min(run.seconds, again.seconds), True)
         except Rejected:

@@ -29,6 +29,7 @@ FOR_DEFINITIONS = {
 }
 _BASE = "CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END"
 
+_ANY_EXISTS = "SELECT to_json(count(to_regclass(given)) > 0) FROM json_array_elements_text(%s::json) given"
 _TABLES = f"""
 SELECT json_object_agg(given, json_build_object(
   'name', c.relnamespace::regnamespace || '.' || quote_ident(c.relname),
@@ -121,6 +122,9 @@ class PostgresCatalog(CachedCatalog):
 
     def read_tables(self, names: list[str]) -> Mapping[str, Table]:
         try:
+            # Planning the long query takes milliseconds, and a name that is new is often only a CTE's.
+            if not self.session.json(_ANY_EXISTS, [names]):
+                return {}
             found = self.session.json(_TABLES, [names], settings=FOR_DEFINITIONS) or {}
         except Rejected:  # one name is in another database, or in a schema that is closed to this role
             return {} if len(names) == 1 else {k: v for name in names for k, v in self.read_tables([name]).items()}
