@@ -9,8 +9,8 @@ from joinwise.core.plan import Plan
 
 CAP_SECONDS = 30.0
 _ROUNDS = 5
-# Once a plan has run for this long in all, further runs would change its median by little.
-_ENOUGH_SECONDS = 1.5
+# Once a plan has run for this multiple of the engine's warming up, further runs would change its median by little.
+_ENOUGH = 7.5
 
 
 def timed(engine: Engine, plan: Plan, limit: float = CAP_SECONDS) -> float:
@@ -26,6 +26,6 @@ def medians(engine: Engine, plans: Mapping[str, Plan], limit: float = CAP_SECOND
     times: dict[str, list[float]] = {key: [] for key in distinct}
     for _ in range(_ROUNDS):
         for key, plan in distinct.items():
-            if sum(times[key]) < _ENOUGH_SECONDS:
+            if sum(times[key]) < _ENOUGH * engine.traits.cold_seconds:
                 times[key].append(timed(engine, plan, limit))
     return {name: median(times[repr(plan)]) for name, plan in plans.items()}

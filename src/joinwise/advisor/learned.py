@@ -9,11 +9,12 @@ from joinwise.advisor.routine import AFRESH, FIRST_PLAN, NATIVE
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.estimators.skimming import Skimmer
-from joinwise.sql.analysis import Analysis, Rewrite
+from joinwise.sql.analysis import Analysis, Rewrite, vet
 from joinwise.sql.block import Block
 from joinwise.sql.template import Template, template_of
 
 _MOST_RELATIONS = 60
+_MOST_DESCRIBED = 20
 _DISTRUST = "the model's plans did not beat the engine's in training"
 
 
@@ -26,6 +27,9 @@ class Learned:
         """Read the catalogue, index the texts and build the parser, so that no statement waits for them."""
         sources = [sketch.source for sketch in self.policy.synopsis.values()]
         self.engine.tables({*sources, *(name.rpartition(".")[2] for name in self.policy.synopsis)})
+        with suppress(Rejected, Unsupported):  # an engine may look up each type that it has not yet described
+            for listed in ["avg(1), sum(1), count(*)", *(f"* FROM {source}" for source in sources[:_MOST_DESCRIBED])]:
+                vet(self.engine, f"SELECT {listed}")
         for routine in list(self.policy.routines.values())[:1]:
             self.engine.fingerprint(routine.dependencies)
         for column in (column for sketch in self.policy.synopsis.values() for column in sketch.columns.values()):

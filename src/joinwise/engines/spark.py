@@ -48,7 +48,7 @@ TRAITS = Traits(
     | {"step": 0.04, "effort": 3e-8, "build": 4e-7, "stream": 1e-8, "emit": 2e-8}
     | {"fold": 4e-8, "group": 4e-7, "deliver": 5e-8},
     alternatives=(),
-    cold_seconds=3.0,  # each new plan is compiled to Java, and then again by the JIT
+    cold_seconds=4.0,  # each new plan is compiled to Java, and then again by the JIT
 )
 
 # Spark logs each error that it raises, with the query's text and a Java stack.

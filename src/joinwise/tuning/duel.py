@@ -33,14 +33,15 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
         share = (median(ours) + _SERVING_SECONDS) / typical.seconds
         # Noise only ever adds time, so a plan that is really faster also has the faster best run.
         has_best_run = min(ours) < _NARROW_WIN * min(theirs).seconds
-        if len(ours) >= _rounds_needed(median(ours), share) and not losses and share < _CLEAR_WIN and has_best_run:
+        is_clear = not losses and share < _CLEAR_WIN and has_best_run
+        if is_clear and len(ours) >= _rounds_needed(median(ours) / stopwatch.engine.traits.cold_seconds, share):
             return Duel(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
             return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN and has_best_run)
 
 
-def _rounds_needed(seconds: float, share: float) -> int:
-    """For a clear win. Long runs vary little, and short ones on a busy machine by a factor of two."""
-    if seconds > 0.5:
+def _rounds_needed(length: float, share: float) -> int:
+    """For a clear win. Runs that are long beside the engine's warming up vary little, and others by a factor of two."""
+    if length > 2.5:
         return 2
-    return 5 if seconds < 0.1 and share > 0.4 else 3
+    return 5 if length < 0.5 and share > 0.4 else 3
