@@ -56,6 +56,7 @@ class Traits(NamedTuple):
     tweaks: tuple[Settings, ...] = ()  # settings that may speed up a plan whose joins are already decided
     settings_are_global: bool = False  # they reach other connections, so a plan that needs none is worth having too
     cold_seconds: float = 0.2  # a first run that is shorter than this is mostly warming up
+    key_cache_bytes: int = 500_000_000  # for the join keys that have been read
 
 
 class Engine(Catalog, Protocol):

@@ -17,7 +17,6 @@ from joinwise.estimators.tally import Codes, Side, Tally
 from joinwise.sql.model import Text
 from joinwise.sql.scans import Scans
 
-CACHE_BYTES = 500_000_000
 MAX_ROWS = 3_000_000  # read from one relation; a larger one is sampled, and read exactly only in slices
 SAMPLED_ROWS = 300_000
 MAX_SLICE_ROWS = 300_000  # added to a slice at once
@@ -68,7 +67,8 @@ class KeyReader:
 
     def _touch(self, key: _Key) -> _Cached:
         self._cache.move_to_end(key)
-        while sum(each.tally.bytes for each in self._cache.values()) > CACHE_BYTES and len(self._cache) > 1:
+        room = self.engine.traits.key_cache_bytes
+        while sum(each.tally.bytes for each in self._cache.values()) > room and len(self._cache) > 1:
             self._cache.popitem(last=False)
         return self._cache[key]
 

@@ -44,6 +44,7 @@ TRAITS = Traits(
     (_WRITTEN_ORDER, {"disabled_optimizers": "build_side_probe_side"}),
     detours=(_WRITTEN_ORDER,),
     settings_are_global=True,
+    key_cache_bytes=150_000_000,  # DuckDB shares this process's memory, and reads keys again quickly
 )
 
 
