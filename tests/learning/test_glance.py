@@ -65,6 +65,13 @@ def test_only_what_is_surely_short_is_dismissed(skimmed, policy, sql, is_short):
     )
 
 
+def test_a_very_wide_join_is_not_skimmed(skimmed):
+    skim, values = skimmed(
+        "SELECT 1 FROM book b0" + "".join(f" JOIN book b{n} ON b{n}.id = b0.id" for n in range(1, 1000))
+    )
+    assert (skim.is_whole, list(skim.steps(values))) == (False, [])
+
+
 def test_the_glance_learns_a_slow_server(skimmed, policy):
     assert Glance.fitted(policy.prices, 0.003).objection(*skimmed(SHORT))
     assert not Glance.fitted(policy.prices, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(*skimmed(SHORT))

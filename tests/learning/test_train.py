@@ -155,6 +155,15 @@ def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workloa
     assert (result.exit_code, len(report["skipped"]), len(report["rejected"]), report["is_adopted"]) == (1, 2, 1, True)
 
 
+def test_a_template_over_views_alone_is_rehearsed(new_library, tmp_path, without_networks):
+    url = new_library()
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE VIEW lent AS SELECT book_id, days FROM loan JOIN book ON id = book_id")
+    sql = "SELECT count(*) FROM lent a JOIN lent b USING (book_id) WHERE a.days = {} AND b.days = 1"
+    assert joinwise.train(url, [sql.format(days) for days in (1, 2, 3)], "1h", tmp_path).routines == 1
+    assert not joinwise.plan(url, sql.format(4), tmp_path)[0].is_rejected
+
+
 def test_a_budget_that_is_gone_at_once_ends_cleanly(library, workload, tmp_path):
     assert joinwise.train(library, workload, "1ms", tmp_path).queries == 0
 

@@ -23,11 +23,13 @@ from joinwise.sql.template import Template
 _COLUMN = r"(?:\w+\.)*\w+"
 _ALIASED = rf"{_COLUMN}(?: (?:as )?(?!join\b|group\b)\w+)?"
 _FROM = re.compile(rf"\b(?:from|join) \(*(?!select\b|lateral\b)({_ALIASED}(?: ?, ?{_ALIASED})*)")
-_CTE = re.compile(r"(\w+) as (?:(?:not )?materialized )?\(")
+_CTE = re.compile(r"\b(\w+) as (?:(?:not )?materialized )?\(")
 _CONDITION = re.compile(rf"(?<!\(where )(?:(?<=\bwhere )|(?<=\band )|(?<=\bon ))\(*({_COLUMN})")
 _EQUALS = re.compile(rf" ?= ?({_COLUMN})| in \( ?select (?:distinct )?({_COLUMN})")
+_QUALIFIER = re.compile(r"\b(\w+)\.")
 _OR = re.compile(r"\)* or\b")
 _SHARE_OF_A_PATTERN = 0.005  # that the sample cannot match
+_MOST_TABLES = 60  # with more, it finds none
 _COLLAPSE_LIMIT = 8  # PostgreSQL keeps the written order of any more JOINs
 
 Place = tuple[int, str]  # a relation and one of its columns
@@ -60,15 +62,17 @@ class Skim:
 
     def __init__(self, text: str, tables: Mapping[str, tuple[TableSketch, Table]]) -> None:
         self._found: list[_Found] = []
-        unknown, longest_list = set(), 0
+        unknown, longest_list, qualifiers = set(), 0, {*_QUALIFIER.findall(text)}
         for match in _FROM.finditer(text):
             longest_list = max(longest_list, 1 + match[1].count(","))
             for name, *alias in map(str.split, match[1].split(",")):
                 if known := tables.get(name := name.rpartition(".")[2]):
-                    own = alias[-1] if alias and f"{alias[-1]}." in text else name
+                    own = alias[-1] if alias and alias[-1] in qualifiers else name
                     self._found.append(_Found(own, match.start(), *known, text.startswith(" group by", match.end())))
                 else:
                     unknown.add(name)
+        if len(self._found) > _MOST_TABLES:
+            self._found = []
         self.is_whole = bool(self._found) and unknown <= {*_CTE.findall(text)}  # it reads no view or unknown table
         self.searched = max(longest_list, min(len(self._found), _COLLAPSE_LIMIT))  # relations that are ordered at once
         self.graph = self._graph(list(self._equalities(text)))
