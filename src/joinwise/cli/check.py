@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from joinwise.cli.fields import time_fields
-from joinwise.cli.options import DEFAULT_STORE, AsJson, Budget, Database, StoreFolder, time_left
+from joinwise.cli.options import AsJson, Budget, Database, StoreFolder, time_left
 from joinwise.cli.pins import AnyNames
 from joinwise.core.wording import gain
+from joinwise.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from joinwise.api.checking import Checkup

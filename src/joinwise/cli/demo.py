@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE, Budget, time_left
+from joinwise.cli.options import Budget, time_left
+from joinwise.store import DEFAULT_STORE
 
 
 class EngineName(StrEnum):

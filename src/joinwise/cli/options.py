@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from joinwise.store import DEFAULT_STORE as DEFAULT_STORE
-
 # A budget is the whole command's time, imports included.
 STARTED = monotonic() - process_time()
 

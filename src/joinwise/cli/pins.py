@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from joinwise.cli.fields import time_fields
-from joinwise.cli.options import DEFAULT_STORE, AsJson, StoreFolder
+from joinwise.cli.options import AsJson, StoreFolder
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Run
 from joinwise.core.wording import duration, gain, run_time
+from joinwise.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
     from joinwise.api.pins import Pins

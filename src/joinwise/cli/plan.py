@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE, AsJson, Database, Queries, StoreFolder
+from joinwise.cli.options import AsJson, Database, Queries, StoreFolder
+from joinwise.store import DEFAULT_STORE
 
 
 def plan(

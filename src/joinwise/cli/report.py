@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from joinwise.cli.options import DEFAULT_STORE, StoreFolder
+from joinwise.cli.options import StoreFolder
+from joinwise.store import DEFAULT_STORE
 
 
 def report(

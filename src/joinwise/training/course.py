@@ -193,10 +193,11 @@ class Course:
         pending = sorted(self.syllabus.templates, key=lambda key: key in routines)
 
         def keep(key: str, routine: Routine | None) -> None:
-            routines.update({key: routine} if routine else {})
+            if routine:
+                routines[key] = routine
+                replace(policy, routines=routines).save(self.files)
             pending.remove(key)
             self.report.routines = len(routines)
-            replace(policy, routines=routines).save(self.files)
             self.progress("rehearsing templates", f"{len(pending)} left")
 
         self.progress("rehearsing templates", "")
