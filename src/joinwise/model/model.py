@@ -1,6 +1,7 @@
 """A trained agent, as a `Planner`."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from joinwise.core.space import PlanSpace, Subplan
@@ -40,9 +41,10 @@ class Model:
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
         """Raises `Unsupported` if the encoding has no place for one of the query's tables."""
         view = self.view(space)
-        found = beam_search(view, self.values, max(count, self.recipe.beam), trust_costs=not self.measured)
+        search = partial(beam_search, view, self.values, trust_costs=not self.measured)
+        found = search(max(count, self.recipe.beam))
         if count > 1 and self.recipe.beam == 1:
-            found = beam_search(view, self.values, 1) + found  # the best plan must not depend on how many are asked for
+            found = search(1) + found  # the best plan must not depend on how many are asked for
         trees = [path.forest.trees[0].tree for path in found]
         if self.recipe.beam > 1:
             trees = list(dict.fromkeys([*trees, view.greedy.tree]))
