@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
@@ -9,6 +10,7 @@ from joinwise.core.errors import UsageError
 from joinwise.experiments.job import FOLDS, load_job
 from joinwise.experiments.lab import Lab
 from joinwise.experiments.table1 import NAMES, entrant
+from joinwise.model.recipe import AGENTS
 
 SOME = ["1a", "1b", "2a", "3a", "4a", "32b"]
 
@@ -60,6 +62,14 @@ def test_table1_prints_every_planners_tree_and_resumes(job):
     again = reproduce(job, "table1", "--json")
     assert (again.stdout, "trained" in first.stderr, "trained" in again.stderr) == (first.stdout, True, False)
     assert "| rejoin | " in reproduce(job, "planning-time").stdout
+
+
+def test_an_agent_with_a_dot_in_its_name_is_trained_for_each_fold(job, tmp_path):
+    lab = Lab(load_job(job), tmp_path, [0], episodes=1)
+    recipe = replace(AGENTS["ddos"], name="rate-0.01", hidden=4)
+    for fold in range(FOLDS):
+        lab.trained(recipe, lab.job.split(fold)[0], seed=0)
+    assert len(list((tmp_path / "runs").glob("*.safetensors"))) == FOLDS
 
 
 def test_a_held_out_querys_true_sizes_change_none_of_its_trees(job):

@@ -37,8 +37,8 @@ class Lab:
 
     def trained(self, recipe: Recipe, queries: Sequence[Query], seed: int) -> tuple[Model, Curves]:
         key = repr((self.job.digest, recipe, [query.name for query in queries], seed, self.episodes))
-        path = self.folder / "runs" / f"{recipe.name}-{sha256(key.encode()).hexdigest()[:16]}"
-        model_path, curves_path = path.with_suffix(".safetensors"), path.with_suffix(".json")
+        runs, stem = self.folder / "runs", f"{recipe.name}-{sha256(key.encode()).hexdigest()[:16]}"
+        model_path, curves_path = runs / f"{stem}.safetensors", runs / f"{stem}.json"
         try:
             return load_model(model_path), Curves(**json.loads(curves_path.read_text()))
         except (StoreError, OSError, ValueError):
