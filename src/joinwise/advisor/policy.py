@@ -44,6 +44,10 @@ class Policy:
         """The synopsis is saved apart, as soon as it is read."""
         if self.agent:
             save_model(self.agent, files.agent)
+        self.save_without_agent(files)
+
+    def save_without_agent(self, files: ModelFiles) -> None:
+        """For a policy whose agent is in the store already."""
         description = {
             "dialect": self.dialect,
             "prices": self.prices._asdict(),

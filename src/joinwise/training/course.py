@@ -195,7 +195,7 @@ class Course:
         def keep(key: str, routine: Routine | None) -> None:
             if routine:
                 routines[key] = routine
-                replace(policy, routines=routines).save(self.files)
+                replace(policy, routines=routines).save_without_agent(self.files)
             pending.remove(key)
             self.report.routines = len(routines)
             self.progress("rehearsing templates", f"{len(pending)} left")
