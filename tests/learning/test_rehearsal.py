@@ -43,6 +43,13 @@ def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(skim):
     assert [routine.way_for(skim, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
 
 
+def test_a_routine_with_one_way_for_all_constants_is_recalled_without_a_skim(engine, policy):
+    template, routine = template_of(EXPLODING.format(1)), Routine(Dependencies(), "", (), np.array([[0.0, 1.0]]))
+    model = Learned(engine, replace(policy, routines={template.key: routine}))
+    del model.skim
+    assert model.recall(template, template.values()).source is Source.NATIVE
+
+
 @pytest.fixture
 def rehearsed(postgres_library, untrained, analyse, tmp_path, monkeypatch):
     monkeypatch.setattr(rehearsal, "_RACED_PLANS", 2)

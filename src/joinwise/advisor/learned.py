@@ -33,7 +33,7 @@ class Learned:
         for routine in list(self.policy.routines.values())[:1]:
             self.engine.fingerprint(routine.dependencies)
         for column in (column for sketch in self.policy.synopsis.values() for column in sketch.columns.values()):
-            len(column.entries)
+            _ = column.entries  # cached on first use
         for sketch in [sketch for sketch in self.policy.synopsis.values() if sketch.hashes][:1]:
             key = self.engine.quote(next(iter(sketch.hashes)))
             template = template_of(
@@ -46,7 +46,7 @@ class Learned:
     def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
         if not (routine := self.policy.routines.get(template.key)) or self._drift(routine.dependencies.tables):
             return None
-        way = routine.way_for(self.skim(template), values)
+        way = routine.way_for(None if routine.places is None else self.skim(template), values)
         if way == NATIVE:
             return Advice(Source.NATIVE, "in training, the engine's own plan did best on constants like these")
         if way == AFRESH or routine.fingerprint != self.engine.fingerprint(routine.dependencies):

@@ -14,7 +14,7 @@ from joinwise.estimators.skimming import Skim
 Values = tuple[str, ...]
 Floats = NDArray[np.float64]
 
-# The ways to answer are these two and then the plans.
+# The ways to answer: the statement as it is, a plan that the model makes afresh, and then each rehearsed plan.
 NATIVE, AFRESH, FIRST_PLAN = range(3)
 # Cases whose log sizes differ by less than about the root of this count alike.
 _NEAR = 0.05
@@ -39,11 +39,13 @@ class Routine:
     plans: tuple[OpenPlan, ...]
     losses: Floats  # for each rehearsed case and each way, the logarithm of its time over the best
     order: tuple[int, ...] = ()  # of the skimmed relations. Empty if one way suits all constants
-    places: Floats | None = None  # of each case
+    places: Floats | None = None  # each case's `place_of`. None if one way suits all constants
 
-    def way_for(self, skim: Skim, values: Values) -> int:
-        is_placed = self.places is not None and skim.can_walk(self.order)
-        place = place_of(skim, values, self.order) if is_placed else None
+    def way_for(self, skim: Skim | None, values: Values) -> int:
+        """Without a skim, or without `places`, every case counts alike."""
+        place = None
+        if skim and self.places is not None and skim.can_walk(self.order):
+            place = place_of(skim, values, self.order)
         expected = expected_losses(self.losses, self.places, place)
         expected[FIRST_PLAN:][[not plan.suits(values) for plan in self.plans]] = inf
         return int(expected.argmin())
