@@ -106,7 +106,7 @@ class Course:
                 self.gym.practise(policy, analysis)
                 if len(drills) >= refit_at:
                     policy, refit_at = self.gym.fitted(policy), 2 * refit_at
-        self.report.queries, self.report.runs = len(drills), sum(len(d.timed) + bool(d.native) for d in drills)
+        self.report.queries, self.report.runs = len(drills), sum(len(drill.timed) + 1 for drill in drills)
         # Where the engine's own plans are as good, a forecast of a gain is more often wrong than right.
         return replace(self.gym.fitted(policy), is_trusted=not drills or self.gym.lead(len(analyses)) > _LEAST_LEAD)
 
@@ -145,7 +145,8 @@ class Course:
         self.progress("checking on held-out templates", "")
         previous = self._previous(policy.synopsis)
         rivals, report = self._rivals(replace(policy, routines=previous.routines if previous else {})), self.report
-        rivals = {name: self.gym.with_glance(each) for name, each in rivals.items()}
+        glance = self.gym.glance(policy)
+        rivals = {name: self.gym.with_glance(each, glance) for name, each in rivals.items()}
         marks: dict[str, list[Mark]] = {}
         with self._phase(0.2):
             marks = examine(self.stopwatch, rivals | ({"previous": previous} if previous else {}), held_out)

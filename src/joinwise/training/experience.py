@@ -42,10 +42,15 @@ class Drill:
     """One training query, with what has been measured of it."""
 
     proposal: Proposal
-    native: Run | None = None
-    timed: list[tuple[Proposal, Run]] = field(default_factory=list)  # the proposal's own run first
+    native: Run
+    timed: list[tuple[Proposal, Run]]  # the proposal's own run first
+    work: list[tuple[list[float], float]]  # of each kind in a finished run, and the seconds that it took
     counts: dict[PlanSpace, dict[int, float]] = field(default_factory=dict)
-    work: list[tuple[list[float], float]] = field(default_factory=list)  # of each kind, and the seconds that it took
+
+    @property
+    def seconds(self) -> float:
+        """Of the proposal's own run."""
+        return self.timed[0][1].seconds
 
     @property
     def key(self) -> str:
@@ -53,6 +58,8 @@ class Drill:
 
 
 class Gym:
+    """Makes the drills, and fits a policy's prices, forecast and glance to them."""
+
     def __init__(self, stopwatch: Stopwatch, store: Store, patience: float) -> None:
         """No run of a drill takes longer than `patience`."""
         self.stopwatch, self.store, self.patience = stopwatch, store, patience
@@ -91,14 +98,14 @@ class Gym:
             _, expected = policy.forecast.seconds(proposal.signs)
             if expected > self.patience or not analysis.has_same_columns(proposal.plan.sql):
                 return
-            drill = Drill(proposal, timed=[(proposal, ours := self.time(proposal, self.patience))])
-            drill.native = self.native(analysis, ours.seconds)
+            ours = self.time(proposal, self.patience)
+            native = self.native(analysis, ours.seconds)
             if ours.finished:
                 for other in islice(other_plans(proposal, policy.prices), _OTHER_PLANS):
                     self.time(other, 3 * ours.seconds + 0.01)
-            drill.timed += self.stored_runs(proposal)
-            drill.work = [(self._work(each, policy.prices), run.seconds) for each, run in drill.timed if run.finished]
-            self.drills.append(drill)
+            timed = [(proposal, ours), *self.stored_runs(proposal)]
+            work = [(self._work(each, policy.prices), run.seconds) for each, run in timed if run.finished]
+            self.drills.append(Drill(proposal, native, timed, work))
 
     def count(self, drill: Drill, reader: KeyReader) -> None:
         """Label the sub-joins that a greedy search asks about."""
@@ -116,31 +123,32 @@ class Gym:
     def fitted(self, policy: Policy) -> Policy:
         """With the prices and the forecast that fit the runs so far."""
         prices = fit_prices(Prices(**self.engine.traits.prices), [each for d in self.drills for each in d.work])
-        seen = [
-            Observation(_repriced(drill.proposal, prices).signs, drill.native, drill.timed[0][1].seconds)
-            for drill in self.drills
-            if drill.native
-        ]
+        seen = [Observation(_repriced(each.proposal, prices).signs, each.native, each.seconds) for each in self.drills]
         return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
 
     def lead(self, count: int) -> float:
         """How many times as fast as the native plans the model's were, on the first drills. 0 if there are none."""
-        gains = [drill.native.seconds / drill.timed[0][1].seconds for drill in self.drills[:count] if drill.native]
+        gains = [drill.native.seconds / drill.seconds for drill in self.drills[:count]]
         return geometric_mean(gains) if gains else 0.0
 
-    def with_glance(self, policy: Policy) -> Policy:
-        """Fitted to the native runs, and to the time that this policy takes to plan the workload."""
-        skim, drilled, plannings = Skimmer(self.engine, policy.synopsis), [d.proposal.analysis for d in self.drills], []
-        for analysis in drilled[:_PLANNINGS_TIMED]:
-            start = thread_time()
+    def glance(self, policy: Policy) -> Glance:
+        """Fitted to the native runs. It suits every policy that has these sketches and prices."""
+        skimmer, seen = Skimmer(self.engine, policy.synopsis), []
+        for drill in self.drills:
+            analysis = drill.proposal.analysis
+            if (skim := skimmer(analysis.template)).is_whole:
+                seen.append((skim, analysis.values, drill.native))
+        return Glance.fitted(policy.prices, policy.glance.planning, seen)
+
+    def with_glance(self, policy: Policy, glance: Glance) -> Policy:
+        """The glance is told how long this policy takes to plan the workload."""
+        plannings = []
+        for drill in self.drills[:_PLANNINGS_TIMED]:
+            analysis, start = drill.proposal.analysis, thread_time()
             with suppress(Unsupported):
                 _ = propose(self.engine, policy, Analysis(self.engine, analysis.template, analysis.values)).plan
                 plannings.append(thread_time() - start)
-        natives = zip(drilled, (drill.native for drill in self.drills), strict=True)
-        seen = [
-            (skim(each.template), each.values, run) for each, run in natives if run and skim(each.template).is_whole
-        ]
-        return replace(policy, glance=Glance.fitted(policy.prices, median(plannings), seen)) if plannings else policy
+        return replace(policy, glance=glance._replace(planning=median(plannings))) if plannings else policy
 
     def stored_runs(self, proposal: Proposal) -> Iterator[tuple[Proposal, Run]]:
         """Those of the statement's other plans that the model could have made."""
