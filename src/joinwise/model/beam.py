@@ -15,24 +15,23 @@ Values = Callable[[Array], Array]
 class Path(NamedTuple):
     forest: Forest
     earned: float  # the rewards so far
-    expected: float  # the return that was predicted at its last move
 
 
-def beam_search(view: View, values: Values, width: int, trust_costs: bool = True) -> list[Path]:
+def beam_search(view: View, values: Values, width: int, trust_costs: bool) -> list[Path]:
     """Up to `width` complete plans, by predicted return. At a width of 1 this is the greedy policy."""
-    beam = [Path(view.start, 0.0, 0.0)]
+    beam = [Path(view.start, 0.0)]
     for _ in range(view.start.joins_left):
         options = [(path, offer) for path in beam for offer in path.forest.offers]
         scores = values(np.concatenate([view.rows(path.forest) for path in beam])) + [p.earned for p, _ in options]
         last = beam[0].forest.joins_left == 1
         # Paths that reach the same sub-joins have the same future, so only one goes on: the cheapest, if
         # costs are to be trusted, and otherwise the one valued highest.
-        chosen: dict[object, tuple[float, int, float]] = {}
+        chosen: dict[object, tuple[float, int]] = {}
         for index in np.argsort(-scores, kind="stable").tolist():
             path, offer = options[index]
             others = [tree for tree in path.forest.trees if not tree.relations & offer.result.relations]
             key = index if last else frozenset((tree.relations, tree.rows) for tree in (*others, offer.result))
-            option = (path.forest.spent + offer.added, index, float(scores[index]))
+            option = (path.forest.spent + offer.added, index)
             if key in chosen:
                 chosen[key] = min(chosen[key], option) if trust_costs else chosen[key]
             elif len(chosen) < width:
@@ -40,8 +39,8 @@ def beam_search(view: View, values: Values, width: int, trust_costs: bool = True
             else:
                 break
         beam = []
-        for _, index, score in chosen.values():
+        for _, index in chosen.values():
             path, offer = options[index]
             forest = path.forest.after(offer)
-            beam.append(Path(forest, path.earned + view.reward(path.forest, forest), score))
+            beam.append(Path(forest, path.earned + view.reward(path.forest, forest)))
     return beam

@@ -52,13 +52,7 @@ def censored_error(weights: Weights, rows: Tensor, targets: Tensor, ceilings: Te
 
 
 def fine_tune(
-    model: Model,
-    timings: Sequence[Timing],
-    updates: int = 2000,
-    *,
-    reset: bool = True,
-    seed: int = 0,
-    deadline: float = inf,
+    model: Model, timings: Sequence[Timing], updates: int = 2000, *, seed: int = 0, deadline: float = inf
 ) -> FineTuning:
     """Regress each move of each timed plan on the return that its time implies.
 
@@ -77,7 +71,7 @@ def fine_tune(
         skipped -= len(runs)
     if not timed:
         raise Unsupported("no timed plan is one that the agent could have built")
-    optimizer = Optimizer(reset_output(model.weights) if reset else model.weights)
+    optimizer = Optimizer(reset_output(model.weights))
     losses: list[float] = []
     while (used := budget.used(len(losses))) < 1:
         shares = (timed, _TIMED_IN_BATCH), (guides or timed, _GUIDES_IN_BATCH)
