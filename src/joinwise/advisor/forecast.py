@@ -104,5 +104,9 @@ class Forecast:
         if native < ours * exp(self.doubt):
             return f"the predicted gain, {native / ours:.1f}x, is within the model's uncertainty"
         if native - ours < _LEAST_SAVING:
-            return f"it should take about {1000 * native:.1f} ms, which is too short to gain from planning"
+            return too_short(native)
         return ""
+
+
+def too_short(seconds: float) -> str:
+    return f"it should take about {1000 * seconds:.1f} ms, which is too short to gain from planning"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from joinwise.advisor.forecast import orders_weighed
+from joinwise.advisor.forecast import orders_weighed, too_short
 from joinwise.core.plan import Run
 from joinwise.cost.fitting import fit_prices
 from joinwise.cost.physical import Prices
@@ -45,7 +45,7 @@ class Glance(NamedTuple):
         limit = _MARGIN * self.planning
         is_simple = skim.is_whole and len(skim.graph.relations) <= _MOST_RELATIONS
         if is_simple and (seconds := self.price(self.work(skim, values, limit))) < limit:
-            return f"it should take about {1000 * seconds:.1f} ms, which is too short to gain from planning"
+            return too_short(seconds)
         return ""
 
     def price(self, work: Work) -> float:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import permutations
 from typing import NamedTuple
 
-from joinwise.core.bits import is_single
 from joinwise.core.errors import Unsupported
 from joinwise.core.space import Move, PlanSpace, Subplan
 from joinwise.core.tree import JoinTree, Reduce, joins
 from joinwise.model.network import Array
+from joinwise.search.greedy import paid
 
 
 class Offer(NamedTuple):
@@ -76,12 +76,9 @@ class Forest:
     def _offers_between(self, pairs: Iterable[tuple[Subplan, Subplan]]) -> list[Offer]:
         space, offers = self.space, []
         for left, right in pairs:
-            # A scan is paid for when it is joined, because a probe can replace it.
-            paid = (0.0 if is_single(left.relations) else left.cost) + (
-                0.0 if is_single(right.relations) else right.cost
-            )
+            spent = paid(left) + paid(right)
             for move in space.moves(left, right):
                 result = space.apply(move)
-                added = (space.total(result) if result.relations == space.graph.everything else result.cost) - paid
+                added = (space.total(result) if result.relations == space.graph.everything else result.cost) - spent
                 offers.append(Offer(move, result, added, self.encode(move, result, added)))
         return offers

@@ -16,7 +16,7 @@ class Greedy:
         def offer(left: Subplan, right: Subplan) -> None:
             # A join is priced only when the least that it can add is the least on offer. Most never are.
             if space.graph.neighbours(left.relations) & right.relations:
-                least = left.cost - _paid(left) - (_paid(right) if right.relations in nests else 0.0)
+                least = left.cost - paid(left) - (paid(right) if right.relations in nests else 0.0)
                 heappush(offers, (least, next(turns), left, right, None))
 
         for left in forest.values():
@@ -28,7 +28,7 @@ class Greedy:
                 continue
             if joined is None:
                 if joined := space.cheapest_join(left, right):
-                    heappush(offers, (space.total(joined) - _paid(left) - _paid(right), turn, left, right, joined))
+                    heappush(offers, (space.total(joined) - paid(left) - paid(right), turn, left, right, joined))
                 continue
             del forest[left.relations], forest[right.relations]
             for other in forest.values():
@@ -38,6 +38,6 @@ class Greedy:
         return list(forest.values())
 
 
-def _paid(plan: Subplan) -> float:
-    """A scan is paid for when it is joined, because a probe can replace it."""
+def paid(plan: Subplan) -> float:
+    """The cost so far. A scan is paid for when it is joined, because a probe can replace it."""
     return 0.0 if is_single(plan.relations) else plan.cost
