@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import inf
 from pathlib import Path
-from statistics import quantiles
 
 from joinwise.api.inputs import statements_in
 from joinwise.core.engine import Engine
@@ -67,7 +66,3 @@ def open_site(
 def _is_flat(analysis: Analysis) -> bool:
     graph = analysis.blocks[0].graph
     return len(analysis.blocks) == 1 and not graph.nests and all(relation.table for relation in graph.relations)
-
-
-def percentile(values: Sequence[float], percent: int) -> float:
-    return quantiles(values, n=100, method="inclusive")[percent - 1]

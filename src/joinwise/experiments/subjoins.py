@@ -8,6 +8,8 @@ from statistics import fmean
 from time import thread_time
 from typing import NamedTuple
 
+import numpy as np
+
 from joinwise.core.bits import members
 from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinGraph
@@ -19,7 +21,7 @@ from joinwise.estimators.sketched import sketched_sizes
 from joinwise.estimators.statistics import measured_graph
 from joinwise.estimators.surveying import Survey
 from joinwise.experiments.results import Result, chart, over_seeds
-from joinwise.experiments.site import Site, percentile
+from joinwise.experiments.site import Site
 from joinwise.model.features import basic_features, log_rows
 from joinwise.model.representation import LearnedSizes
 from joinwise.model.vocabulary import Vocabulary
@@ -77,7 +79,7 @@ def subjoin_sizes(site: Site) -> Result:
         errors = [_errors(sizer, tests) for sizer in sizers]
         axes.ecdf(errors[0], label=name)
         speed = "" if name == "the engine" else f"{_speed(sizers[0], tests):,.0f}"
-        figures = ([percentile(each, percent) for each in errors] for percent in (50, 95))
+        figures = np.percentile(errors, (50, 95), axis=1).tolist()
         rows.append([name, *map(over_seeds, figures), over_seeds(list(map(fmean, errors))), speed])
     axes.legend()
     return Result(["Log q-error", "Median", "95th percentile", "Mean", "Sub-joins a second"], rows, figure)
