@@ -127,6 +127,7 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
     # The prior only orders the actions: the selection, and then the join.
     prior = TextbookEstimates(JoinGraph.from_edges([Relation("own", "", 1e6), Relation("other", "")], [(0, 1)]))
     tables = np.stack([subject.x_0, np.zeros_like(subject.x_0)])
+    # Step 0 selects from relation 0, and step 1 joins relation 1 to the set 0b1: a step is also the set before it.
     steps, examples = range(1 + joins), []
     for each in bounds:
         selections = np.zeros((2, width + 1), np.float32)

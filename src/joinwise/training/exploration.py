@@ -8,7 +8,8 @@ import numpy as np
 from joinwise.model.model import Tally
 from joinwise.model.network import Array
 
-U = (1.2, 0.1, 0.1)
+# DDOS's u: the weights of the budget used, and of the shares of episodes above and below the greedy plan's return.
+_U_USED, _U_ABOVE, _U_BELOW = 1.2, 0.1, 0.1
 
 
 class Policy(NamedTuple):
@@ -35,7 +36,8 @@ def softmax(values: Array, v: float) -> Array:
 def progressive(used: float, tally: Tally) -> float:
     """DDOS Eq. 8: epsilon falls with the budget used, and faster while episodes beat the greedy plan."""
     episodes = max(1, tally.episodes)
-    return min(1.0, max(0.0, 1 - U[0] * used - U[1] * tally.above / episodes + U[2] * tally.below / episodes))
+    epsilon = 1 - _U_USED * used - _U_ABOVE * tally.above / episodes + _U_BELOW * tally.below / episodes
+    return min(1.0, max(0.0, epsilon))
 
 
 def linear(used: float, tally: Tally) -> float:

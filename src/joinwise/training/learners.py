@@ -18,7 +18,7 @@ from joinwise.training.replay import Replay, Step
 from joinwise.training.targets import TARGETS, NextStates
 
 _HUBER_DELTA = 0.1
-_CHUNK = 128  # rows; JAX compiles for each shape, so large inputs are padded to multiples of it
+_CHUNK = 128  # rows; JAX compiles for each shape, so inputs are padded to a few
 
 _compiled_q_values = jax.jit(q_values)
 
@@ -170,6 +170,7 @@ def clipped_surrogate(
 
 
 def _padded(rows: Array) -> Array:
+    """The step between shapes grows with the input, so that a large one has few to be compiled for."""
     chunk = max(_CHUNK if len(rows) > _CHUNK else _CHUNK // 4, 1 << max(0, len(rows).bit_length() - 3))
     return np.concatenate([rows, np.zeros((-len(rows) % chunk, rows.shape[1]), np.float32)])
 

@@ -76,6 +76,7 @@ class Rehearsal:
         start = perf_counter()
         self._place(self.own[0].values)
         placing = np.log1p((perf_counter() - start) / best).mean()
+        # Choosing by the constants has to beat the best single way, with the time of sizing them included.
         if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, places) + placing - losses.mean(0).min()) < 1:
             return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, places)
         return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses)
@@ -101,11 +102,13 @@ class Rehearsal:
             *((each.plan(values) if each.suits(values) else None, self._recalling) for each in self.plans),
         ]
         times: list[float] = []
+        # The native plan may be far the slowest, so it runs last, under the limit that the others set.
         for plan, overhead in [*ways, (native, 0.0)]:
             times.append(self._time(analysis, plan, min([patience, *(_HOPELESS * t for t in times)])) + overhead)
         if min(times) > patience and not is_own:
             return
-        case = _Case(analysis, self._place(values), [times[-1] / _NOISE, *times[:-1]])
+        *others, natively = times
+        case = _Case(analysis, self._place(values), [natively / _NOISE, *others])  # native wins a near tie
         if len(self.plans) < _MOST_PLANS and (found := self._raced(analysis)) and found not in self.plans:
             self._offer(found, case)
         self.cases.append(case)
