@@ -45,7 +45,7 @@ def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
     except TimedOut:
         expected = None
     found: Counter[str] = Counter(["queries whose original timed out" if expected is None else "queries compared"])
-    rewrites = (each for each in Proposer(engine, analysis, lambda: prices) if each.choices and not each.is_runner_up)
+    rewrites = (each for each in Proposer(engine, analysis, lambda: prices) if each.choices and not each.is_variation)
     for candidate in islice(rewrites, CANDIDATES if analysis.joins else 0):
         plan = candidate.plan(analysis.values)
         try:

@@ -44,7 +44,7 @@ def main(database: str, *queries: str) -> None:
         analysis = Analysis(engine, template, template.values())
         proposer = Proposer(engine, analysis, lambda: prices, reader)
         for label, rules in steps.items():
-            plan = next(proposer.styled(Style(label, rules, width=12))).plan(analysis.values)
+            plan = next(proposer.styled(Style(label, rules, width=12), analysis)).plan(analysis.values)
             seconds = timed(engine, plan, CAP_SECONDS)
             again = (timed(engine, plan, CAP_SECONDS) for _ in range(2 * (seconds < 0.2)))
             times[label].append(min([seconds, *again]))

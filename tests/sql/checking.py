@@ -86,7 +86,8 @@ def random_rewrite(engine: Engine, analysis: Analysis, rng: random.Random) -> Re
     def choice(graph: JoinGraph) -> Choice:
         return Choice(random_tree(graph, methods, rng), *(rng.random() < 0.3 for _ in Choice._fields[1:]))
 
-    return analysis.rewrite({block: choice(block.graph) for block in analysis.joins})
+    reading = rng.choice(analysis.readings or [analysis])
+    return reading.rewrite({block: choice(block.graph) for block in reading.joins})
 
 
 def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: int) -> list[Plan]:
@@ -98,4 +99,4 @@ def counted_plans(engine: Engine, analysis: Analysis, count: int) -> Iterator[Pl
     """The first that a race would try."""
     prices = Prices(**engine.traits.prices)
     proposer = Proposer(engine, analysis, lambda: prices, KeyReader(engine))
-    return (candidate.plan(analysis.values) for candidate in islice(proposer, count if analysis.joins else 0))
+    return (candidate.plan(analysis.values) for candidate in islice(proposer, count if analysis.readings else 0))

@@ -18,6 +18,7 @@ _VALUES = {
 COLUMNS = ("id", *_VALUES)
 _TEXTS = "sc"
 _INEXACT = "nf"  # which of two equal values stands for a group is open, so they are shown only as text
+_SET_OPERATORS = ("UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT", "EXCEPT ALL")
 _VIEWS = {
     "joined": ("a.k, b.j, a.s, b.d FROM t0 a JOIN t1 b ON b.k = a.j", "kjsd"),
     "padded": ("a.k, coalesce(b.j, 1) AS j, 2 AS b, a.s FROM t2 a LEFT JOIN t3 b ON b.id = a.k", "kjbs"),
@@ -74,10 +75,9 @@ class Generator:
             names = self.rng.sample("kjsd", width)
             sql = self.subquery(names, 1, [])
             for _ in range(self.rng.randint(1, 2)):
-                operator = self.pick("UNION", "UNION ALL", "UNION ALL", "INTERSECT", "EXCEPT", "EXCEPT ALL")
-                sql += f" {operator} {self.subquery(names, 1, [])}"
+                sql += f" {self.pick(*_SET_OPERATORS)} {self.subquery(names, 1, [])}"
         else:
-            sql, width = self.fan_outs() if self.chance(0.05) else self.top(width)
+            sql, width = self.fan_outs() if self.chance(0.08) else self.top(width)
         is_ordered = self.chance(0.25)
         if is_ordered:
             keys = (f"{n + 1}{self.pick('', ' DESC')}" for n in self.rng.sample(range(width), width))
@@ -90,6 +90,8 @@ class Generator:
         keys = [self.column(relations).shown for _ in range(width)]
         keys += [column.shown for column in self.merged]
         listed, shape = ", ".join(keys), self.rng.random()
+        if shape < 0.05:
+            return f"SELECT {listed}, {self.scalar(relations)} AS v {source}", len(keys) + 1
         if shape < 0.2:
             return f"SELECT {listed} {source}", len(keys)
         if shape < 0.35:
@@ -109,7 +111,7 @@ class Generator:
         return f"SELECT {listed}, {', '.join(aggregates)} {source} GROUP BY {grouping}{having}", len(keys + aggregates)
 
     def fan_outs(self) -> tuple[str, int]:
-        """Distinct counts over several relations that hang from the grouping key, as an ORM writes them."""
+        """Distinct counts over relations that hang from the grouping key, as an ORM writes them."""
         source, centre = self.relation(0)
         key, relations, outputs = self.column([centre], "kjb").sql, [centre], []
         for _ in range(self.rng.randint(2, 3)):
@@ -118,7 +120,14 @@ class Generator:
             on += [self.pick(self.filter([relation]), self.link(relations, [relation]))] * self.chance(0.3)
             source += f" {self.pick('JOIN', 'LEFT JOIN', 'LEFT JOIN')} {sql} ON {' AND '.join(on)}"
             relations.append(relation)
-            outputs.append(f"count(DISTINCT {self.column([relation], 'kjbsd').sql})")
+            if self.chance(0.3):
+                sql, further = self.relation(0)
+                source += (
+                    f" {self.pick('JOIN', 'LEFT JOIN', 'FULL JOIN')} {sql} ON {self.equality([relation], [further])}"
+                )
+                relations.append(further)
+            if not outputs or self.chance(0.6):
+                outputs.append(f"count(DISTINCT {self.column(relations[-1:], 'kjbsd').sql})")
         outputs += [self.aggregate(relations, "plain")] * self.chance(0.3)
         where = f" WHERE {self.condition(relations, 1)}" * self.chance(0.3)
         return f"SELECT {key}, {', '.join(outputs)} FROM {source}{where} GROUP BY {key}", 1 + len(outputs)
@@ -196,19 +205,19 @@ class Generator:
     def relation(self, depth: int) -> tuple[str, Relation]:
         alias, shape = self.alias(), self.rng.random()
         names: list[str]
-        if shape < 0.78 or not depth:
+        if depth and self.ctes and self.chance(0.2):
+            sql = self.pick(*self.ctes)
+            names = list(self.ctes[sql][1])
+        elif shape < 0.78 or not depth:
             sql, names = f"t{TABLES - 1 if self.chance(0.03) else self.rng.randrange(TABLES - 1)}", list(COLUMNS)
         elif shape < 0.85:
             sql = self.pick(*_VIEWS)
             names = list(_VIEWS[sql][1])
-        elif shape < 0.88 and self.ctes:
-            sql = self.pick(*self.ctes)
-            names = list(self.ctes[sql][1])
         else:
             names = ["k", "j", "s"]
             sql = self.subquery(names, depth - 1, [], may_limit=True)
-            if self.chance(0.15) and "LIMIT" not in sql:
-                sql += f" {self.pick('UNION', 'UNION ALL')} {self.subquery(names, 0, [])}"
+            if self.chance(0.2) and "LIMIT" not in sql:
+                sql += f" {self.pick(*_SET_OPERATORS)} {self.subquery(names, 0, [])}"
             sql = f"({sql})"
             if self.chance(0.4):
                 self.ctes[f"w{alias}"] = (self.pick("", "", "MATERIALIZED ") + sql, "".join(names))
@@ -224,6 +233,9 @@ class Generator:
             ending = f" GROUP BY {', '.join(str(n) for n in range(1, len(names)))}" * (len(names) > 1)
         elif shape < 0.25 and may_limit:
             ending = f" ORDER BY {', '.join(str(n + 1) for n in range(len(names)))} LIMIT 3"
+        elif 0.25 < shape < 0.35 and may_limit:
+            partition = self.pick(values[0], self.column(relations, "kj").sql)
+            values[1] = f"count(*) OVER (PARTITION BY {partition})" if "." in partition else values[1]
         outputs = ", ".join(f"{value} AS {name}" for value, name in zip(values, names, strict=True))
         return f"SELECT {'DISTINCT ' * (shape > 0.85)}{outputs} {source}{ending}"
 
@@ -241,15 +253,21 @@ class Generator:
             return self.link(relations, relations)
         if shape < 0.72:
             test = f"{self.pick('', '', 'NOT ')}EXISTS ({self.subquery(['k'], depth - 1, relations)})"
-        elif shape < 0.93:
+        elif shape < 0.88:
             names = self.pick(["k"], ["k"], ["k"], ["k", "j"])
             operands = ", ".join(self.column(relations, "kkjbn").sql for _ in names)
             inner = self.subquery(names, depth - 1, relations if len(names) == 1 and self.chance(0.25) else [])
             test = f"({operands}) {self.pick('IN', 'IN', 'IN', 'NOT IN')} ({inner})"
         else:
-            source, inner_relations = self.source(self.pick(1, 2), 0, relations)
-            test = f"{self.column(relations, 'kj').sql} <= (SELECT max({self.value(inner_relations, 'k')}) {source})"
-        return f"({test} OR {self.filter(relations)})" if self.chance(0.1) else test
+            test = f"{self.column(relations, 'kj').sql} <= {self.scalar(relations)}"
+        return f"({test} OR {self.filter(relations)})" if self.chance(0.2) else test
+
+    def scalar(self, outer: list[Relation]) -> str:
+        merged = self.merged
+        source, relations = self.source(self.pick(1, 1, 2), 0, outer)
+        self.merged, value = merged, self.value(relations, "k")
+        calls = (f"max({value})", "count(*)", f"count({value})", f"sum({value})", f"coalesce(min({value}), count(*))")
+        return f"(SELECT {self.pick(*calls)} {source})"
 
     def link(self, ours: list[Relation], theirs: list[Relation]) -> str:
         if self.chance(0.78):

@@ -111,6 +111,7 @@ class JoinGraph:
         self.holders = tuple(bits_of(relation for relation, _ in variable.columns) for variable in variables)
         self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
         self._ungroupable = bits_of(v for v, variable in enumerate(variables) if not variable.groupable)
+        self._outputs = bits_of(v for v, variable in enumerate(variables) if variable.output)
         self._existential = [nest.inside for nest in nests if nest.kind in (JoinKind.SEMI, JoinKind.ANTI)]
         self._tied = {nest.inside for nest in nests if nest.kind is JoinKind.SEMI and not nest.requires}
         self._lateral = {nest.inside for nest in nests if nest.lateral}
@@ -181,6 +182,12 @@ class JoinGraph:
                         keys.append((a, b))
                         break
         return keys
+
+    def joining(self, relations: int) -> int:
+        """The variables of a sub-join that the joins above it read."""
+        pending = union(p.variables for p in self.predicates if not within(p.needs, relations))
+        own = self.variables_of(relations)
+        return own & pending | bits_of(index for index in members(own) if not within(self.holders[index], relations))
 
     def duplicates_in(self, relations: int) -> Duplicates:
         return Duplicates.IGNORED if any(within(relations, inside) for inside in self._existential) else self.duplicates
@@ -268,9 +275,4 @@ class JoinGraph:
 
     def _kept(self, relations: int) -> int:
         """The variables of a sub-join that something above it still reads."""
-        pending = union(p.variables for p in self.predicates if not within(p.needs, relations))
-        return bits_of(
-            index
-            for index in members(self.variables_of(relations))
-            if self.variables[index].output or pending >> index & 1 or not within(self.holders[index], relations)
-        )
+        return self.joining(relations) | self._outputs & self.variables_of(relations)

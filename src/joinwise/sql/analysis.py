@@ -1,7 +1,9 @@
 """The way in to this package: one statement, bound to a database and ready to be rewritten."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from joinwise.core.catalog import Catalog, Column, Table
 from joinwise.core.errors import Rejected, Unsupported
@@ -10,7 +12,7 @@ from joinwise.core.tree import Method
 from joinwise.sql.binder import Binder, Findings
 from joinwise.sql.block import Block
 from joinwise.sql.limits import limited_code
-from joinwise.sql.model import Cte, Text, Uses
+from joinwise.sql.model import Cte, Text, Unfolding, Uses
 from joinwise.sql.rendering import Choice, Renderer
 from joinwise.sql.safety import check_harmless
 from joinwise.sql.source import Source
@@ -34,15 +36,18 @@ def vet(catalog: Catalog, text: str) -> tuple[Column, ...]:
 class Analysis:
     """Raises `Unsupported` if it must not be run or cannot be rewritten, and `Rejected` if the engine refuses it."""
 
-    def __init__(self, catalog: Catalog, template: Template, values: tuple[str, ...]) -> None:
+    def __init__(
+        self, catalog: Catalog, template: Template, values: tuple[str, ...], unfolding: Unfolding | None = None
+    ) -> None:
         self.template, self.values = template, values
         self.source = Source(template.pieces, values)
         self.columns = vet(catalog, self.source.text)
-        self.workshop = Workshop(catalog, values)
+        self.workshop = Workshop(catalog, values, unfolding)
         self._findings = Findings()
+        self._ctes: set[Cte] = set()
         try:
             self.query = Binder(self.source, self.workshop, self._findings).statement()
-            self.blocks = list(self._gather(self.query, {}, set()))  # inner ones first
+            self.blocks = list(self._gather(self.query, {}))  # inner ones first
         except RecursionError as error:
             raise Unsupported("its subqueries and views are nested too deeply") from error
         if self.left_alone and not self.blocks:
@@ -54,6 +59,23 @@ class Analysis:
     @property
     def joins(self) -> list[Block]:
         return [block for block in self.blocks if len(block.items) > 1]
+
+    @cached_property
+    def readings(self) -> list["Analysis"]:
+        """Those of itself and its unfoldings that have a join."""
+        found = [self]
+        for how in filter(self._findings.unfoldings.__contains__, Unfolding):
+            with suppress(Unsupported):
+                other = Analysis(self.workshop.catalog, self.template, self.values, how)
+                # A copied CTE is no fence any more, and a joined subquery may have been another condition's guard.
+                if other._hazards <= (how is Unfolding.SUBQUERIES) and not other.left_alone:
+                    found.append(other)
+        return [each for each in found if each.joins]
+
+    @property
+    def _hazards(self) -> int:
+        texts = (text for block in self.blocks for text in block.source.texts())
+        return sum(text.can_raise for text in (*texts, *(cte.query for cte in self._ctes)))
 
     @property
     def tables(self) -> Mapping[str, Table]:
@@ -91,14 +113,14 @@ class Analysis:
         free = (self._findings.free_slots - self._findings.fixed_slots - renderer.shared.fixed_slots) & script.slots
         return Rewrite(script, frozenset(range(len(self.values))) - free, frozenset(renderer.methods))
 
-    def _gather(self, text: Text, found: dict[Block, None], seen: set[Cte]) -> dict[Block, None]:
+    def _gather(self, text: Text, found: dict[Block, None]) -> dict[Block, None]:
         for part in text.parts:
-            if isinstance(part, Uses) and part.cte not in seen:
-                seen.add(part.cte)
-                self._gather(part.cte.query, found, seen)
+            if isinstance(part, Uses) and part.cte not in self._ctes:
+                self._ctes.add(part.cte)
+                self._gather(part.cte.query, found)
         for block in map(self.workshop.block, text.selects):
             if block not in found:
                 for inner in (*block.source.texts(), *block.select.upper_texts):
-                    self._gather(inner, found, seen)
+                    self._gather(inner, found)
                 found[block] = None
         return found

@@ -64,7 +64,7 @@ def _picks_rows(select: Select) -> bool:
     return (
         select.is_limited
         or select.counts_rows
-        or (bool(select.quantifier) and not select.is_distinct)
+        or select.is_distinct_on
         or any(_name(each) in _ARBITRARY for each in select.aggregates)
         or is_inexact
     )

@@ -16,8 +16,9 @@ from joinwise.core.catalog import Table
 from joinwise.core.errors import Unsupported
 from joinwise.sql.ctes import define
 from joinwise.sql.expressions import Expressions
-from joinwise.sql.model import Text, Uses
+from joinwise.sql.model import Group, Select, Text, Unfolding, Uses
 from joinwise.sql.parser import parse, span_of
+from joinwise.sql.rewrites.decorrelating import correlation_keys, decorrelate
 from joinwise.sql.safety import called_names
 from joinwise.sql.scope import Scope
 from joinwise.sql.select_clauses import bind_select
@@ -37,6 +38,7 @@ class Findings:
     functions: set[str] = field(default_factory=set)
     free_slots: set[int] = field(default_factory=set)  # constants on whose values no rewrite depends
     fixed_slots: set[int] = field(default_factory=set)
+    unfoldings: set[Unfolding] = field(default_factory=set)  # those that would change something
     left_alone: list[str] = field(default_factory=list)  # why some queries stay as written
 
 
@@ -91,6 +93,21 @@ class Binder:
         if slots := self.source.slots_within(span_of(node)):
             inner = (each for each in node.walk(prune=_is_select) if _is_select(each))
             self.findings.free_slots |= slots.difference(*(self.source.slots_within(span_of(each)) for each in inner))
+
+    def unfolds(self, how: Unfolding) -> bool:
+        """Notes a place where the statement can be unfolded, and tells whether this is the reading that does it."""
+        self.findings.unfoldings.add(how)
+        return self.workshop.unfolding is how
+
+    def joined(self, scalar: list[Hole], host: Group) -> Hole | None:
+        """What stands for a scalar subquery and its parentheses, if it is joined to the host's relations."""
+        match scalar:
+            case [((start, end), Text(parts=(Select() as select,)))]:
+                if (keys := correlation_keys(select, host.all_items())) and self.unfolds(Unfolding.SUBQUERIES):
+                    attached, value = decorrelate(select, keys, self.workshop)
+                    host.attached.append(attached)
+                    return (self.source.before(start).start, self.source.after(end).end), value
+        return None
 
     def view(self, table: Table) -> Text:
         return Binder(Source([table.definition]), self.workshop, self.findings).statement()

@@ -1,7 +1,7 @@
 """One SELECT as a join graph, with the way back from the graph's parts to their text."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from joinwise.core.bits import bits_of, members
@@ -9,7 +9,7 @@ from joinwise.core.catalog import Column
 from joinwise.core.graph import Duplicates, JoinGraph, Relation
 from joinwise.sql.equalities import Equalities
 from joinwise.sql.limits import check_relations
-from joinwise.sql.model import Select, Text
+from joinwise.sql.model import Ref, Select, Text
 from joinwise.sql.placement import Placement
 from joinwise.sql.rewrites.aggregating import Aggregation
 from joinwise.sql.rewrites.disjunctions import weaken_disjunctions
@@ -54,6 +54,13 @@ class Block:
             self.aggregation.duplicates,
             bits_of(self.position[ref.item] for ref in self.aggregation.pushed_columns),
         )
+
+    def variables(self, refs: Iterable[Ref]) -> int:
+        return bits_of(self.variable_of[ref] for ref in refs if ref in self.variable_of)
+
+    @property
+    def has_subquery_tests(self) -> bool:
+        return any(each.text.selects for each in self.source.all_conditions())
 
     @property
     def can_raise_early(self) -> bool:

@@ -9,7 +9,7 @@ from joinwise.core.catalog import Family
 from joinwise.core.graph import JoinKind
 from joinwise.sql.expressions import Expressions
 from joinwise.sql.hazards import COMPARISONS, casts_text, comparable, is_constant
-from joinwise.sql.model import Condition, Existence, Item, Test, Text
+from joinwise.sql.model import Condition, Existence, Group, Item, Test, Text
 from joinwise.sql.parser import call_name, span_of, unwrapped
 from joinwise.sql.scope import Scope
 
@@ -20,9 +20,9 @@ _MAX_BIGINT = 2**63 - 1
 _MAX_OFFSET_DIGITS = 9
 
 
-def bind_conditions(binder: "Binder", node: exp.Expr, scope: Scope) -> list[Condition]:
+def bind_conditions(binder: "Binder", node: exp.Expr, scope: Scope, host: Group | None = None) -> list[Condition]:
     binder.free_slots(node)
-    return [each for each in _conjuncts(node, Expressions(binder, scope)) if each.text.parts != ("true",)]
+    return [each for each in _conjuncts(node, Expressions(binder, scope, host=host)) if each.text.parts != ("true",)]
 
 
 def equality(left: Text, right: Text) -> Condition:
@@ -150,12 +150,13 @@ def _existence(test: exp.Expr, is_negated: bool, text: Text, expressions: Expres
     # The one query that was bound could also be an operand, or lie inside a query that was left as written.
     if not isinstance(query, exp.Select) or select.start != span_of(query)[0]:
         return None
+    kind = JoinKind.ANTI if is_negated else JoinKind.SEMI
     if isinstance(test, exp.Exists):
-        return Existence(JoinKind.ANTI if is_negated else JoinKind.SEMI, select)
+        return Existence(kind, select)
     operands = test.this.expressions if isinstance(test.this, exp.Tuple) else [test.this]
-    # NOT IN stays a filter: one NULL on either side makes it something other than an anti-join.
-    if is_negated or len(operands) != len(select.outputs) or not all(map(_is_operand, operands)):
+    if len(operands) != len(select.outputs) or not all(map(_is_operand, operands)):
         return None
-    if len(operands) > 1 and expressions.binder.dialect.has_struct_fields:  # a row is a struct, whose NULLs are equal
+    # A row can be partly NULL under NOT IN, and where it is a struct its NULLs are equal.
+    if len(operands) > 1 and (is_negated or expressions.binder.dialect.has_struct_fields):
         return None
-    return Existence(JoinKind.SEMI, select, tuple(expressions.text(_bare_column(each)) for each in operands))
+    return Existence(kind, select, tuple(expressions.text(_bare_column(each)) for each in operands))

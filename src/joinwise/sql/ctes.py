@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.model import Cte, Text, Uses
+from joinwise.sql.model import Cte, Text, Unfolding, Uses
 from joinwise.sql.parser import span_of
+from joinwise.sql.rewrites.copying import MAX_COPIES, can_be_copied
 from joinwise.sql.scope import Scope
 from joinwise.sql.source import Span
 
@@ -43,6 +44,18 @@ class Definition:
 
     @cached_property
     def query(self) -> Text:
+        return self._bound()
+
+    def copy(self) -> Text | None:
+        """Its query with relations of its own, in the reading that gives one to each reader."""
+        readers = self.binder.readers[self.binder.key(self.name)]
+        is_fence = self.is_recursive or self.node.args.get("materialized")
+        reads_a_cte = not _names_read(self.binder, self.node).isdisjoint(self.scope.ctes) or self.node.find(exp.With)
+        if is_fence or reads_a_cte or not 1 < readers <= MAX_COPIES or not can_be_copied(self.cte()):
+            return None
+        return self._bound() if self.binder.unfolds(Unfolding.CTES) else None
+
+    def _bound(self) -> Text:
         query = self.binder.query(self.node.this, self._body, self.scope)
         if query.refs:
             raise Unsupported("a CTE reads an outer query")
@@ -89,8 +102,7 @@ def define(binder: "Binder", clause: exp.With, scope: Scope) -> Scope:
     for position, (name, node) in enumerate(zip(names, clause.expressions, strict=True)):
         if not isinstance(node.this, exp.Query | exp.Values):
             raise Unsupported(f"a CTE is not a query ({node.this.key.upper()})")
-        tables = node.find_all(exp.Table) if clause.args.get("recursive") else ()
-        reads = {binder.key(table.this) for table in tables if not table.db}
+        reads = _names_read(binder, node) if clause.args.get("recursive") else set()
         if reads.intersection(names[position + 1 :]):
             raise Unsupported("a CTE reads a later one")
         definition = Definition(binder, node, scope, is_recursive=name in reads)
@@ -98,3 +110,7 @@ def define(binder: "Binder", clause: exp.With, scope: Scope) -> Scope:
         if definition.is_recursive:
             definition.scope = scope
     return scope
+
+
+def _names_read(binder: "Binder", node: exp.CTE) -> set[str]:
+    return {binder.key(table.this) for table in node.find_all(exp.Table) if table.this and not table.db}

@@ -9,8 +9,8 @@ from sqlglot import exp
 from joinwise.core.catalog import Function
 from joinwise.core.errors import Unsupported
 from joinwise.sql.aggregates import SYNTACTIC_AGGREGATES, bind_aggregate
-from joinwise.sql.hazards import is_constant, raises
-from joinwise.sql.model import WHOLE_ROW, Text
+from joinwise.sql.hazards import COMPARISONS, is_constant, raises
+from joinwise.sql.model import WHOLE_ROW, Group, Ref, Text
 from joinwise.sql.parser import call_name, span_of, unwrapped
 from joinwise.sql.scope import Named, Names, Scope
 from joinwise.sql.source import Hole
@@ -23,6 +23,7 @@ _KEYWORD_VALUES = frozenset(
 )
 # A rewrite may rename a column, and these put their arguments' names into their result.
 _NAMING_CALLS = frozenset({"struct_pack", "struct_insert", "struct_update", "xmlattributes", "xmlforest"})
+_VALUE_READERS = (*COMPARISONS, exp.Alias, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Between, exp.Is)
 _UNBOUND = (exp.Columns, exp.PositionalColumn, exp.Placeholder, exp.Parameter)
 
 
@@ -30,9 +31,10 @@ _UNBOUND = (exp.Columns, exp.PositionalColumn, exp.Placeholder, exp.Parameter)
 class Sightings:
     """What the expressions of one query have been seen to hold."""
 
-    has_window: bool = False
+    partitions: list[set[Ref]] = field(default_factory=list)  # for each window, the plain columns that part its rows
     returns_sets: bool = False
-    subqueries: dict[int, list[Hole]] = field(default_factory=dict)  # by node, so that each is bound once
+    # By node, so that each is bound once. With its holes stands whether it can raise.
+    subqueries: dict[int, tuple[list[Hole], bool]] = field(default_factory=dict)
 
 
 @dataclass
@@ -40,6 +42,7 @@ class Expressions:
     binder: "Binder"
     scope: Scope
     seen: Sightings = field(default_factory=Sightings)
+    host: Group | None = None  # to which a scalar subquery may be joined
     _columns: dict[int, tuple[exp.Column, Text]] = field(default_factory=dict, init=False)  # by the node's identity
 
     def within(self, scope: Scope) -> "Expressions":
@@ -135,14 +138,19 @@ class Expressions:
     def _subquery(self, node: exp.Expr, holes: list[Hole]) -> bool:
         is_tested = node.arg_key == "query" or isinstance(node.parent, exp.Exists | exp.Any | exp.All)
         if id(node) not in self.seen.subqueries:
-            self.seen.subqueries[id(node)] = self.binder.query_holes(node, self.scope, is_tested)
-        found = self.seen.subqueries[id(node)]
+            found = self.binder.query_holes(node, self.scope, is_tested)
+            # A scalar subquery raises if it finds two rows.
+            can_raise = not is_tested or any(select.can_raise for _, text in found for select in text.selects)
+            joined = self.host and not is_tested and _is_value(node) and self.binder.joined(found, self.host)
+            self.seen.subqueries[id(node)] = ([joined], False) if joined else (found, can_raise)
+        found, can_raise = self.seen.subqueries[id(node)]
         holes += found
-        # A scalar subquery raises if it finds two rows.
-        return not is_tested or any(select.can_raise for _, text in found for select in text.selects)
+        return can_raise
 
     def _aggregate(self, node: exp.Expr) -> Hole | None:
-        self.seen.has_window |= isinstance(node, exp.Window)
+        if isinstance(node, exp.Window):
+            columns = (each for each in node.args.get("partition_by") or () if isinstance(each, exp.Column))
+            self.seen.partitions.append({ref for each in columns if (ref := self.column(each).ref)})
         name = call_name(node)
         if name is None or isinstance(node, exp.Window):
             return None
@@ -168,3 +176,9 @@ class Expressions:
             is_option = self.binder.dialect.reads_files and isinstance(node.this, exp.Column) and not node.this.table
             return [node.expression] if is_option else [node.this, node.expression]
         return list(node.iter_expressions())
+
+
+def _is_value(node: exp.Expr) -> bool:
+    """Whether it is a scalar subquery, in a place where its text does not decide a column's name."""
+    is_read = isinstance(node.parent, _VALUE_READERS) or (node.parent and call_name(node.parent) == "coalesce")
+    return bool(is_read and isinstance(node, exp.Subquery) and isinstance(node.this, exp.Select))

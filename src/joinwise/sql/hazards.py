@@ -24,7 +24,7 @@ COMPARISONS: dict[type[exp.Expr], str] = {
 _COMPARING = (*COMPARISONS, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ)
 _NEVER_RAISE = (
     *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Is, exp.Case, exp.If, exp.Exists, exp.Any, exp.Tuple, exp.Array),
-    *(exp.DPipe, exp.Where, exp.Star),
+    *(exp.DPipe, exp.Where, exp.Having, exp.Distinct, exp.Star),
 )
 _CHOOSING_CALLS = frozenset({"coalesce", "nullif", "least", "greatest"})
 _TEXT_CALLS = frozenset({"lower", "upper"})

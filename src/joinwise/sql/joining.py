@@ -12,8 +12,10 @@ from joinwise.sql.flow import Flow, parenthesized
 from joinwise.sql.integers import as_type
 from joinwise.sql.model import Aggregate, Condition, Ref, Text
 from joinwise.sql.rewrites.counting_distinct import plain_counts
+from joinwise.sql.rewrites.counting_early import count_early
 from joinwise.sql.rewrites.passing_keys import pass_keys
 from joinwise.sql.rewrites.probing import can_probe, probe
+from joinwise.sql.rewrites.probing_subqueries import probed
 from joinwise.sql.rewrites.reducing import Subqueries
 from joinwise.sql.rewrites.sorting_early import sort_early
 from joinwise.sql.rewrites.steering import steer_build
@@ -39,7 +41,7 @@ class Joiner:
 
     def select(self, choice: "Choice | None") -> str:
         select = self.block.select
-        counts = plain_counts(self.block) if choice and choice.counts_reduced else {}
+        counts: dict[Aggregate, Text] = {}
         if not self.block.items:
             flow = Flow(0, "", {})
             flow = flow.filtered([self.sql(condition.text, flow) for condition in select.source.conditions])
@@ -47,7 +49,7 @@ class Joiner:
             self.renderer.methods.update(join.method for join in (joins(choice.tree) if choice else ()))
             self.choice = choice
             flow = self.flow(choice.tree if choice else written_order(self.graph, self.graph.everything))
-            if counts:
+            if choice and choice.counts_reduced and (counts := plain_counts(self.block, flow)):
                 flow = self.subqueries.reduced(flow)
             if choice and choice.sorts_last and select.is_limited:
                 flow = self.subqueries.fenced(flow)
@@ -91,7 +93,8 @@ class Joiner:
             joined = pass_keys(self, tree, left)
         else:
             joined = self.join(tree, left, self.flow(unreduced(tree.right)))
-        return self._after(tree, joined)
+        joined = self._after(tree, joined)
+        return count_early(self, joined) if self.choice and self.choice.counts_early and not self.is_probing else joined
 
     def scan(self, relation: int, beside: Flow | None = None) -> Flow:
         item = self.block.items[relation]
@@ -102,7 +105,7 @@ class Joiner:
         source = self.renderer.scans.source(item) or self.sql(item.source, beside or flow)
         if source != alias or item.column_list:
             source = f"{source} AS {alias}{item.column_list}"
-        filters = [self.sql(condition.text, flow) for condition in self.block.filters[item]]
+        filters = [self.sql(each.text, flow) for each in self._as_chosen(self.block.filters[item])]
         passed = [self.renderer.passed[item]] if item in self.renderer.passed else []
         return replace(flow, source=source, where=(*filters, *passed))
 
@@ -115,7 +118,8 @@ class Joiner:
             is_right = ref.item in self.block.position and right.relations >> self.block.position[ref.item] & 1
             return self._resolver(right if is_right else left)(ref)
 
-        return equalities + [self.renderer.text(each.text, on_its_own_side) for each in self.matching(tree)]
+        matching = self._as_chosen(self.matching(tree))
+        return equalities + [self.renderer.text(each.text, on_its_own_side) for each in matching]
 
     def matching(self, tree: Join) -> list[Condition]:
         """The conditions of a join's ON, but for the equalities that variables stand for."""
@@ -173,7 +177,7 @@ class Joiner:
         return replace(flow, source=f"LATERAL {flow.source}")
 
     def _after(self, tree: Join, flow: Flow) -> Flow:
-        flow = flow.filtered([self.sql(each.text, flow) for each in self._conditions(tree, "where")])
+        flow = flow.filtered([self.sql(each.text, flow) for each in self._as_chosen(self._conditions(tree, "where"))])
         if late := self._conditions(tree, "late"):
             flow = self.subqueries.fenced(flow, self.read_after(tree))
             flow = flow.filtered([self.sql(in_turn(late), flow)])
@@ -191,6 +195,10 @@ class Joiner:
 
     def _conditions(self, tree: Join, place: str) -> list[Condition]:
         return [condition for index in self._predicates(tree, place) if (condition := self.block.conditions[index])]
+
+    def _as_chosen(self, conditions: list[Condition]) -> list[Condition]:
+        is_probed = self.choice and self.choice.probes_subqueries
+        return [probed(each, self.renderer) for each in conditions] if is_probed else conditions
 
     def _is_bare(self, ref: Ref, flow: Flow) -> bool:
         return bool(flow.bare >> self.block.position[ref.item] & 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -20,11 +21,22 @@ class Ref(NamedTuple):
     def column(self) -> Column:
         return self.item.columns[self.name]
 
+    @property
+    def leads_an_index(self) -> bool:
+        return bool(self.item.table and any(index.columns[0] == self.name for index in self.item.table.indexes))
+
 
 class Uses(NamedTuple):
     """Marks text that reads a CTE."""
 
     cte: "Cte"
+
+
+class Unfolding(Enum):
+    """Another way to read a statement. Each can win or lose by far, so it is raced beside the plain reading."""
+
+    SUBQUERIES = "subqueries joined"
+    CTES = "CTEs copied"
 
 
 Part: TypeAlias = "str | Ref | Select | Aggregate | Uses"
@@ -82,6 +94,17 @@ class Text:
     def selects(self) -> list["Select"]:
         direct = [part for part in self.parts if isinstance(part, Select)]
         return direct + [each for part in self.parts if isinstance(part, Aggregate) for each in part.text.selects]
+
+    @property
+    def words(self) -> set[str]:
+        """Those of its own text, and not of its subqueries or aggregates."""
+        own = " ".join(part for part in self.parts if isinstance(part, str))
+        return {*own.lower().replace("(", " ").replace(")", " ").split()}
+
+    @property
+    def only_combines(self) -> bool:
+        """Whether a query is its SELECTs and set operations, with no LIMIT or other clause of its own."""
+        return self.words <= {"union", "intersect", "except", "all", "distinct"}
 
     def name_outputs(self, columns: Sequence[Column]) -> None:
         """Spell out the names that the engine gives a query's outputs, which would change with their expressions."""
@@ -148,11 +171,16 @@ class Test(NamedTuple):
 
 
 class Existence(NamedTuple):
-    """[NOT] EXISTS, or IN with the operands that the subquery's outputs must equal."""
+    """[NOT] EXISTS, or [NOT] IN with the operands that the subquery's outputs must equal."""
 
     kind: JoinKind
     select: "Select"
     operands: tuple[Text, ...] = ()
+
+    @property
+    def is_not_in(self) -> bool:
+        """One NULL on either side makes that something other than an anti-join."""
+        return self.kind is JoinKind.ANTI and bool(self.operands)
 
 
 @dataclass(frozen=True)
@@ -233,6 +261,8 @@ class Select:
     has_grouping_sets: bool = False
     group_keys: list[Ref] = field(default_factory=list)  # the plain columns that every grouping set has
     counts_rows: bool = False  # it has a window function
+    partition_keys: set[Ref] = field(default_factory=set)  # the plain columns that partition every window
+    distinct_keys: set[Ref] = field(default_factory=set)  # those of DISTINCT ON
     makes_rows: bool = False  # it has a set-returning function in its select list
     only_tested: bool = False  # what reads it ignores duplicates
     sort_key: Ref | None = None  # the first
@@ -272,14 +302,28 @@ class Select:
         return "limit" in self.clauses or "offset" in self.clauses
 
     @property
+    def is_distinct_on(self) -> bool:
+        return bool(self.quantifier) and not self.is_distinct
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether every run of it, under any plan, has to give the same rows."""
+        merges_rows = self.is_grouped or self.is_distinct or self.only_tested
+        return not (
+            self.is_limited
+            or self.counts_rows
+            or self.is_distinct_on
+            or (merges_rows and not all(ref.column.exact for text in self.upper_texts for ref in text.refs))
+            or not all(each.function in ("count", "sum", "avg", "min", "max") for each in self.aggregates)
+            or not all(item.table and not item.table.is_view for item in self.source.all_items())
+            or any(text.selects for text in (*self.upper_texts, *self.source.texts()))
+        )
+
+    @property
     def only_joins(self) -> bool:
         """Whether each joined row gives one output row, DISTINCT aside."""
         return bool(self.source.all_items()) and not (
-            self.is_grouped
-            or self.is_limited
-            or self.counts_rows
-            or self.makes_rows
-            or (self.quantifier and not self.is_distinct)
+            self.is_grouped or self.is_limited or self.counts_rows or self.makes_rows or self.is_distinct_on
         )
 
     @property

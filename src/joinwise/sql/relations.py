@@ -81,6 +81,9 @@ class Relations:
     def _cte(self, node: exp.Table, definition: "Definition", place: Place) -> Bound:
         if definition.is_inlined and (opened := self._opened(node, definition.query, place, definition.column_names)):
             return opened
+        if not self._needs_its_row(node) and (copy := definition.copy()):
+            names = definition.column_names
+            return self._opened(node, copy, place, names) or self._derived(node, copy, names)
         cte = definition.cte()
         if not cte.columns:
             raise Unsupported("it is the recursive step of a CTE")
@@ -145,7 +148,7 @@ class Relations:
         alias = self.workshop.alias((self._qualifier(node) or ("subquery",))[-1])
         item = Item(alias, source, by_name, table, self._column_list(unique) if unique != own else "")
         texts = [Text((Ref(item, name),), can_raise=by_name[name].is_lazy) for name in unique]
-        (exposed,) = self.expose(node, names or own, texts).relations
+        (exposed,) = self.expose(node, [*names, *own[len(names) :]], texts).relations
         if table:
             exposed = self._as_stored(node, item, table, exposed)
         if self._needs_its_row(node) and unique == own and not _column_aliases(node):

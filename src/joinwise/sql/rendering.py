@@ -27,6 +27,8 @@ class Choice(NamedTuple):
     steers_builds: bool = False
     sorts_early: bool = False
     counts_reduced: bool = False  # reduce the whole join, where that spares COUNT(DISTINCT) its sort
+    counts_early: bool = False
+    probes_subqueries: bool = False
 
 
 class Renderer:

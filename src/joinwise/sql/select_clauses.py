@@ -29,13 +29,16 @@ def bind_select(binder: "Binder", node: exp.Select, outer: Scope) -> Select:
     if unknown := [name for name, value in node.args.items() if value and name not in _KNOWN]:
         raise Unsupported(f"joinwise does not rewrite a SELECT with {unknown[0]}")
     group, names = FromClause(binder, node, outer).bind()
-    expressions = Expressions(binder, outer.inner(names))
+    # A column that a join adds could not be read above a GROUP BY.
+    expressions = Expressions(binder, outer.inner(names), host=None if node.args.get("group") else group)
     outputs, scope = bind_outputs(node.expressions, expressions)
     if where := node.args.get("where"):
-        group.conditions += bind_conditions(binder, where.this, scope)
+        group.conditions += bind_conditions(binder, where.this, scope, group)
     select = Select(group, outputs, span_of(node)[0])
-    _Clauses(node, select, expressions.within(scope)).bind()
-    select.counts_rows, select.makes_rows = expressions.seen.has_window, expressions.seen.returns_sets
+    _Clauses(node, select, replace(expressions, scope=scope, host=None)).bind()
+    partitions = expressions.seen.partitions
+    select.counts_rows, select.makes_rows = bool(partitions), expressions.seen.returns_sets
+    select.partition_keys = set.intersection(*partitions) if partitions else set()
     return select
 
 
@@ -80,6 +83,7 @@ class _Clauses:
         if keys:
             span = span_of(keys[0])[0], span_of(keys[-1])[1]
             self.select.quantifier = Text.of("DISTINCT ON (", self._sorting(keys, span), ")")
+            self.select.distinct_keys = {text.ref for text in map(self._sorted_by, keys) if text and text.ref}
 
     def _ordering(self, clause: exp.Order) -> Text:
         keys = [ordered.this for ordered in clause.expressions]

@@ -34,6 +34,9 @@ class Source:
     def before(self, position: int) -> Token:
         return self.tokens[bisect_left(self._starts, position) - 1]
 
+    def after(self, position: int) -> Token:
+        return self.tokens[bisect_left(self._starts, position)]
+
     def plain(self, span: Span) -> str:
         return self.text[span[0] : span[1]]
 

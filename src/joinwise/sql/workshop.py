@@ -9,7 +9,7 @@ from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.block import Block
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.limits import MAX_ALIASES
-from joinwise.sql.model import Select, Text
+from joinwise.sql.model import Select, Text, Unfolding
 from joinwise.sql.rendering import Renderer
 from joinwise.sql.source import HARD_BREAK
 
@@ -18,10 +18,11 @@ _NAME_BYTES = 56
 
 
 class Workshop:
-    def __init__(self, catalog: Catalog, values: Sequence[str]) -> None:
+    def __init__(self, catalog: Catalog, values: Sequence[str], unfolding: Unfolding | None = None) -> None:
         self.catalog = catalog
         self.dialect = DIALECTS[catalog.dialect]
         self.values = values
+        self.unfolding = unfolding
         self.words: set[str] = set()  # every word of the statement, which a new name must not capture
         self._aliases: set[str] = set()
         self._barred: set[str] = set()

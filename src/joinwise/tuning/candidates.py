@@ -30,6 +30,7 @@ class Candidate:
     predicted: float | None = None  # seconds, where the cost model can say
     is_variation: bool = False  # it shows no kind of rewrite that an earlier candidate lacks
     tweaks: tuple[Tweak, ...] = ()
+    reading: Analysis | None = None  # whose blocks the choices are for
 
     def plan(self, values: tuple[str, ...]) -> Plan:
         return Plan(self.script.fill(values), self.settings)
@@ -54,7 +55,7 @@ class Proposer:
 
     def __iter__(self) -> Iterator[Candidate]:
         seen: set[tuple[Script, str]] = set()
-        is_limited = any(block.select.is_limited for block in self.analysis.joins)
+        is_limited = any(block.select.is_limited for each in self.analysis.readings for block in each.joins)
         for style in styles(self.engine.traits, is_limited, self.planner):
             for candidate in self._candidates(style):
                 self.leader = self.leader or candidate
@@ -64,7 +65,12 @@ class Proposer:
 
     def work(self, candidate: Candidate) -> list[float] | None:
         """What a run of it says about the prices. With several blocks, it cannot be told whose time it was."""
-        if len(self.analysis.blocks) != 1 or candidate.predicted is None or candidate.tweaks:
+        if (
+            not candidate.reading
+            or len(candidate.reading.blocks) != 1
+            or candidate.predicted is None
+            or candidate.tweaks
+        ):
             return None
         ((block, choice),) = candidate.choices.items()
         sizing, prices = self.sizings[block], self.prices()
@@ -74,7 +80,12 @@ class Proposer:
 
     def _candidates(self, style: Style | Tweak | Settings) -> Iterable[Candidate]:
         if isinstance(style, Style):
-            return self.styled(style)
+            leading = self.leader.reading if self.leader and not style.is_broad else None
+            return (
+                each
+                for reading in ([leading] if leading else self.analysis.readings)
+                for each in self.styled(style, reading)
+            )
         if isinstance(style, Tweak):
             return [self._tweaked(self.leader, style)] if self.leader and style not in self.leader.tweaks else []
         as_written = Candidate(f"as written, {settings_label(style)}", self.analysis.template.script, style)
@@ -82,46 +93,52 @@ class Proposer:
 
     def _tweaked(self, candidate: Candidate, tweak: Tweak) -> Candidate:
         label, tweaks = f"{candidate.label} + {tweak.label}", (*candidate.tweaks, tweak)
-        if not tweak.rewrite or not candidate.choices:
+        if not tweak.rewrite or not candidate.reading:
             settings = {**candidate.settings, **(tweak.settings or {})}
             return replace(candidate, label=label, tweaks=tweaks, settings=settings, is_variation=True)
         choices = {block: tweak.rewrite(choice) for block, choice in candidate.choices.items()}
-        rewrite = self.analysis.rewrite(choices)
+        rewrite = candidate.reading.rewrite(choices)
         changes = replace(candidate, script=rewrite.script, fixed_slots=rewrite.fixed_slots, choices=choices)
         return replace(changes, label=label, tweaks=tweaks)
 
-    def styled(self, style: Style) -> Iterator[Candidate]:
-        if style.settings is not None and self.analysis.can_raise_early:
+    def styled(self, style: Style, reading: Analysis) -> Iterator[Candidate]:
+        if style.settings is not None and reading.can_raise_early:
             return
         found: dict[Block, list[Subplan]] = {}
-        for block in self.analysis.joins:
+        for block in reading.joins:
             if block not in self.sizings:
                 inner = {each: Choice(plans[0].tree) for each, plans in found.items()}
-                self.sizings[block] = Sizing.of(self.engine, Scans(self.analysis.workshop, block, inner), self.reader)
+                self.sizings[block] = Sizing.of(self.engine, Scans(reading.workshop, block, inner), self.reader)
             found[block] = self._search(style, block)
         for rank in range(max(map(len, found.values()))):
             plans = {block: ranked[min(rank, len(ranked) - 1)] for block, ranked in found.items()}
-            choices = {block: Choice(plan.tree) for block, plan in plans.items()}
+            # A subquery that is read whole before the first row would undo an early stop.
+            choices = {
+                block: Choice(plan.tree, probes_subqueries=style.stops_early and block.has_subquery_tests)
+                for block, plan in plans.items()
+            }
             label = style.label + (f" ({rank + 1})" if rank else "")
-            leading = {block: Choice(each.tree) for block, each in self.leader.choices.items()} if self.leader else {}
-            yield replace(self._candidate(label, style, choices), is_variation=bool(rank or style.doubt))
+            leader = self.leader.choices if self.leader and self.leader.reading is reading else {}
+            leading = {block: Choice(each.tree) for block, each in leader.items()}
+            yield replace(self._candidate(label, style, reading, choices), is_variation=bool(rank or style.doubt))
             # With several blocks, a style may suit one of them and not the others.
             changed = [block for block in leading if leading[block] != choices[block]]
             if len(changed) > 1 and not rank:
                 for block in sorted(changed, key=lambda block: -plans[block].cost)[:2]:
-                    yield self._candidate(f"{label}, in one block", style, {**leading, block: choices[block]})
+                    yield self._candidate(f"{label}, in one block", style, reading, {**leading, block: choices[block]})
 
     def _search(self, style: Style, block: Block) -> list[Subplan]:
         key = block.select.sort_key
         start = 1 << block.position[key.item] if key and key.item in block.position and block.select.is_limited else 0
         return self.sizings[block].ask(lambda sizes: style.search(sizes, self.prices(), start, self.deadline))
 
-    def _candidate(self, label: str, style: Style, choices: Mapping[Block, Choice]) -> Candidate:
-        rewrite = self.analysis.rewrite(choices)
+    def _candidate(self, label: str, style: Style, reading: Analysis, choices: Mapping[Block, Choice]) -> Candidate:
+        rewrite = reading.rewrite(choices)
+        label += f", {how.value}" if (how := reading.workshop.unfolding) else ""
         settings = self.engine.forcing(rewrite.methods) if style.settings is None else style.settings
         is_predictable = style.settings is None and not style.stops_early
         predicted = sum(self._cost(block, choice) for block, choice in choices.items()) if is_predictable else None
-        candidate = Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted)
+        candidate = Candidate(label, rewrite.script, settings, rewrite.fixed_slots, choices, predicted, reading=reading)
         inherited = self.leader.tweaks if self.leader and not style.stops_early else ()
         return reduce(self._tweaked, (each for each in inherited if each.rewrite or style.settings is None), candidate)
 
@@ -135,7 +152,7 @@ class Proposer:
 
 def unraced(engine: Engine, analysis: Analysis, count: int) -> list[Plan]:
     """The first plans that a race would try, had it only the engine's estimates. One of each kind comes first."""
-    if not analysis.joins:
+    if not analysis.readings:
         return []
     prices = Prices(**engine.traits.prices)
     valid = (

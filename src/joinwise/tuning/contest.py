@@ -30,7 +30,8 @@ class Contest:
     """The schedule calls `step` with `begin`, with `improve` while it is open, and then with each closing action."""
 
     def __init__(self, tuner: Tuner, analysis: Analysis, outcome: Outcome) -> None:
-        analysis.check_has_join()
+        if not analysis.readings:
+            analysis.check_has_join()
         self.tuner, self.analysis, self.outcome = tuner, analysis, outcome
         self.referee = Referee(tuner.stopwatch, analysis)
         self.race = Race(tuner, analysis, self.referee, self._spent)

@@ -112,7 +112,7 @@ def _missing_indexes(race: Race, block: Block, tree: JoinTree, seconds: float) -
 
 def _collapse_limit(race: Race, outcome: Outcome) -> Iterator[Finding]:
     wider = next((each for each in race.engine.traits.alternatives if "join_collapse_limit" in each), None)
-    relations = max(len(block.items) for block in race.analysis.joins)
+    relations = max(len(block.items) for block in race.analysis.blocks)
     if not (wider and outcome.plan and outcome.native) or relations <= 8 or race.analysis.can_raise_early:
         return
     limit = min(outcome.native.seconds / 3, 1.0)

@@ -17,6 +17,8 @@ def hints_for(analysis: Analysis, choices: Mapping[Block, Choice]) -> Hints:
     if not choices:
         return Hints()
     beyond = [each for choice in choices.values() for each in _rewrites(choice)]
+    if analysis.workshop.unfolding:
+        beyond.append("joins a subquery or copies a CTE")
     if len(choices) > 1:
         beyond.append("orders the joins of several subqueries")
     block = max(choices, key=lambda block: len(block.items))

@@ -45,7 +45,7 @@ class Pinner:
             native_finished=native.finished,
             seconds=seconds,
             status=Status.ACTIVE if is_verified else Status.UNVERIFIED,
-            hints=hints_for(analysis, candidate.choices),
+            hints=hints_for(candidate.reading or analysis, candidate.choices),
         )
         self.pins[is_reserve] = pin = self._as_its_owner_left_it(pin)
         self.store.put_pins(pin)

@@ -111,7 +111,9 @@ class Race:
             self.referee.run_native(limit)  # raises if the fault is the original's
             return
         self.attempts.append(Attempt(candidate.label, *run, self.spent()))
-        trees = [tree_as_json(choice.tree) for choice in candidate.choices.values()]
+        trees = [
+            tree_as_json(choice.tree) for choice in candidate.choices.values() if candidate.reading is self.analysis
+        ]
         work = self.proposer.work(candidate) if run.finished else None
         self._runs.append(Experience(self.key, plan.key, run, trees, work))
         if run.finished:
@@ -131,6 +133,8 @@ class Race:
         """Where the cost model was right about the leader, it is believed about plans that it finds far worse."""
         leader = self.leader()
         if not leader or leader.candidate.predicted is None or candidate.predicted is None:
+            return False
+        if candidate.reading is not leader.candidate.reading:
             return False
         return candidate.predicted > 5 * max(leader.seconds, leader.candidate.predicted)
 

@@ -31,6 +31,7 @@ class Style:
     planner: Planner | None = None
     everywhere: bool = False  # use the rules' last method and reductions wherever they are legal, whatever they cost
     stops_early: bool = False  # begin with the relation of the sort key, so that LIMIT can end the joins
+    is_broad: bool = False  # it is tried on every reading of the statement, and not only on the leader's
     settings: Settings | None = None  # in place of those that force the trees
 
     def search(self, estimator: Estimator, prices: Prices, start: int, deadline: float) -> list[Subplan]:
@@ -54,13 +55,13 @@ class Style:
 def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterator[Style | Tweak | Settings]:
     """Settings alone stand for the query as written."""
     rules, (general, *special) = traits.rules, traits.rules.methods
-    best = Style("best by cost", rules, count=2, width=12)
-    grouped = Style("order and reductions", Rules(reductions=True))
+    best = Style("best by cost", rules, count=2, width=12, is_broad=True)
+    grouped = Style("order and reductions", Rules(reductions=True), is_broad=True)
     yield best
     if planner:
         yield Style("the model's", rules, count=2, planner=planner)
     if is_limited:
-        yield Style("stop early", replace(rules, reductions=False), stops_early=True)
+        yield Style("stop early", replace(rules, reductions=False), stops_early=True, is_broad=True)
     yield grouped
     yield from tweaks(traits)
     if traits.settings_are_global:
@@ -75,7 +76,7 @@ def styles(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterato
     for seed in range(1, _DOUBTS + 1):
         yield Style(f"other prices {seed}", rules, doubt=seed)
     yield Style("fewest rows", ORDER_ONLY, count=4, planner=Exhaustive())
-    yield replace(best, label="wider search", count=8, width=40)
+    yield replace(best, label="wider search", count=8, width=40, is_broad=False)
     yield from traits.alternatives[4:]
     yield from tweaks(traits)
 

@@ -16,6 +16,8 @@ class Tweak(NamedTuple):
 
 
 _REWRITES = (
+    Tweak("probed subqueries", lambda choice: choice._replace(probes_subqueries=True)),
+    Tweak("count early", lambda choice: choice._replace(counts_early=True)),
     Tweak("sort last", lambda choice: choice._replace(sorts_last=True)),
     Tweak("shared scans", lambda choice: choice._replace(shares_scans=True)),
     Tweak("distinct by hashing", lambda choice: choice._replace(counts_reduced=True)),

@@ -117,3 +117,20 @@ SELECT anon_1.person_id AS anon_1_person_id, team_1.name AS team_1_name, task_1.
 SELECT x.* FROM (SELECT t.id, (SELECT sum(k.hours) FROM city c WHERE c.id = 1) AS s FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id GROUP BY t.id) x JOIN city c ON c.id = x.id;
 -- as written: TABLE
 SELECT c.name, p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id JOIN (TABLE city) c ON c.id = t.city_id;
+
+-- keys go into a window only through its partition
+SELECT p.name, w.n, v.n FROM person p
+JOIN (SELECT person_id, count(*) OVER (PARTITION BY person_id) AS n FROM task) w ON w.person_id = p.id
+JOIN (SELECT person_id, count(*) OVER (PARTITION BY person_id) + count(*) OVER (PARTITION BY state) AS n FROM task) v ON v.person_id = p.id
+WHERE p.team_id = 1;
+
+-- keys go into DISTINCT ON only through its columns
+SELECT p.name, a.id, b.id FROM person p
+LEFT JOIN (SELECT DISTINCT ON (person_id) person_id, id FROM task ORDER BY person_id, id DESC) a ON a.person_id = p.id
+LEFT JOIN (SELECT DISTINCT ON (state) person_id, id FROM task ORDER BY state, id DESC) b ON b.person_id = p.id
+WHERE p.team_id = 1;
+
+-- keys go into every branch of INTERSECT and EXCEPT
+SELECT p.name, s.hours FROM person p
+JOIN (SELECT person_id, hours FROM task EXCEPT ALL (SELECT id, 5 FROM person INTERSECT SELECT person_id, hours FROM task)) s ON s.person_id = p.id
+WHERE p.team_id = 1;

@@ -22,7 +22,7 @@ def pass_keys(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     if not keys:
         return joiner.join(tree, left, joiner.scan(relation))
     # One column of a key is passed: the engine would try every combination of several.
-    other, ref = max(keys, key=lambda key: (_leads_an_index(key[1]), key[1].column.distinct))
+    other, ref = max(keys, key=lambda key: (key[1].leads_an_index, key[1].column.distinct))
     inside = [] if joiner.block.select.outer_refs or joiner.is_probing else _origins(joiner, ref)
     needs_no_join = graph.gives_only_keys(left.relations, tree.right.relations)
     # A CTE that is read twice is computed once.
@@ -43,24 +43,19 @@ def _are_alike(joiner: "Joiner", ref: Ref, variable: int) -> bool:
     return bool(other and ref.column.equates_with(other.column))
 
 
-def _leads_an_index(ref: Ref) -> bool:
-    return bool(ref.item.table and any(index.columns[0] == ref.name for index in ref.item.table.indexes))
-
-
 def _among(joiner: "Joiner", ref: Ref, left: Flow, variable: int) -> str:
     column = joiner.renderer.column(joiner.renderer.quote(ref.item.alias), ref)
     keys = left.query([left.values[variable]])
     keys = parenthesized(keys) if left.is_join or left.where else f"({keys.replace(chr(10), ' ')})"
     # Without an index to drive, an array would be searched from end to end for each row.
-    is_array = joiner.dialect.has_probes and _leads_an_index(ref)
+    is_array = joiner.dialect.has_probes and ref.leads_an_index
     return f"{column} = ANY (ARRAY{keys})" if is_array else f"{column} IN {keys}"
 
 
 def _origins(joiner: "Joiner", ref: Ref) -> list[Ref]:
     """The columns inside a subquery, one in each branch, on which a filter is the same as one on its output."""
     query = _own_query(ref.item)
-    words = " ".join(part for part in query.parts if isinstance(part, str)).lower()
-    if not {*words.replace("(", " ").replace(")", " ").split()} <= {"union", "all"}:
+    if not query.only_combines:
         return []
     position, found = list(ref.item.columns).index(ref.name), []
     for select in (part for part in query.parts if not isinstance(part, str)):
@@ -81,6 +76,10 @@ def _own_query(item: Item) -> Text:
 
 def _keeps_rows_apart(select: Select, key: Ref) -> bool:
     """Whether the output rows for one value of a column depend only on the input rows with that value."""
-    mixes_rows = select.is_limited or select.counts_rows or select.has_grouping_sets
-    is_distinct_on = bool(select.quantifier) and not select.is_distinct
-    return not mixes_rows and not is_distinct_on and (not select.is_grouped or key in select.group_keys)
+    return (
+        not select.is_limited
+        and not select.has_grouping_sets
+        and (not select.is_grouped or key in select.group_keys)
+        and (not select.counts_rows or key in select.partition_keys)
+        and (not select.is_distinct_on or key in select.distinct_keys)
+    )

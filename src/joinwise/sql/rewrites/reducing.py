@@ -1,5 +1,6 @@
 """Closes a sub-join into a subquery: as it is, behind a fence, or reduced to the values that are still needed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -47,8 +48,8 @@ class Subqueries:
         closed = self.close(flow)
         return self._placed(closed._replace(query=closed.query.replace("SELECT", f"SELECT {hint}", 1)))
 
-    def reduced(self, flow: Flow) -> Flow:
-        return self._placed(self.group(flow))
+    def reduced(self, flow: Flow, variables: int | None = None, more: Sequence[Measure] = ()) -> Flow:
+        return self._placed(self.group(flow, variables, more=more))
 
     def alias_for(self, relations: int) -> str:
         """A lone relation keeps its alias. A sub-join is named after its relations."""
@@ -57,14 +58,15 @@ class Subqueries:
 
     def close(self, flow: Flow, variables: int | None = None, ending: str = "") -> Closed:
         columns = _Columns(self)
-        waiting = (self.block.variable_of[measure.column] for measure in self._measures(flow, computed=False))
+        waiting = (self.block.variable_of[measure.column] for measure in self._waiting(flow))
         values = columns.values(flow, self._or_kept(flow, variables) | bits_of(waiting))
         weights = {key: weight._replace(sql=columns.add(weight.sql, "n")) for key, weight in flow.weights.items()}
         partials = {key: each._replace(sql=columns.measure(each.sql, key)) for key, each in flow.partials.items()}
         query = flow.query(columns.outputs or ["1 AS found"], ending)
         return Closed(query, columns.names, Flow(flow.relations, "", values, weights=weights, partials=partials))
 
-    def group(self, flow: Flow, variables: int | None = None, ending: str = "") -> Closed:
+    def group(self, flow: Flow, variables: int | None = None, ending: str = "", more: Sequence[Measure] = ()) -> Closed:
+        """`more` are measures to compute here, beyond those that every reduction does."""
         columns, aggregation = _Columns(self), self.block.aggregation
         values = columns.values(flow, self._or_kept(flow, variables))
         keys = [flow.values[variable] for variable in values]
@@ -75,7 +77,7 @@ class Subqueries:
         weights = {}
         if self.graph.duplicates_in(flow.relations) is Duplicates.COUNTED:
             weights[flow.relations] = Weight(columns.add(stage(Measure("count")), "n"), is_wide=bool(flow.weights))
-        measures = self._measures(flow, computed=True) + self._measures(flow, computed=False)
+        measures = [*flow.partials, *self._waiting(flow), *more]
         partials = {each: Partial(columns.measure(stage(each), each), flow.relations) for each in measures}
         if not columns.outputs:
             query = flow.query(["1 AS found"], "LIMIT 1")
@@ -106,10 +108,10 @@ class Subqueries:
     def _or_kept(self, flow: Flow, variables: int | None) -> int:
         return self.graph.kept(flow.relations) if variables is None else variables
 
-    def _measures(self, flow: Flow, computed: bool) -> list[Measure]:
+    def _waiting(self, flow: Flow) -> list[Measure]:
         pushed = self.block.aggregation.pushed
         held = (each for each in pushed if flow.relations >> self.block.position[each.column.item] & 1)
-        return [measure for measure in held if (measure in flow.partials) == computed]
+        return [measure for measure in held if measure not in flow.partials]
 
 
 class _Columns:

@@ -56,10 +56,9 @@ def _is_shareable(block: Block, item: Item) -> bool:
     table, filters = item.table, block.filters[item]
     if not table or table.is_view or not filters or block.select.dependent_columns:
         return False
-    indexed = {index.columns[0] for index in table.indexes}
     return all(
         not each.text.selects
         and not each.text.can_raise
-        and all(ref.item is item and ref.name not in indexed for ref in each.text.refs)
+        and all(ref.item is item and not ref.leads_an_index for ref in each.text.refs)
         for each in filters
     ) and {ref.name for ref in _read(block, item)} <= {column.name for column in table.columns}

@@ -21,7 +21,7 @@ def _as_join(existence: Existence, outer: Group) -> Attached | None:
     kind, select, operands = existence
     outputs = [output.text for output in select.outputs[: len(operands)]]
     # A bare constant takes its type from its place.
-    if not select.only_joins or not all(output.refs for output in outputs):
+    if existence.is_not_in or not select.only_joins or not all(output.refs for output in outputs):
         return None
     inner = select.source.copy()
     inside = set(inner.all_items())
