@@ -28,6 +28,7 @@ class Referee:
         self.answer = Answer(analysis)
         self.original = Plan(analysis.source.text)
         self.native: Run | None = None  # the longest that the native plan has been seen to run
+        self.seconds = 0.0  # spent on getting the original's rows
         self._reference: tuple[Plan, Digest, float] | None = None
         self._attempts: Iterator[tuple[Settings, float]] | None = None
 
@@ -79,6 +80,7 @@ class Referee:
     def _run_original(self, settings: Settings, limit: float) -> Run:
         plan, digest = Plan(self.original.sql, settings), self.digest()
         run = self.stopwatch.run(plan, limit, digest.add)
+        self.seconds += run.seconds
         if run.finished:
             self._reference = plan, digest, run.seconds
         return run

@@ -113,4 +113,6 @@ def _claim(entry: Entry, contest: Contest) -> float:
         return _UNDECIDED_CLAIM / outcome.tuning_seconds
     calls = max(1 + len(entry.twins), entry.stake / outcome.native.seconds)
     seconds = (outcome.seconds or outcome.native.seconds) * calls
-    return float(seconds**0.3 / outcome.tuning_seconds / (1 + len(outcome.attempts) / 3) ** 0.7)
+    # The original's rows are got once, so what they cost says nothing about the next turn.
+    racing_seconds = max(outcome.tuning_seconds - contest.referee.seconds, 0.01)
+    return float(seconds**0.3 / racing_seconds / (1 + len(outcome.attempts) / 3) ** 0.7)
