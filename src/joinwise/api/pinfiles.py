@@ -38,6 +38,8 @@ def pin_as_toml(pin: Pin) -> str:
             "native_finished": pin.native_finished,
         },
     }
+    if pin.is_apart:
+        sections[""]["database"] = pin.database
     lines = ["# A joinwise pin. In the SQL, {0} stands for the first of the slots' values, and {{ for a brace."]
     for section, fields in sections.items():
         lines += ["", f"[{section}]"] if section else []
@@ -97,6 +99,8 @@ def _pin(file: dict[str, Any]) -> Pin:
         seconds=_field(timing, "seconds", float),
         status=Status(file["status"]),
         hints=Hints.from_json((hints["order"], hints["beyond"])),
+        database=_field(file, "database", str) if "database" in file else "",
+        is_apart="database" in file,
     )
 
 

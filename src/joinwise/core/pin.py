@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -38,9 +38,16 @@ class Pin:
     seconds: float
     status: Status = Status.ACTIVE
     hints: Hints = Hints()  # noqa: RUF009
+    database: str = field(default="", compare=False)  # a digest of the name of the one that it was tuned on
+    is_apart: bool = False  # another database, with other definitions, had pinned the same case first
 
     @property
     def id(self) -> str:
+        return digest(self.case, self.database) if self.is_apart else self.case
+
+    @property
+    def case(self) -> str:
+        """The statement and values that it is for. One database has one pin for each."""
         held = [(slot, value) for slot, value in enumerate(self.values) if slot not in self.free]
         return digest(self.dialect, self.template, held, bool(self.settings))
 

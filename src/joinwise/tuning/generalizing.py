@@ -35,7 +35,7 @@ def generalize(contest: Contest, allowance: float, samples: Sequence[Values]) ->
         extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
         served = [values for values in samples if wide.serves(values)][:_SAMPLES_TRIED]
         if free and _holds(stopwatch, pin, [*served, *extremes], allowance):
-            contest.tuner.store.put_pins(wide)
+            contest.pinner.add_widened(wide)
 
 
 def _with(values: Values, changes: dict[int, str]) -> Values:
