@@ -46,7 +46,7 @@ def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
         expected = None
     found: Counter[str] = Counter(["queries whose original timed out" if expected is None else "queries compared"])
     rewrites = (each for each in Proposer(engine, analysis, lambda: prices) if each.choices and not each.is_variation)
-    for candidate in islice(rewrites, CANDIDATES if analysis.joins else 0):
+    for candidate in islice(rewrites, CANDIDATES if analysis.readings else 0):
         plan = candidate.plan(analysis.values)
         try:
             if not analysis.has_same_columns(plan.sql):

@@ -1,4 +1,5 @@
 from collections import Counter
+from itertools import permutations
 from math import log
 
 import numpy as np
@@ -33,7 +34,8 @@ def test_the_moves_are_the_spaces_and_their_costs_add_up():
     for _ in range(20):
         (observation, info), done = env.reset(), False
         while not done:
-            assert Counter(offer.move for offer in env.forest.offers) == Counter(space.all_moves(env.forest.trees))
+            legal = (move for pair in permutations(env.forest.trees, 2) for move in space.moves(*pair))
+            assert Counter(offer.move for offer in env.forest.offers) == Counter(legal)
             assert np.array_equal(observation.any(1), info["action_mask"])
             observation, _, done, _, info = env.step(env.action_space.sample(env.action_masks()))
         [plan] = env.forest.trees

@@ -1,9 +1,8 @@
 """The plans of one graph, as the moves that build them. Classical planners and agents all search this space."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
 from typing import NamedTuple, Protocol
 
 from joinwise.core.bits import bits_of, first, is_single, members, within
@@ -95,9 +94,6 @@ class PlanSpace:
                     if method is Method.PROBE and not is_single(right.relations):
                         right_form = self._as_probed(left.relations, right_form)
                     yield Move(left_form, right_form, kind, method)
-
-    def all_moves(self, forest: Sequence[Subplan]) -> list[Move]:
-        return [move for left, right in permutations(forest, 2) for move in self.moves(left, right)]
 
     def apply(self, move: Move) -> Subplan:
         left, right, kind, method = move

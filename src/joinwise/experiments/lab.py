@@ -17,8 +17,8 @@ from joinwise.model.model import Model
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
 from joinwise.model.storage import load_model, save_model
-from joinwise.model.tensors import write_atomically
 from joinwise.search.exhaustive import Exhaustive
+from joinwise.store.files import write_atomically
 from joinwise.training.environment import Problem
 from joinwise.training.loop import Curves, train
 from joinwise.training.representation import Example, Settings, train_representation

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from joinwise.model.tensors import write_atomically
+from joinwise.store.files import write_atomically
 
 
 class Result(NamedTuple):

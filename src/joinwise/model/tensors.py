@@ -1,8 +1,6 @@
 """Arrays and their description as one safetensors file, with a checksum."""
 
 import json
-import os
-import tempfile
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -14,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from joinwise.core.errors import StoreError
+from joinwise.store.files import write_atomically
 
 FORMAT = "1"
 
@@ -41,23 +40,6 @@ def read_tensors(path: Path) -> tuple[Any, Tensors]:
     if metadata.get("checksum") != _checksum(metadata["description"], tensors):
         raise StoreError(f"the model {path} is damaged (its checksum differs); train it again")
     return json.loads(metadata["description"]), tensors
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """A reader, or a crash, sees the old file or the new one. Only the owner may read it."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(handle)
-            Path(draft).replace(path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
-    except OSError as error:
-        raise StoreError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _checksum(description: str, tensors: Tensors) -> str:

@@ -1,6 +1,8 @@
-"""One transaction on one of the store's SQLite files."""
+"""Changes to the store's files that are made whole or not at all."""
 
+import os
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -27,6 +29,23 @@ def transaction(path: Path, schema: str, writing: bool, patience: float) -> Iter
                 yield db
     except (sqlite3.Error, OSError, ValueError, KeyError) as error:
         raise StoreError(f"cannot {'write' if writing else 'read'} the store {path.parent}: {error}") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader, or a crash, sees the old file or the new one. Only the owner may read it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(handle, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(handle)
+            Path(draft).replace(path)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+    except OSError as error:
+        raise StoreError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _create(path: Path) -> None:

@@ -108,7 +108,7 @@ class Course:
                     policy, refit_at = self.gym.fitted(policy), 2 * refit_at
         self.report.queries, self.report.runs = len(drills), sum(len(drill.timed) + 1 for drill in drills)
         # Where the engine's own plans are as good, a forecast of a gain is more often wrong than right.
-        return replace(self.gym.fitted(policy), is_trusted=not drills or self.gym.lead(len(analyses)) > _LEAST_LEAD)
+        return replace(self.gym.fitted(policy), is_trusted=not drills or self.gym.lead(analyses) > _LEAST_LEAD)
 
     def _count(self) -> None:
         reader = KeyReader(self.engine)
@@ -154,7 +154,7 @@ class Course:
         report.planner = next(iter(rivals))
         if not report.speedups:
             report.is_adopted = True
-            report.verdict = "the model is in use, unchecked: that takes a second template, and time"
+            report.verdict = f"{_in_use(policy.is_trusted)}; it is unchecked, which takes a second template, and time"
             return rivals[report.planner]
         for name in rivals:
             if report.speedups[name] > _LEAST_LEAD * report.speedups[report.planner]:
@@ -166,9 +166,7 @@ class Course:
         gain = geometric_mean(mark.native.seconds / mark.run.seconds for mark in report.held_out)
         is_trusted = policy.is_trusted and _NOISE * gain > 1
         report.is_adopted = True
-        report.verdict = "the model is in use" + (
-            "" if is_trusted else " for rehearsed templates only, since its other plans did not beat the engine's"
-        )
+        report.verdict = _in_use(is_trusted)
         return replace(rivals[report.planner], is_trusted=is_trusted)
 
     def _rivals(self, policy: Policy) -> dict[str, Policy]:
@@ -217,3 +215,8 @@ class Course:
 
     def _phase(self, share: float) -> AbstractContextManager[None]:
         return self.stopwatch.at_most(share * self.stopwatch.remaining)
+
+
+def _in_use(is_trusted: bool) -> str:
+    limit = "" if is_trusted else " for rehearsed templates only, since its other plans did not beat the engine's"
+    return f"the model is in use{limit}"

@@ -1,7 +1,7 @@
 """Times plans and counts sub-joins for training. The store keeps both, so neither is done twice."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -126,9 +126,9 @@ class Gym:
         seen = [Observation(_repriced(each.proposal, prices).signs, each.native, each.seconds) for each in self.drills]
         return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
 
-    def lead(self, count: int) -> float:
-        """How many times as fast as the native plans the model's were, on the first drills. 0 if there are none."""
-        gains = [drill.native.seconds / drill.seconds for drill in self.drills[:count]]
+    def lead(self, analyses: Collection[Analysis]) -> float:
+        """How many times as fast as the native plans the model's were, on those statements. 0 if none was timed."""
+        gains = [drill.native.seconds / drill.seconds for drill in self.drills if drill.proposal.analysis in analyses]
         return geometric_mean(gains) if gains else 0.0
 
     def glance(self, policy: Policy) -> Glance:

@@ -16,8 +16,8 @@ from joinwise.model.model import Model
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
 from joinwise.model.storage import load_model, save_model
-from joinwise.model.tensors import write_atomically
 from joinwise.model.vocabulary import Vocabulary
+from joinwise.store.files import write_atomically
 from joinwise.store.models import ModelFiles
 from joinwise.training.environment import Problem
 from joinwise.training.experience import Drill

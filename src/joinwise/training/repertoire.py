@@ -70,6 +70,7 @@ class Understudy:
                 syllabus.read(self.statements, deadline)
                 gym, policy = Gym(syllabus.stopwatch, Store(self.store), inf), Policy.load(ModelFiles(self.store))
                 known = [key for key in templates if key in syllabus.templates]
+                found |= dict.fromkeys({*templates} - {*known})  # or they would be dealt out again in every round
                 rehearse(gym, policy, syllabus, known, self.seed, found.__setitem__)
         except Disconnected as error:
             return Shift({key: routine for key, routine in found.items() if routine}, error)
