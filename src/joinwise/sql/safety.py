@@ -9,7 +9,7 @@ from itertools import pairwise
 from joinwise.core.catalog import Catalog
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import Token, code
+from joinwise.sql.lexer import Token, code, tokens
 from joinwise.sql.limits import limited_code
 from joinwise.sql.template import Template, template_of
 
@@ -19,7 +19,7 @@ _COMMANDS = frozenset(
     "deallocate declare delete desc describe detach discard do drop end execute explain export fetch force grant "
     "import insert install listen load lock merge move notify pivot pragma prepare reassign refresh reindex release "
     "reset revoke rollback savepoint security set show start summarize truncate unlisten unpivot update use "
-    "vacuum".split()
+    "vacuum add clear dfs list msck repair uncache".split()
 )
 _WRITES = frozenset({"insert", "update", "delete", "merge"})
 _CLAUSES = frozenset({"from", "select", "where", "group", "order", "having"})
@@ -34,7 +34,20 @@ def called_names(stream: list[Token]) -> set[str]:
 def query_template(text: str) -> Template:
     """The template of a statement that passes the checks which need no catalogue."""
     check_shape(stream := limited_code(text))
+    if has_unclear_comment(text):  # a template has no comments, so it would be another statement's
+        raise Unsupported("engines differ on where one of its comments ends")
     return template_of(text, stream)
+
+
+def has_unclear_comment(text: str) -> bool:
+    """In Spark, a backslash carries a comment over to the next line, and a hint does not nest in a comment."""
+    if "\\\n" not in text and "/*+" not in text:
+        return False
+    return any(
+        text.startswith("\\\n", token.end - 1) if token.text[0] == "-" else "/*+" in token.text[1:]
+        for token in tokens(text)
+        if token.kind in ("comment", "unclosed")
+    )
 
 
 def check_shape(stream: list[Token]) -> None:
@@ -56,6 +69,8 @@ def _check_words(stream: list[Token]) -> None:
         may_begin = before in ("(", ")") or earlier in ("set", "using")
         if word in _WRITES and may_begin and after not in (",", ")", ".", "(", "=", None):
             raise Unsupported(f"it writes ({word.upper()})")
+        if (word, after) == ("insert", "overwrite"):
+            raise Unsupported("it writes (INSERT)")
         if word == "into" and before not in ("as", "."):
             raise Unsupported("it writes (INTO)")
         if word == "for" and after in _LOCKS:
@@ -136,4 +151,5 @@ def _operators(stream: list[Token]) -> set[str]:
 
 
 def _name(token: Token) -> str:
-    return token.text[1:-1].replace('""', '"').lower() if token.kind == "quoted" else token.text.lower()
+    quote = token.text[-1]
+    return token.text[1:-1].replace(2 * quote, quote).lower() if token.kind == "quoted" else token.text.lower()
