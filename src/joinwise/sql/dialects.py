@@ -29,6 +29,8 @@ class Dialect:
     join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
     resolves_beside_views: bool = False  # a name in a view is looked up in the view's own schema first
     plan_settings: str = ""  # a pattern for the names of those that a plan may set
+    takes_lambda: str = r"(list_|array_)?(transform|apply|filter|reduce)"  # in any other function, -> reads JSON
+    scopes_like_spark: bool = False  # it groups joins and looks up names in the ways that `spark_scoping.py` lists
 
 
 DIALECTS = {
@@ -72,6 +74,8 @@ DIALECTS = {
         has_struct_fields=True,
         build_hint="/*+ BROADCAST */",
         samples_before_alias=True,
+        takes_lambda=".*",
+        scopes_like_spark=True,
         join_words={JoinKind.SEMI: "LEFT SEMI JOIN", JoinKind.ANTI: "LEFT ANTI JOIN"},
     ),
 }

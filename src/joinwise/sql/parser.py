@@ -17,7 +17,9 @@ from sqlglot.parser import Parser
 
 from joinwise.core.errors import Unsupported
 from joinwise.sql.dialects import Dialect
+from joinwise.sql.interpreted import interpreted
 from joinwise.sql.source import Span
+from joinwise.sql.spark_scoping import mark_differences
 
 # sqlglot backtracks, on some texts exponentially.
 _STEPS_PER_TOKEN = 20
@@ -30,8 +32,6 @@ _SPECIAL_CALLS = frozenset(
     "CAST TRY_CAST EXTRACT NORMALIZE OVERLAY POSITION SUBSTRING TRIM XMLELEMENT XMLTABLE "
     "JSON_OBJECT JSON_OBJECTAGG JSON_TABLE JSON_VALUE".split()
 )
-# In the arguments of any other function, -> reads JSON.
-_TAKES_LAMBDA = re.compile(r"(list_|array_)?(transform|apply|filter|reduce)")
 
 logging.getLogger("sqlglot").setLevel(logging.ERROR)
 
@@ -40,7 +40,9 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
     grammar = SqlglotDialect.get_or_raise(dialect.parser)
     try:
         tokens = grammar.tokenize(text)
-        parser: Any = _recording(grammar.parser_class)(dialect=grammar)
+        if any(token.token_type is TokenType.PIPE_GT for token in tokens):  # sqlglot makes up a query for it
+            raise Unsupported("joinwise does not rewrite |>")
+        parser: Any = _recording(grammar.parser_class, dialect.takes_lambda)(dialect=grammar)
         parser.steps_left = 100 + _STEPS_PER_TOKEN * len(tokens)
         trees: list[exp.Expr | None] = parser.parse(tokens, text)
     except ParseError as error:
@@ -50,6 +52,8 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
         raise Unsupported("joinwise cannot parse it") from error
     if len(trees) != 1 or trees[0] is None:
         raise Unsupported("it is not one statement")
+    if dialect.scopes_like_spark:
+        mark_differences(trees[0], text)
     return trees[0]
 
 
@@ -82,7 +86,8 @@ def unwrapped(node: exp.Expr) -> exp.Expr:
 
 
 @cache
-def _recording(base: type[Parser]) -> type[Parser]:
+def _recording(installed: type[Parser], takes_lambda: str) -> type[Parser]:
+    base, lambda_callers = interpreted(installed), re.compile(takes_lambda)
     without_arrow = {token: build for token, build in base.LAMBDAS.items() if token is not TokenType.ARROW}
 
     def spanned(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -112,7 +117,7 @@ def _recording(base: type[Parser]) -> type[Parser]:
         token, following, lambdas = self._curr, self._next, self.LAMBDAS
         if following.token_type != TokenType.L_PAREN:
             return base._parse_function_call(self, *args, **kwargs)
-        self.LAMBDAS = base.LAMBDAS if _TAKES_LAMBDA.fullmatch(token.text.lower()) else without_arrow
+        self.LAMBDAS = base.LAMBDAS if lambda_callers.fullmatch(token.text.lower()) else without_arrow
         try:
             node = base._parse_function_call(self, *args, **kwargs)
         finally:
@@ -152,6 +157,7 @@ def _recording(base: type[Parser]) -> type[Parser]:
         # These would make up nodes that stand nowhere in the text.
         "_replace_lambda": lambda self, body, parameters: body,
         "_values_to_select": lambda self, values: values,
+        "ADD_JOIN_ON_TRUE": False,
         "FUNCTIONS": {},
         "FUNCTION_PARSERS": {name: each for name, each in base.FUNCTION_PARSERS.items() if name in _SPECIAL_CALLS},
         "LAMBDAS": without_arrow,
