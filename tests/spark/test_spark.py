@@ -6,10 +6,12 @@ import duckdb
 import pytest
 
 import joinwise
-from joinwise.core.errors import TimedOut
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Verdict
-from joinwise.core.plan import Plan
+from joinwise.core.plan import Dependencies, Plan
 from joinwise.engines import open_engine
+from joinwise.sql.analysis import vet
+from joinwise.sql.lexer import string_literal
 from joinwise.sql.template import template_of
 from joinwise.tuning.drawing import drawn_sample
 from joinwise.tuning.stopwatch import Stopwatch
@@ -91,3 +93,102 @@ def test_tune_pins_a_counting_query_and_skips_what_is_not_safe(database, tmp_pat
 def test_values_are_drawn_for_a_parameter(database):
     template = template_of("SELECT 1 FROM post p JOIN tag t ON t.post = p.id WHERE t.name = :name AND p.topic < :topic")
     assert drawn_sample(Stopwatch(open_engine(database), inf), template) == ("1", "'tag0'", "3")
+
+
+@pytest.fixture(scope="module")
+def session(database):
+    session = open_engine(database).session.spark
+    session.udf.register("my function", lambda x: x)
+    session.sql("CREATE TEMP VIEW `lucky``one` AS SELECT id, rand() AS luck FROM post")
+    session.sql("CREATE TEMP VIEW behind AS SELECT id FROM `lucky``one`")
+    session.sql("CREATE TEMP VIEW visit AS SELECT post, stars AS user FROM vote")
+    session.sql("CREATE VIEW scripted AS FROM range(1) MAP id USING 'cat'")
+    session.sql("CREATE TABLE padded (short char(3), free varchar(5)) USING parquet")
+    return session
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("sql", "reason"),
+    [
+        ("FROM post MAP id USING 'cat'", "script"),
+        ('SELECT TRANSFORM (id) USING r"cat" FROM post', "script"),
+        ("SELECT `my function`(id) FROM post", "volatile"),
+        ("SELECT other.upper(name) FROM tag", "qualified"),
+        ("SELECT aes_encrypt(name, '0123456789abcdef') FROM tag", "volatile"),
+        ("SELECT * FROM `lucky``one`", "behind a view"),
+        ("SELECT * FROM behind", "behind a view"),
+        ("SELECT * FROM scripted", "behind a view"),
+        ("SELECT * FROM 2020_sales", "digit"),
+        (r"SELECT 'it\'s', rand(), 'it\'s'", "backslash"),
+    ],
+)
+def test_what_may_not_be_harmless_is_skipped(session, sql, reason):
+    with pytest.raises(Unsupported, match=reason):
+        vet(open_engine("spark:"), sql)
+
+
+@pytest.mark.slow
+def test_what_only_looks_harmful_is_not(session):
+    sql = r"SELECT transform(array(id), x -> x + 1L), 'a\\', 1.5BD, 1e3 FROM post JOIN click USING (id)"
+    assert len(vet(open_engine("spark:"), sql)) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(*) FROM tag t, post p RIGHT JOIN vote v ON v.post = p.id",
+        f"SELECT -stars AS stars {JOINED} ORDER BY stars + 0 LIMIT 1",
+        "SELECT count(*) FROM post p JOIN tag t ON t.post = p.id JOIN visit v ON v.post = p.id WHERE p.topic = user",
+        "SELECT max(to_json(struct(n))) FROM (SELECT id AS n FROM post) p JOIN tag t ON t.post = n",
+        "SELECT n FROM (SELECT bitmap_count(bitmap_construct_agg(id)) AS n FROM post) p JOIN tag t ON t.post < n",
+        f"SELECT count(*) {JOINED} |> LIMIT 0 |> SELECT count(*)",
+    ],
+)
+def test_spark_s_own_reading_is_kept(session, sql, tmp_path):
+    (answer,) = joinwise.plan("spark:", sql, tmp_path, candidates=2)
+    assert not answer.is_rejected
+    for candidate in answer.candidates:
+        assert session.sql(candidate.sql).collect() == session.sql(sql).collect()
+
+
+@pytest.mark.slow
+def test_the_catalogue_tells_padded_text_and_every_aggregate(session):
+    engine = open_engine("spark:")
+    short, free = engine.describe("SELECT * FROM padded")
+    assert (short.type, short.exact, free.type, free.exact) == ("char(3)", False, "string", True)
+    assert all(each.aggregate for each in engine.functions(["sum", "bitmap_or_agg", "schema_of_variant_agg"]).values())
+
+
+@pytest.mark.slow
+def test_a_fingerprint_follows_functions_settings_and_files(session, tmp_path):
+    engine, path = open_engine("spark:"), tmp_path / "file.parquet"
+    needs = Dependencies((f"parquet.`{path}`",), ("later",))
+    duckdb.sql("SELECT 1 AS a").write_parquet(str(path))
+    seen = [engine.fingerprint(needs)]
+    assert engine.fingerprint(needs) == seen[0]
+    duckdb.sql("SELECT 1 AS a, 2 AS b").write_parquet(str(path))
+    seen.append(engine.fingerprint(needs))
+    session.udf.register("later", lambda x: x)
+    seen.append(engine.fingerprint(needs))
+    session.conf.set("spark.sql.ansi.doubleQuotedIdentifiers", "true")
+    try:
+        seen.append(engine.fingerprint(needs))
+        with pytest.raises(Unsupported, match="double quotes"):
+            engine.describe('SELECT "id" FROM post')
+    finally:
+        session.conf.unset("spark.sql.ansi.doubleQuotedIdentifiers")
+    assert len(set(seen)) == 4
+
+
+@pytest.mark.slow
+def test_errors_are_rejections(session):
+    engine = open_engine("spark:")
+    with pytest.raises(Rejected, match="DIVIDE_BY_ZERO"):
+        engine.explain(Plan("SELECT 1 / 0 FROM post"))
+    with pytest.raises(Rejected, match="DIVIDE_BY_ZERO"):
+        engine.run(Plan("SELECT 1 / id FROM post"), 60)
+    drawn = string_literal("x\\' --")
+    with pytest.raises(Rejected, match="backslash"):
+        engine.run(Plan(f"SELECT 1 FROM tag WHERE name = {drawn}"), 60)
