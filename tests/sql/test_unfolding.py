@@ -31,6 +31,7 @@ def check_readings(engine, sql, how, is_unfolded):
         (f"SELECT p.id {PEOPLE} WHERE (SELECT max(k.hours) {TASKS}) IS NULL OR t.id = 2", True),
         (f"SELECT p.id {PEOPLE} WHERE p.score > (SELECT 1.5 * avg(k.hours) + count(*) {TASKS})", True),
         (f"SELECT t.id, count(*) {PEOPLE} WHERE 0 < (SELECT count(DISTINCT k.state) {TASKS}) GROUP BY t.id", True),
+        (f"SELECT p.id {PEOPLE} WHERE p.id % 2 = 1 AND p.score > 2 * (SELECT count(*) {TASKS})", True),
         (f"SELECT sum(1 + (SELECT count(*) {TASKS})) {PEOPLE}", False),
         (f"SELECT p.id, (SELECT count(*) {TASKS}) {PEOPLE}", False),  # the engine names it after its text
         (f"SELECT p.id, (SELECT count(*) {TASKS}) AS n {PEOPLE} GROUP BY p.id", False),

@@ -67,15 +67,17 @@ class Analysis:
         for how in filter(self._findings.unfoldings.__contains__, Unfolding):
             with suppress(Unsupported):
                 other = Analysis(self.workshop.catalog, self.template, self.values, how)
-                # A copied CTE is no fence any more, and a joined subquery may have been another condition's guard.
-                if other._hazards <= (how is Unfolding.SUBQUERIES) and not other.left_alone:
+                if not other.left_alone and other._keeps_every_guard:
                     found.append(other)
         return [each for each in found if each.joins]
 
     @property
-    def _hazards(self) -> int:
-        texts = (text for block in self.blocks for text in block.source.texts())
-        return sum(text.can_raise for text in (*texts, *(cte.query for cte in self._ctes)))
+    def _keeps_every_guard(self) -> bool:
+        if self.workshop.unfolding is Unfolding.CTES:  # a CTE that is copied is no fence any more
+            texts = (text for block in self.blocks for text in block.source.texts())
+            return not any(text.can_raise for text in (*texts, *(cte.query for cte in self._ctes)))
+        # A filter that now reads a joined subquery runs later, so it must not have been shielding another condition.
+        return all(block.waiting_hazards <= 1 for block in self.blocks)
 
     @property
     def tables(self) -> Mapping[str, Table]:

@@ -67,6 +67,12 @@ class Block:
         """Whether some other order than one that joinwise forces could raise."""
         return any(each.text.can_raise and len(each.text.items) > 1 for each in self.source.all_conditions())
 
+    @property
+    def waiting_hazards(self) -> int:
+        """How many of its conditions and relations can raise, apart from the filters on one relation."""
+        filters = {each.text for conditions in self.filters.values() for each in conditions}
+        return sum(text.can_raise and text not in filters for text in self.source.texts())
+
     @cached_property
     def types_of(self) -> dict[int, set[str]]:
         """Those of the columns that each variable stands for."""
