@@ -82,8 +82,8 @@ def test_a_doubled_backtick_is_part_of_a_name():
 )
 def test_spark_statements_that_get_no_template(sql, reason):
     with pytest.raises(Unsupported, match=reason):
-        query_template(sql)
+        query_template(sql, "spark")
 
 
 def test_a_hint_and_a_backslash_elsewhere_are_clear():
-    assert query_template("SELECT /*+ BROADCAST(t) */ 'a\\\nb' FROM t -- a \\ b\n")
+    assert query_template("SELECT /*+ BROADCAST(t) */ 'a\\\nb' FROM t -- a \\ b\n", "spark")

@@ -81,7 +81,7 @@ def model_for(engine: Engine, store: str | Path | Store) -> Model | None:
 def _answer(advisor: Advisor, statement: Statement) -> Answer:
     start, is_rejected, sql = perf_counter(), False, statement.text
     try:
-        template = query_template(statement.text)
+        template = query_template(statement.text, advisor.engine.dialect)
         if template.parameters and not statement.samples:
             advice = advisor.advise_unfilled(template)
         else:
@@ -105,7 +105,7 @@ def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
     from joinwise.tuning.candidates import unraced  # brings in NumPy, which serving a pin does not need
 
     try:
-        template = query_template(statement.text)
+        template = query_template(statement.text, engine.dialect)
         return unraced(engine, Analysis(engine, template, _values(template, statement)), count)
     except (Unsupported, Rejected, TimedOut):
         return []

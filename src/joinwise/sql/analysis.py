@@ -62,14 +62,14 @@ class Analysis:
 
     @cached_property
     def readings(self) -> list["Analysis"]:
-        """Those of itself and its unfoldings that have a join."""
-        found = [self]
+        """Those that have a join, of its unfoldings and itself. It is last, since its sizes can be slow to count."""
+        found = []
         for how in filter(self._findings.unfoldings.__contains__, Unfolding):
             with suppress(Unsupported):
                 other = Analysis(self.workshop.catalog, self.template, self.values, how)
                 if not other.left_alone and other._keeps_every_guard:
                     found.append(other)
-        return [each for each in found if each.joins]
+        return [each for each in (*found, self) if each.joins]
 
     @property
     def _keeps_every_guard(self) -> bool:

@@ -18,6 +18,7 @@ class Dialect:
     double: str = "float8"
     fence: str = "OFFSET 0"  # keeps filters out of the subquery that it ends; empty if nothing does
     folds_quoted_names: bool = False
+    columns_hide_keywords: bool = False  # `user` or `current_date` is a column, if there is one of that name
     has_lateral_aliases: bool = False  # a select list's aliases are visible in the other clauses
     merges_keys_in_place: bool = False  # USING leaves its columns where they were, not first
     has_struct_fields: bool = False  # `a.b` may be a field of the column a, and a relation's row is a struct
@@ -30,7 +31,7 @@ class Dialect:
     resolves_beside_views: bool = False  # a name in a view is looked up in the view's own schema first
     plan_settings: str = ""  # a pattern for the names of those that a plan may set
     takes_lambda: str = r"(list_|array_)?(transform|apply|filter|reduce)"  # in any other function, -> reads JSON
-    scopes_like_spark: bool = False  # it groups joins and looks up names in the ways that `spark_scoping.py` lists
+    reads_like_spark: bool = False  # it ends comments, groups joins and looks up names in Spark's own ways
 
 
 DIALECTS = {
@@ -52,6 +53,7 @@ DIALECTS = {
         "HUGEINT",
         decimal_weight="CAST({} AS DECIMAL(38, 0))",
         folds_quoted_names=True,
+        columns_hide_keywords=True,
         has_lateral_aliases=True,
         merges_keys_in_place=True,
         has_struct_fields=True,
@@ -71,11 +73,12 @@ DIALECTS = {
         double="double",
         fence="",
         folds_quoted_names=True,
+        columns_hide_keywords=True,
         has_struct_fields=True,
         build_hint="/*+ BROADCAST */",
         samples_before_alias=True,
         takes_lambda=".*",
-        scopes_like_spark=True,
+        reads_like_spark=True,
         join_words={JoinKind.SEMI: "LEFT SEMI JOIN", JoinKind.ANTI: "LEFT ANTI JOIN"},
     ),
 }

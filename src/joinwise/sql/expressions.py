@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 _KEYWORD_VALUES = frozenset(
     {"user", "current_role", "current_schema", "current_catalog", "session_user", "system_user"}
 )
+_KEYWORD_CALLS = (
+    *(exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Localtime, exp.Localtimestamp),
+    *(exp.CurrentUser, exp.SessionUser, exp.CurrentRole, exp.CurrentSchema, exp.CurrentCatalog),
+)
 # A rewrite may rename a column, and these put their arguments' names into their result.
 _NAMING_CALLS = frozenset({"struct_pack", "struct_insert", "struct_update", "xmlattributes", "xmlforest"})
 _VALUE_READERS = (*COMPARISONS, exp.Alias, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Between, exp.Is)
@@ -59,12 +63,18 @@ class Expressions:
         return self._columns[id(node)][1]
 
     def _column(self, node: exp.Column) -> Text:
-        if not node.table and not node.this.args.get("quoted") and node.name.lower() in _KEYWORD_VALUES:
+        is_bare = not node.table and not node.this.args.get("quoted")
+        if is_bare and node.name.lower() in _KEYWORD_VALUES and not self._is_taken(node.name.lower()):
             return Text.of(node.name)
         found = None if node.is_star else self._path(node.parts)
         if found := found or self._row(node):
             return found
         raise Unsupported(f"{self.binder.source.plain(span_of(node))} is not a plain column")
+
+    def _is_taken(self, keyword: str) -> bool:
+        """Whether a column hides a keyword such as `user`, or could once a subquery is opened."""
+        is_a_column = self.binder.workshop.is_barred(keyword) or self.scope.find([keyword])
+        return self.binder.dialect.columns_hide_keywords and bool(is_a_column)
 
     def collect(self, root: exp.Expr, holes: list[Hole]) -> bool:
         """Gather the node's holes, and tell whether the rest of it can raise on some row."""
@@ -170,6 +180,8 @@ class Expressions:
             raise Unsupported(f"it has a {name or node.key} expression")
         if name in _NAMING_CALLS and any(isinstance(each, exp.Column) for each in node.iter_expressions()):
             raise Unsupported(f"{name} takes names from its arguments")
+        if isinstance(node, _KEYWORD_CALLS) and not name and self._is_taken(keyword := node.sql_name().lower()):
+            raise Unsupported(f"{keyword} is both a column and a keyword")
         if isinstance(node, exp.Collate):
             return [node.this]
         if isinstance(node, exp.EQ) and node.parent and isinstance(node.parent.parent, exp.Table):

@@ -52,7 +52,7 @@ def parse(text: str, dialect: Dialect) -> exp.Expr:
         raise Unsupported("joinwise cannot parse it") from error
     if len(trees) != 1 or trees[0] is None:
         raise Unsupported("it is not one statement")
-    if dialect.scopes_like_spark:
+    if dialect.reads_like_spark:
         mark_differences(trees[0], text)
     return trees[0]
 

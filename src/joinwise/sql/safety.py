@@ -31,11 +31,11 @@ def called_names(stream: list[Token]) -> set[str]:
     return {_name(token) for token, after in pairwise(stream) if after.text == "(" and token.kind in ("word", "quoted")}
 
 
-def query_template(text: str) -> Template:
+def query_template(text: str, dialect: str) -> Template:
     """The template of a statement that passes the checks which need no catalogue."""
     check_shape(stream := limited_code(text))
-    if has_unclear_comment(text):  # a template has no comments, so it would be another statement's
-        raise Unsupported("engines differ on where one of its comments ends")
+    if DIALECTS[dialect].reads_like_spark and has_unclear_comment(text):  # its template would be another's
+        raise Unsupported("Spark ends one of its comments elsewhere")
     return template_of(text, stream)
 
 

@@ -9,9 +9,6 @@ def mark_differences(tree: exp.Expr, text: str) -> None:
     for select in tree.find_all(exp.Select):
         for difference in _differences(select, text):
             select.args[difference] = True  # the binder refuses a clause that it does not know, and names it
-    for column in tree.find_all(exp.Column):
-        if isinstance(column.this, exp.Identifier):  # a column such as `user` comes before the keyword
-            column.this.args["quoted"] = True
 
 
 def _differences(select: exp.Select, text: str) -> Iterator[str]:

@@ -63,12 +63,16 @@ class Workshop:
             raise Unsupported(f"{min(clash)} names both a relation and a parameter")
         self._barred |= barred
 
+    def is_barred(self, name: str) -> bool:
+        return name.lower() in self._barred
+
     def alias(self, wanted: str) -> str:
         if len(self._aliases) >= MAX_ALIASES:
             raise Unsupported(f"it reads more than {MAX_ALIASES:,} relations")
         self._uses[wanted] += 1
-        is_barred = wanted.lower() in self._barred
-        alias = self.unused(f"{wanted}_1" if is_barred else wanted, self._aliases, max(2, self._uses[wanted]))
+        alias = self.unused(
+            f"{wanted}_1" if self.is_barred(wanted) else wanted, self._aliases, max(2, self._uses[wanted])
+        )
         self.words.add(alias.lower())
         return alias
 

@@ -72,7 +72,7 @@ class Syllabus:
                     repeats = 0
 
     def _add(self, statement: Statement) -> None:
-        template = query_template(statement.text)
+        template = query_template(statement.text, self.stopwatch.engine.dialect)
         for given in template.values_of_each(statement.samples):
             values = drawn_sample(self.stopwatch, template) if given is None else given
             cases = self.templates.get(template.key, [])

@@ -26,7 +26,8 @@ class Entry:
 
 
 class Entries:
-    def __init__(self, statements: Sequence[Statement]) -> None:
+    def __init__(self, statements: Sequence[Statement], dialect: str) -> None:
+        self._dialect = dialect
         self._outcomes: list[Outcome] = []
         self._templates: dict[str, list[Entry]] = {}
         self._entries: dict[tuple[str, Values | None], Entry] = {}
@@ -55,7 +56,7 @@ class Entries:
         self._outcomes += outcomes
         try:
             # The text of a statement that is not a query is kept nowhere: it could set a password.
-            template = query_template(statement.text)
+            template = query_template(statement.text, self._dialect)
             all_values = template.values_of_each(statement.samples)
         except (Rejected, Unsupported) as error:
             for outcome in outcomes:

@@ -170,10 +170,12 @@ class Race:
     def _save(self) -> None:
         runs, self._runs = self._runs, []
         self.tuner.learn(runs)
-        for number, sizing in enumerate(self.proposer.sizings.values()):
+        numbers = {block: number for number, block in enumerate(self.analysis.joins)}
+        for block, sizing in self.proposer.sizings.items():
             if sizing.counter:
                 sizing.counter.release()
-                self.tuner.store.put_counts(self.engine.name, self.key, number, sizing.counter.sizes)
+                if block in numbers:
+                    self.tuner.store.put_counts(self.engine.name, self.key, numbers[block], sizing.counter.sizes)
 
 
 def _score(finisher: Finisher) -> float:

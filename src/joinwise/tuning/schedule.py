@@ -28,7 +28,7 @@ _LONGEST_NATIVE_RUN = 30.0
 class Schedule:
     def __init__(self, tuner: Tuner, statements: Sequence[Statement], progress: Progress) -> None:
         self.tuner, self.progress, self.stopwatch = tuner, progress, tuner.stopwatch
-        self.entries = Entries(statements)
+        self.entries = Entries(statements, tuner.engine.dialect)
         self._budget = self.stopwatch.remaining
         self._opened: dict[Entry, Contest | None] = {}
         self._begun: dict[Entry, Contest] = {}
