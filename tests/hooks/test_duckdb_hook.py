@@ -2,6 +2,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from dataclasses import replace
 
 import duckdb
@@ -129,6 +131,22 @@ def test_ctrl_c_stops_a_pin(path, store, pin):
             db.execute(TUNED)
         assert db.execute("SELECT current_setting('disabled_optimizers')").fetchall() == [("",)]
     signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_as_a_pin_starts_leaves_the_connection_free(path, store, pin, monkeypatch):
+    class Interrupted(threading.Thread):
+        def start(self):
+            super().start()
+            time.sleep(0.05)
+            raise KeyboardInterrupt
+
+    endless = "SELECT count(*) FROM range(100000000000000) WHERE sin(range) > 2"
+    store.put_pins(replace(pin, script=pin.script._replace(parts=(endless,))))
+    with joinwise.connect(path, store.folder) as db:
+        monkeypatch.setattr("joinwise.hooks.duck.session.Thread", Interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            db.execute(TUNED)
+        assert db.execute("SELECT 1").fetchall() == [(1,)]
 
 
 def test_statements_after_the_main_program_has_ended(path, store, pin):

@@ -206,7 +206,7 @@ def test_a_failed_save_keeps_the_old_model(saved, monkeypatch):
     def fail(handle):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(tensors.os, "fsync", fail)
+    monkeypatch.setattr("os.fsync", fail)
     with pytest.raises(StoreError, match="No space"):
         save_model(trained("ddos"), saved)
     assert (load_model(saved).recipe.name, list(saved.parent.iterdir())) == ("dq", [saved])

@@ -1,9 +1,9 @@
 """A DuckDB connection's transaction and settings, known with as few statements as possible: each takes 100 µs."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
-from threading import Lock, current_thread, main_thread
+from threading import Lock, Thread, current_thread, main_thread
 
 import duckdb
 
@@ -75,13 +75,21 @@ class Session:
         if expected_seconds < _SHORT_WAIT_SECONDS or current_thread() is not main_thread():
             self.connection.executemany(sql, [arguments])
             return
-        with ThreadPoolExecutor(1, "joinwise") as thread:
-            running = thread.submit(self.connection.executemany, sql, [arguments])
-            try:
-                running.result()
-            finally:
-                while not wait([running], _INTERRUPT_SECONDS).done:
-                    self.connection.interrupt()
+        running: Future[object] = Future()  # made first, since Ctrl-C can come while the thread is starting
+
+        def run() -> None:
+            if running.set_running_or_notify_cancel():
+                try:
+                    running.set_result(self.connection.executemany(sql, [arguments]))
+                except BaseException as error:
+                    running.set_exception(error)
+
+        try:
+            Thread(target=run, name="joinwise").start()
+            running.result()
+        finally:
+            while not (running.cancel() or wait([running], _INTERRUPT_SECONDS).done):
+                self.connection.interrupt()
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
         with self._settings_lock:  # so that it does not start under a pin's settings
