@@ -65,12 +65,8 @@ class Proposer:
 
     def work(self, candidate: Candidate) -> list[float] | None:
         """What a run of it says about the prices. With several blocks, it cannot be told whose time it was."""
-        if (
-            not candidate.reading
-            or len(candidate.reading.blocks) != 1
-            or candidate.predicted is None
-            or candidate.tweaks
-        ):
+        has_one_block = candidate.reading and len(candidate.reading.blocks) == 1
+        if not has_one_block or candidate.predicted is None or candidate.tweaks:
             return None
         ((block, choice),) = candidate.choices.items()
         sizing, prices = self.sizings[block], self.prices()
@@ -81,11 +77,8 @@ class Proposer:
     def _candidates(self, style: Style | Tweak | Settings) -> Iterable[Candidate]:
         if isinstance(style, Style):
             leading = self.leader.reading if self.leader and not style.is_broad else None
-            return (
-                each
-                for reading in ([leading] if leading else self.analysis.readings)
-                for each in self.styled(style, reading)
-            )
+            readings = [leading] if leading else self.analysis.readings
+            return (each for reading in readings for each in self.styled(style, reading))
         if isinstance(style, Tweak):
             return [self._tweaked(self.leader, style)] if self.leader and style not in self.leader.tweaks else []
         as_written = Candidate(f"as written, {settings_label(style)}", self.analysis.template.script, style)

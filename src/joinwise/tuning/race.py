@@ -134,7 +134,7 @@ class Race:
         leader = self.leader()
         if not leader or leader.candidate.predicted is None or candidate.predicted is None:
             return False
-        if candidate.reading is not leader.candidate.reading:
+        if candidate.reading is not leader.candidate.reading:  # what one reading prices, another may hide in a filter
             return False
         return candidate.predicted > 5 * max(leader.seconds, leader.candidate.predicted)
 
