@@ -14,11 +14,12 @@ import duckdb
 import psycopg
 
 from joinwise.core.engine import Engine
-from joinwise.core.errors import Rejected, Unsupported
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.duck import Duck
 from joinwise.engines.postgres import Postgres
 from joinwise.engines.scratch import scratch_postgres
+from joinwise.sql.analysis import Analysis
 from joinwise.tuning.candidates import unraced
 from tests.sql.checking import Mismatch, analyse, check, counted_plans, random_plans, rows_of
 from tests.sql.generator import Generator, schema
@@ -33,8 +34,8 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
     sql, is_ordered = Generator(seed, engine.dialect).query()
     try:
         expected = rows_of(engine, Plan(sql))
-    except Rejected:
-        return Counter(["the original raises"])
+    except (Rejected, TimedOut):
+        return Counter(["the original fails"])
     try:
         analysis = analyse(engine, sql)
     except Unsupported:
@@ -42,9 +43,31 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
     plans = random_plans(engine, analysis, random.Random(seed), RANDOM_PLANS)
     if is_planned:
         plans += [*unraced(engine, analysis, 4), *counted_plans(engine, analysis, 4)]
-    for plan in plans:
-        check(engine, analysis, expected, plan, is_ordered)
+    try:
+        for plan in plans:
+            check(engine, analysis, expected, plan, is_ordered)
+    except Mismatch as mismatch:
+        if not is_engines_fault(engine, analysis, plans, is_ordered):
+            raise
+        print(f"seed {seed}, right only without the engine's optimizer: {mismatch}\n", flush=True)
+        return Counter(["the engine's fault"])
     return Counter({"equal": 1, "with rows": int(bool(expected)), "plans": len(plans)})
+
+
+def is_engines_fault(engine: Engine, analysis: Analysis, plans: list[Plan], is_ordered: bool) -> bool:
+    """Whether the original and its rewrites all agree once DuckDB's own optimizer is off."""
+    if not isinstance(engine, Duck):
+        return False
+    engine.connection.execute("PRAGMA disable_optimizer")
+    try:
+        expected = rows_of(engine, Plan(analysis.source.text))
+        for plan in plans:
+            check(engine, analysis, expected, plan, is_ordered)
+    except (Mismatch, Rejected):
+        return False
+    finally:
+        engine.connection.execute("PRAGMA enable_optimizer")
+    return True
 
 
 @contextmanager

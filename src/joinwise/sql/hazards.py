@@ -24,9 +24,10 @@ COMPARISONS: dict[type[exp.Expr], str] = {
 _COMPARING = (*COMPARISONS, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ)
 _NEVER_RAISE = (
     *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Is, exp.Case, exp.If, exp.Exists, exp.Any, exp.Tuple, exp.Array),
-    *(exp.DPipe, exp.Where, exp.Having, exp.Distinct, exp.Star),
+    *(exp.DPipe, exp.Where, exp.Having, exp.Distinct, exp.Order, exp.Ordered, exp.Star),
 )
 _CHOOSING_CALLS = frozenset({"coalesce", "nullif", "least", "greatest"})
+_COUNTING_WINDOWS = frozenset({"row_number", "rank", "dense_rank", "count", "min", "max"})
 _TEXT_CALLS = frozenset({"lower", "upper"})
 _ARITHMETIC = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Cast, exp.Literal, exp.Identifier)
 _NUMBERS = {Family.INTEGER, Family.DECIMAL, Family.DOUBLE}
@@ -50,6 +51,10 @@ def raises(node: exp.Expr, resolve: Resolve) -> bool:
         return not comparable(resolve(node.this), resolve(node.expression))
     if isinstance(node, _COMPARING) or call_name(node) in _CHOOSING_CALLS:
         return casts_text(node, resolve)
+    if isinstance(node, exp.Window):
+        return call_name(node) not in _COUNTING_WINDOWS
+    if isinstance(node.parent, exp.Window) and isinstance(node, exp.Anonymous) and node.arg_key == "this":
+        return False  # it is judged with its window
     if isinstance(node, exp.Like | exp.ILike):
         return not is_constant(node.expression)
     return not (isinstance(node, _NEVER_RAISE) or _makes_text(node))

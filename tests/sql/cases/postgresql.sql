@@ -70,3 +70,9 @@ WITH w AS (SELECT p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k
 SELECT x.f FROM (SELECT xmlforest(p.name, t.name)::text AS f, t.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id) x JOIN city c ON c.id = x.id;
 -- as written: IN with a subquery on both sides
 SELECT p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id WHERE (SELECT min(id) FROM city) IN (SELECT length(ROW(c.*)::text) FROM city c);
+
+-- a window cannot raise, so a test that holds one comes before a cast that can
+SELECT count(*) FROM raw r JOIN city c ON c.id <= r.person_id
+WHERE CAST(CASE WHEN c.id > 0 THEN r.val END AS int) > 0
+  AND (r.person_id, c.id) NOT IN (
+    SELECT w.person_id, d.id FROM (SELECT person_id, row_number() OVER (ORDER BY n) AS place FROM big) w, city d WHERE w.place = 4);
