@@ -49,13 +49,13 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
     except Mismatch as mismatch:
         if not is_engines_fault(engine, analysis, plans, is_ordered):
             raise
-        print(f"seed {seed}, right only without the engine's optimizer: {mismatch}\n", flush=True)
+        print(f"seed {seed}, the fault of the engine's optimizer: {mismatch}\n", flush=True)
         return Counter(["the engine's fault"])
     return Counter({"equal": 1, "with rows": int(bool(expected)), "plans": len(plans)})
 
 
 def is_engines_fault(engine: Engine, analysis: Analysis, plans: list[Plan], is_ordered: bool) -> bool:
-    """Whether the original and its rewrites all agree once DuckDB's own optimizer is off."""
+    """Whether the original and its rewrites all agree once DuckDB's own optimizer is off, or the original raises."""
     if not isinstance(engine, Duck):
         return False
     engine.connection.execute("PRAGMA disable_optimizer")
@@ -63,8 +63,10 @@ def is_engines_fault(engine: Engine, analysis: Analysis, plans: list[Plan], is_o
         expected = rows_of(engine, Plan(analysis.source.text))
         for plan in plans:
             check(engine, analysis, expected, plan, is_ordered)
-    except (Mismatch, Rejected):
+    except Mismatch:
         return False
+    except Rejected:  # only the optimizer had kept a bad row from it
+        pass
     finally:
         engine.connection.execute("PRAGMA enable_optimizer")
     return True

@@ -27,6 +27,7 @@ class Dialect:
     has_probes: bool = False  # a LATERAL subquery and `= ANY (ARRAY(...))` can drive an index
     build_hint: str = ""  # makes the subquery that it begins the build side of a join
     samples_before_alias: bool = False
+    can_lose_limit: bool = False  # it may drop a LIMIT above an outer or anti join whose ON it finds never to be true
     join_words: Mapping[JoinKind, str] = field(default_factory=dict)  # beyond the standard's
     resolves_beside_views: bool = False  # a name in a view is looked up in the view's own schema first
     plan_settings: str = ""  # a pattern for the names of those that a plan may set
@@ -59,6 +60,7 @@ DIALECTS = {
         has_struct_fields=True,
         system_columns={"rowid": "BIGINT"},
         reads_files=True,
+        can_lose_limit=True,
         resolves_beside_views=True,
         plan_settings="disabled_optimizers",
         join_words={JoinKind.SEMI: "SEMI JOIN", JoinKind.ANTI: "ANTI JOIN"},

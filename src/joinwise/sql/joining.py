@@ -141,6 +141,8 @@ class Joiner:
         if kind is JoinKind.FULL:
             left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))
             left = left.null_extended()
+        elif kind is not JoinKind.INNER and right.where and self._can_lose_limit:
+            right = self.subqueries.wrapped(right)  # which keeps its filters out of the ON
         on = self.conditions(tree, left, right)
         if kind not in words:
             return self._tested(tree, left, right.filtered(on))
@@ -155,6 +157,10 @@ class Joiner:
 
     def only_filters(self, tree: Join, left: Flow, right: Flow) -> bool:
         return self.graph.only_filters(right.relations, left.relations) and not self._predicates(tree, "late")
+
+    @property
+    def _can_lose_limit(self) -> bool:
+        return self.dialect.can_lose_limit and not self.renderer.workshop.words.isdisjoint(("limit", "fetch"))
 
     def _as_operand(self, tree: Join, right: Flow, is_reduced: bool) -> Flow:
         """The right side, in whatever subqueries its reduction, its hint and the choice call for."""

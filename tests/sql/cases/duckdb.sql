@@ -54,3 +54,7 @@ SELECT c.id, s.n FROM city c ASOF JOIN (SELECT t.id, count(*) AS n FROM person p
 SELECT s.j FROM (SELECT to_json(struct_pack(k.hours, t.id)) AS j, p.id FROM person p JOIN team t ON t.id = p.team_id JOIN task k ON k.person_id = p.id) s JOIN city c ON c.id = s.id;
 -- a view of a file that has no alias is opened
 SELECT t.name, count(*) FROM filed f JOIN team t ON t.id = f.team_id JOIN person p ON p.id = f.person_id GROUP BY ALL;
+
+-- a LIMIT survives an outer join whose right side is filtered to nothing
+SELECT k.id FROM task k LEFT JOIN label l ON l.person_id <= k.person_id AND l.person_id > 99, (SELECT 1 AS id) one
+WHERE coalesce(l.person_id, 1) = one.id ORDER BY 1 LIMIT 3;
