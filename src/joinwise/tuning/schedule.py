@@ -51,7 +51,9 @@ class Schedule:
             if contest := self._open(entry):
                 self._begun[entry], remaining = contest, self.stopwatch.remaining
                 # Early statements read keys that later ones find cached, so they may take more than an even share.
-                share = max(2.5 * remaining / (len(queue) - position), _LEAST_ALLOWANCE)
+                # What they leave is for later turns: an original that never ends would take it all.
+                even = min(remaining / (len(queue) - position), self._budget / len(queue))
+                share = max(2.5 * even, _LEAST_ALLOWANCE)
                 self._step(contest, "racing", Contest.begin, min(share, 0.6 * remaining))
 
     def _improve(self) -> None:
