@@ -12,6 +12,8 @@ _CLEAR_WIN, _NARROW_WIN = 0.75, 0.9
 _SERVING_SECONDS = 0.0003
 # A native plan that is quicker than this is timed to its end. A slower one runs only as long as the verdict needs.
 _CHEAP_SECONDS = 0.05
+# A plan this short can become four times as fast over its first runs, as its pages enter the processor's cache.
+_CACHED_SECONDS, _WARMING_RUNS = 0.02, 5
 
 
 class Duel(NamedTuple):
@@ -24,6 +26,9 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
     """`expected` is about how long the challenger takes. In a rematch, the native plan's time is known already."""
     ours: list[float] = []
     theirs: list[Run] = []
+    if expected < _CACHED_SECONDS:
+        for plan in (challenger, native):
+            _warm(stopwatch, plan)
     while True:
         run = stopwatch.run(challenger, 5 * expected + 0.1)
         ours.append(run.seconds if run.finished else float("inf"))
@@ -38,6 +43,12 @@ def duel(stopwatch: Stopwatch, native: Plan, challenger: Plan, expected: float, 
             return Duel(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
             return Duel(typical, median(ours), losses <= 1 and share < _NARROW_WIN and has_best_run)
+
+
+def _warm(stopwatch: Stopwatch, plan: Plan) -> None:
+    for _ in range(_WARMING_RUNS):
+        if not stopwatch.run(plan, _CACHED_SECONDS).finished:
+            return
 
 
 def _rounds_needed(length: float, share: float) -> int:
