@@ -73,8 +73,9 @@ class Expressions:
 
     def _is_taken(self, keyword: str) -> bool:
         """Whether a column hides a keyword such as `user`, or could once a subquery is opened."""
-        is_a_column = self.binder.workshop.is_barred(keyword) or self.scope.find([keyword])
-        return self.binder.dialect.columns_hide_keywords and bool(is_a_column)
+        if not self.binder.dialect.columns_hide_keywords:
+            return False
+        return self.binder.workshop.is_barred(keyword) or bool(self.scope.find([keyword]))
 
     def collect(self, root: exp.Expr, holes: list[Hole]) -> bool:
         """Gather the node's holes, and tell whether the rest of it can raise on some row."""
