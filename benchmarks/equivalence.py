@@ -19,8 +19,8 @@ from joinwise.core.plan import Plan
 from joinwise.engines.duck import Duck
 from joinwise.engines.postgres import Postgres
 from joinwise.engines.scratch import scratch_postgres
+from joinwise.optimizer.candidates import unraced
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning.candidates import unraced
 from tests.sql.checking import Mismatch, analyse, check, counted_plans, random_plans, rows_of
 from tests.sql.generator import Generator, schema
 

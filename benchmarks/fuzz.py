@@ -13,13 +13,13 @@ from pathlib import Path
 from random import Random
 from time import process_time
 
-from joinwise.api.exports import EXPORTS
-from joinwise.api.pinfiles import pin_as_toml
 from joinwise.api.pins import Pins, pin_as_text
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import JoinwiseError
 from joinwise.core.hints import HintedJoin, Hints
 from joinwise.core.pin import Pin
-from joinwise.core.plan import Dependencies
+from joinwise.pins.exports import EXPORTS
+from joinwise.pins.files import pin_as_toml
 from joinwise.sql.literals import is_literal
 from joinwise.sql.template import template_of
 from joinwise.workload import log_line, read_workload

@@ -27,11 +27,12 @@ import duckdb
 import psycopg
 
 import joinwise
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
-from joinwise.core.plan import Dependencies, Script
+from joinwise.core.plan import Script
 from joinwise.engines import dialect_of, open_engine
 from joinwise.engines.scratch import free_port, scratch_postgres, server_folder
-from joinwise.hooks.shelf import shelf_of
+from joinwise.serving.plan_cache import plan_cache_of
 from joinwise.sql.template import template_of
 from joinwise.store import Store
 from joinwise.store.usage import served_counts
@@ -147,7 +148,7 @@ def cases(mark: str) -> dict[str, Statements]:
 
 def measure(driver: str, case: str, store: Path, run: Callable[[], tuple[float, float]]) -> None:
     def served() -> int:
-        shelf_of(store).save_counts()
+        plan_cache_of(store).save_counts()
         return sum(served_counts(Store(store)).values())
 
     before, (median, decile), after = served(), run(), served()

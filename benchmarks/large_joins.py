@@ -17,9 +17,9 @@ from benchmarks.timing import medians
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
+from joinwise.optimizer.candidates import unraced
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
-from joinwise.tuning.candidates import unraced
 
 ROWS = 20_000
 SHAPES = ("chain", "star", "snowflake", "cycle")

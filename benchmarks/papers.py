@@ -11,11 +11,11 @@ from pathlib import Path
 from statistics import geometric_mean
 from time import process_time
 
-from joinwise.experiments.job import Job, load_job
-from joinwise.experiments.lab import true_cost
 from joinwise.model.features import basic_features
 from joinwise.model.recipe import AGENTS
 from joinwise.model.representation import LearnedSizes
+from joinwise.research.job import Job, load_job
+from joinwise.research.lab import true_cost
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.training.environment import Problem
 from joinwise.training.loop import train

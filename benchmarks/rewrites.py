@@ -7,44 +7,46 @@ import sys
 from statistics import geometric_mean
 
 from benchmarks.timing import timed
-from joinwise.core.space import ORDER_ONLY, Rules
+from joinwise.core.space import ORDER_ONLY, Operators
 from joinwise.core.tree import Method
-from joinwise.cost.physical import Prices
+from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
+from joinwise.optimizer.candidates import Proposer
+from joinwise.optimizer.strategies import Strategy
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
-from joinwise.tuning.candidates import Proposer
-from joinwise.tuning.styles import Style
 from joinwise.workload import read_workload
 
 CAP_SECONDS = 3.0
 STEPS = {
     "order alone": ORDER_ONLY,
-    "+ hash or probe, for each join": Rules((Method.HASH, Method.PROBE)),
-    "+ reductions and semi-joins": Rules((Method.HASH, Method.PROBE), reductions=True),
-    "+ keys passed sideways": Rules((Method.HASH, Method.PROBE, Method.KEYS), reductions=True),
+    "+ hash or probe, for each join": Operators((Method.HASH, Method.LOOKUP)),
+    "+ reductions and semi-joins": Operators((Method.HASH, Method.LOOKUP), partial_aggregation=True),
+    "+ keys passed sideways": Operators(
+        (Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True
+    ),
 }
 
 
 def main(database: str, *queries: str) -> None:
     engine = open_engine(database)
-    reader, prices, offered = (
+    reader, coefficients, offered = (
         KeyReader(engine),
-        Prices(**engine.traits.prices),
-        {Method.ENGINE, *engine.traits.rules.methods},
+        Coefficients(**engine.traits.coefficients),
+        {Method.ENGINE, *engine.traits.operators.methods},
     )
     steps = {
-        label: Rules(tuple(m for m in rules.methods if m in offered), rules.reductions)
+        label: Operators(tuple(m for m in rules.methods if m in offered), rules.partial_aggregation)
         for label, rules in STEPS.items()
     }
     times: dict[str, list[float]] = {label: [] for label in steps}
     for statement in read_workload(queries).statements:
         template = template_of(statement.text)
         analysis = Analysis(engine, template, template.values())
-        proposer = Proposer(engine, analysis, lambda: prices, reader)
+        proposer = Proposer(engine, analysis, lambda: coefficients, reader)
         for label, rules in steps.items():
-            plan = next(proposer.styled(Style(label, rules, width=12), analysis)).plan(analysis.values)
+            plan = next(proposer.styled(Strategy(label, rules, width=12), analysis)).plan(analysis.values)
             seconds = timed(engine, plan, CAP_SECONDS)
             again = (timed(engine, plan, CAP_SECONDS) for _ in range(2 * (seconds < 0.2)))
             times[label].append(min([seconds, *again]))

@@ -7,10 +7,10 @@ from joinwise.core.errors import JoinwiseError
 
 if TYPE_CHECKING:
     from joinwise.api.checking import check
-    from joinwise.api.demo import demo
     from joinwise.api.pins import Pins
     from joinwise.api.planning import plan
     from joinwise.api.training import train
+    from joinwise.demo import demo
     from joinwise.hooks import attach, connect, connect_async, cursor_factory
     from joinwise.report import write_report
     from joinwise.report.notebook import tune
@@ -38,7 +38,7 @@ _HOMES = {
     "connect": "hooks",
     "connect_async": "hooks",
     "cursor_factory": "hooks",
-    "demo": "api.demo",
+    "demo": "demo",
     "plan": "api.planning",
     "train": "api.training",
     "tune": "report.notebook",

@@ -6,10 +6,10 @@ import pytest
 from sandbox import SLOW
 
 import joinwise
-from joinwise.api.exports import EXPORTS
 from joinwise.core.errors import Unsupported
 from joinwise.core.hints import HintedJoin, Hints, aliases
 from joinwise.core.plan import Script
+from joinwise.pins.exports import EXPORTS
 
 BUSHY = HintedJoin(HintedJoin("a", "b", "loop"), HintedJoin("c", "D"), "hash")
 HINT_TABLE = """

@@ -11,7 +11,7 @@ import pytest
 from sandbox import Sandbox
 
 import joinwise
-from joinwise.api import shop
+from joinwise.demo import shop
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -20,8 +20,8 @@ def blocks(page):
     return re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
 
 
-def run_block(language, block, folder, **variables):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **variables}
+def run_block(language, block, folder, **classes):
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}", **classes}
     command = [sys.executable, "-c", block] if language == "python" else ["sh", "-ec", block]
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -11,7 +11,7 @@ import pytest
 from sandbox import SLOW
 
 import joinwise
-from joinwise.api.pinfiles import pin_as_toml
+from joinwise.pins.files import pin_as_toml
 
 # The command, which sends itself a signal just before its nth commit, or its nth renaming of a file into place.
 SELF_STOPPING = """

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from sandbox import SLOW
 
 import joinwise
-from joinwise.api.pinfiles import pin_as_toml, pin_from_toml
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Script
+from joinwise.pins.files import pin_as_toml, pin_from_toml
 from joinwise.store.usage import add_served
 
 
@@ -155,7 +155,7 @@ def test_checking_against_another_database_costs_no_pin(new_tuned, new_sandbox):
 
 
 def test_an_adopted_pin_is_served_only_once_approved(tuned):
-    only_pin(tuned, fingerprint="that of staging")
+    only_pin(tuned, fingerprint={"the catalogue": "that of staging"})
     assert (check(tuned, adopt=True).health, source(tuned)) == ("adopted", "native")
     joinwise.Pins(tuned.store.folder).approve("slow")
     assert source(tuned) == "pinned"
@@ -199,7 +199,10 @@ def test_a_pin_that_gave_other_rows_cannot_be_brought_back(new_tuned, caplog):
 def test_thousands_of_pins_do_not_starve_each_other(new_tuned):
     sandbox = new_tuned("postgresql")
     pin = only_pin(sandbox, free=())
-    others = [replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint="another") for n in range(3000)]
+    others = [
+        replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint={"the catalogue": "another"})
+        for n in range(3000)
+    ]
     sandbox.store.remove_pins(pin)
     sandbox.store.put_pins(*others, pin)
     first, *_ = joinwise.check(sandbox.database, budget="30s", store=sandbox.store.folder)

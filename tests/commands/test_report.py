@@ -25,7 +25,7 @@ from joinwise.training.loop import Curves
 
 ODD = """*/ "'</style></title></pre></svg><script>window.ran = true</script><img src=x>"""
 # What the browser made of the page. The report itself has no script, and its policy forbids one.
-PROBE = """<script>
+LOOKUP = """<script>
 const all = selector => [...document.querySelectorAll(selector)];
 const overflows = text => text.getBBox().width > text.parentNode.querySelector("rect").getBBox().width;
 document.body.dataset.seen = JSON.stringify({
@@ -51,7 +51,7 @@ def report(store, **options):
 def in_chromium(page, folder):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("needs Chromium")
-    (folder / "probed.html").write_text(re.sub("<meta http-equiv.*", "", page, count=1) + PROBE, "utf-8")
+    (folder / "probed.html").write_text(re.sub("<meta http-equiv.*", "", page, count=1) + LOOKUP, "utf-8")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-sync"
     flags += " --disable-component-update --window-size=1200,900" + (" --no-sandbox" if os.geteuid() == 0 else "")
     command = [chromium, *flags.split(), f"--user-data-dir={folder / 'profile'}", "--dump-dom"]

@@ -40,7 +40,7 @@ def counter_for(kind, engine, analysis, block):
 
 def is_exactly_countable(block, type_of):
     """Keys are read as hashes, unless they are integers, so only integers can be compared for order."""
-    is_outer = any(nest.kind in (JoinKind.LEFT, JoinKind.FULL) for nest in block.graph.nests)
+    is_outer = any(hyperedge.kind in (JoinKind.LEFT, JoinKind.FULL) for hyperedge in block.graph.hyperedges)
 
     def is_exact(predicate, condition):
         if predicate.late or not condition:

@@ -7,10 +7,10 @@ import pytest
 
 import joinwise
 from benchmarks.hooks import SCHEMA, pin_of
-from joinwise.advisor.forecast import Forecast
+from joinwise.advisor.benefit_model import BenefitModel
 from joinwise.advisor.policy import Policy
 from joinwise.core.pin import Status
-from joinwise.cost.physical import Prices
+from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
 from joinwise.estimators.surveying import Survey
 from joinwise.hooks import modeller
@@ -38,9 +38,9 @@ def save_model(database, store):
     with closing(open_engine(database)) as engine:
         analysis = Analysis(engine, template, template.values())
         synopsis = Survey(engine, [analysis]).synopsis({}, time.monotonic() + 60)
-        forecast = replace(Forecast(), native=Forecast().native._replace(statements=60.0))
+        forecast = replace(BenefitModel(), native=BenefitModel().native._replace(statements=60.0))
         save_synopsis(synopsis, files.synopsis)
-        Policy(engine.dialect, synopsis, Prices(**engine.traits.prices), forecast).save(files)
+        Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients), forecast).save(files)
 
 
 def test_a_slow_template_gets_the_models_plan_and_never_a_stale_one(url, admin, store, caplog):

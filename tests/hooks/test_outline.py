@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from joinwise.hooks.outline import signature, template_among
+from joinwise.serving.outline import signature, template_among
 from joinwise.sql.template import template_of
 
 CODE = [

@@ -15,9 +15,9 @@ from sqlalchemy.orm import DeclarativeBase, Session
 
 import joinwise
 from benchmarks.hooks import pin_of
-from joinwise.api.shop import fill_duckdb, fill_postgres
 from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
+from joinwise.demo.shop import fill_duckdb, fill_postgres
 from joinwise.store import Store
 from joinwise.store.usage import served_counts
 

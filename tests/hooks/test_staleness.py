@@ -153,8 +153,8 @@ def test_a_session_that_spells_dates_otherwise_is_served(url, admin, store, auto
     )
     store.put_pins(pin_of(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
     options = "-c TimeZone=Asia/Tokyo -c DateStyle=German -c IntervalStyle=sql_standard"
-    styles = "SELECT CAST(dated AS text) FROM dated"
+    strategies = "SELECT CAST(dated AS text) FROM dated"
     with joinwise.connect(url, store.folder, autocommit=autocommit, options=options) as db:
-        before = db.execute(styles).fetchall()
+        before = db.execute(strategies).fetchall()
         assert db.execute("SELECT false FROM dated").fetchall() == [(True,)]
-        assert db.execute(styles).fetchall() == before
+        assert db.execute(strategies).fetchall() == before

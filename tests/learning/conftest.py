@@ -5,7 +5,7 @@ import duckdb
 import pytest
 
 from joinwise.advisor.policy import Policy
-from joinwise.cost.physical import Prices
+from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
 from joinwise.estimators.surveying import Survey
 from joinwise.model.synopsis import save_synopsis
@@ -88,7 +88,7 @@ def untrained(analyse, workload):
 
     def policy_on(engine):
         synopsis = Survey(engine, [analyse(engine, sql) for sql in workload]).synopsis({}, inf)
-        return Policy(engine.dialect, synopsis, Prices(**engine.traits.prices))
+        return Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients))
 
     return policy_on
 

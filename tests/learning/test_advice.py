@@ -9,17 +9,17 @@ import pytest
 
 import joinwise
 from joinwise.advisor import Source
-from joinwise.advisor.forecast import Forecast, Observation, Signs
+from joinwise.advisor.benefit_model import BenefitModel, Observation, Signs
 from joinwise.advisor.learned import Learned
+from joinwise.advisor.parametric_plans import OpenPlan, ParametricPlans
 from joinwise.advisor.planner import propose
-from joinwise.advisor.routine import OpenPlan, Routine
 from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
 
 SLOW = (
     "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
 )
-ALWAYS = Forecast(native=Signs(1e6, 0, 0, 0, 0, 0))
+ALWAYS = BenefitModel(native=Signs(1e6, 0, 0, 0, 0, 0))
 
 
 def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
@@ -52,7 +52,7 @@ def test_what_the_forecast_does_not_cover_is_left_alone(engine, policy, analyse,
 
 
 def test_a_gain_has_to_clear_the_doubt_and_be_worth_having():
-    forecast = Forecast(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5)
+    forecast = BenefitModel(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5)
     assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0))
     assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0))
     assert "too short" in forecast.objection(Signs(1, 0.0003, 0, 0, 0.001, 0))
@@ -60,9 +60,9 @@ def test_a_gain_has_to_clear_the_doubt_and_be_worth_having():
 
 def test_the_forecast_learns_where_the_engine_does_well():
     signs = [Signs(1, 0.005, 0.005, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
-    assert Forecast().gain(signs[3]) > 50
-    assert Forecast.fitted([Observation(each, Run(0.01, True), 0.01) for each in signs]).gain(signs[3]) < 3
-    assert Forecast.fitted([Observation(each, Run(0.01, False), 0.01) for each in signs]).gain(signs[3]) > 50
+    assert BenefitModel().gain(signs[3]) > 50
+    assert BenefitModel.fitted([Observation(each, Run(0.01, True), 0.01) for each in signs]).gain(signs[3]) < 3
+    assert BenefitModel.fitted([Observation(each, Run(0.01, False), 0.01) for each in signs]).gain(signs[3]) > 50
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_a_routine_serves_other_constants_until_a_view_changes(
         analysis = analyse(engine, sql.format(11))
         proposal, fingerprint = propose(engine, policy, analysis), engine.fingerprint(analysis.dependencies)
         plan = OpenPlan(proposal.rewrite.script, proposal.plan.settings, ())
-        routine = Routine(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
+        routine = ParametricPlans(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
         store = saved(replace(policy, routines={analysis.template.key: routine}), tmp_path)
         for is_current in (True, False):
             (answer,) = joinwise.plan(url, sql.format(2), store)

@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from joinwise.cli import app
 from joinwise.core.errors import UsageError
-from joinwise.experiments import latent, subjoins
+from joinwise.research import latent, subjoins
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 
 import joinwise
 from joinwise import advisor
-from joinwise.advisor.glance import Glance
+from joinwise.advisor.cost_threshold import CostThreshold
 from joinwise.core.plan import Run
 from joinwise.estimators.skimming import Skimmer
 from joinwise.sql.template import template_of
@@ -57,9 +57,9 @@ def test_each_branch_of_a_union_has_its_own_aliases(skimmed):
 def test_only_what_is_surely_short_is_dismissed(skimmed, policy, sql, is_short):
     assert (
         bool(
-            Glance.fitted(policy.prices, planning=0.0004 if policy.dialect == "duckdb" else 0.0015).objection(
-                *skimmed(sql)
-            )
+            CostThreshold.fitted(
+                policy.coefficients, planning=0.0004 if policy.dialect == "duckdb" else 0.0015
+            ).objection(*skimmed(sql))
         )
         is is_short
     )
@@ -73,12 +73,14 @@ def test_a_very_wide_join_is_not_skimmed(skimmed):
 
 
 def test_the_glance_learns_a_slow_server(skimmed, policy):
-    assert Glance.fitted(policy.prices, 0.003).objection(*skimmed(SHORT))
-    assert not Glance.fitted(policy.prices, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(*skimmed(SHORT))
+    assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*skimmed(SHORT))
+    assert not CostThreshold.fitted(policy.coefficients, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(
+        *skimmed(SHORT)
+    )
 
 
 def test_a_short_statement_is_vetted_but_not_analysed(library, policy, saved, tmp_path, monkeypatch):
-    store = saved(replace(policy, glance=Glance.fitted(policy.prices, planning=0.02)), tmp_path)
+    store = saved(replace(policy, glance=CostThreshold.fitted(policy.coefficients, planning=0.02)), tmp_path)
     monkeypatch.delattr(advisor, "Analysis")
     queries = [SHORT, SHORT.replace("a.name", "a.nothing"), SHORT.replace("a.name", "random()")]
     short, wrong, volatile = joinwise.plan(library, queries, store)

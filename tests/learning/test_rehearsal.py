@@ -8,14 +8,15 @@ import pytest
 
 from joinwise.advisor import Source
 from joinwise.advisor.learned import Learned
-from joinwise.advisor.routine import AFRESH, FIRST_PLAN, NATIVE, OpenPlan, Routine, place_of
-from joinwise.core.plan import Dependencies, Plan, Script
+from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE, OpenPlan, ParametricPlans, place_of
+from joinwise.core.dependencies import Dependencies
+from joinwise.core.plan import Plan, Script
 from joinwise.engines import open_engine
+from joinwise.measure.runner import Runner
 from joinwise.sql.template import template_of
 from joinwise.store import Store
 from joinwise.training import rehearsal
-from joinwise.training.experience import Gym
-from joinwise.tuning.stopwatch import Stopwatch
+from joinwise.training.experience import Collector
 from joinwise.tuning.tuner import Tuner
 
 EXPLODING = "SELECT count(*) FROM loan l, review r, book b WHERE l.book_id = b.id AND r.book_id = b.id AND b.id < {}"
@@ -30,11 +31,13 @@ def routine_over(skim, losses, fixed=()):
     order = tuple(step.relation for step in skim.steps(("1",)))
     places = np.array([place_of(skim, (bound,), order) for bound in losses])
     plans = (OpenPlan(Script(("SELECT ", 0)), {}, fixed),)
-    return Routine(Dependencies(), "", plans, np.array([*losses.values()], float), order, places)
+    return ParametricPlans(Dependencies(), "", plans, np.array([*losses.values()], float), order, places)
 
 
 def test_the_way_that_won_on_the_most_similar_constants_is_chosen(skim):
-    routine = Routine.from_json(routine_over(skim, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json())
+    routine = ParametricPlans.from_json(
+        routine_over(skim, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json()
+    )
     assert [routine.way_for(skim, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
 
 
@@ -44,7 +47,10 @@ def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(skim):
 
 
 def test_a_routine_with_one_way_for_all_constants_is_recalled_without_a_skim(engine, policy):
-    template, routine = template_of(EXPLODING.format(1)), Routine(Dependencies(), "", (), np.array([[0.0, 1.0]]))
+    template, routine = (
+        template_of(EXPLODING.format(1)),
+        ParametricPlans(Dependencies(), "", (), np.array([[0.0, 1.0]])),
+    )
     model = Learned(engine, replace(policy, routines={template.key: routine}))
     del model.skim
     assert model.recall(template, template.values()).source is Source.NATIVE
@@ -54,14 +60,14 @@ def test_a_routine_with_one_way_for_all_constants_is_recalled_without_a_skim(eng
 def rehearsed(postgres_library, untrained, analyse, tmp_path, monkeypatch):
     monkeypatch.setattr(rehearsal, "_RACED_PLANS", 2)
     with closing(open_engine(postgres_library)) as engine:
-        stopwatch, store = Stopwatch(engine, monotonic() + 600), Store(tmp_path)
+        runner, store = Runner(engine, monotonic() + 600), Store(tmp_path)
         # A model that is not trusted plans nothing afresh, which leaves the rehearsed plans and the native one.
         policy = replace(untrained(engine), is_trusted=False)
 
         def model_after(*bounds):
             own = analyse(engine, EXPLODING.format(bounds[0]))
             practice = rehearsal.Rehearsal(
-                Gym(stopwatch, store, inf), Tuner(stopwatch, store), Learned(engine, policy), [own]
+                Collector(runner, store, inf), Tuner(runner, store), Learned(engine, policy), [own]
             )
             practice.run([(str(bound),) for bound in bounds[1:]])
             routine = practice.routine()

@@ -9,10 +9,10 @@ import pytest
 import joinwise
 from joinwise.advisor.planner import AgentPlanner, propose
 from joinwise.advisor.policy import Policy
-from joinwise.api.pinfiles import pin_from_toml
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.model.storage import load_model
+from joinwise.pins.files import pin_from_toml
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
 from joinwise.store.usage import served_counts

@@ -16,15 +16,15 @@ from joinwise.core.errors import UsageError
 from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
+from joinwise.measure.runner import Runner
 from joinwise.model.recipe import AGENTS
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
 from joinwise.training import course, networks, rehearsal, repertoire
+from joinwise.training.dataset import Dataset
 from joinwise.training.exam import Mark
-from joinwise.training.experience import Gym
-from joinwise.training.syllabus import Syllabus
+from joinwise.training.experience import Collector
 from joinwise.training.variants import Variants
-from joinwise.tuning.stopwatch import Stopwatch
 
 
 @pytest.fixture(autouse=True)
@@ -78,7 +78,7 @@ def test_an_interrupted_run_keeps_the_model_and_is_resumed(duckdb_library, workl
 def test_the_better_model_stays(
     duckdb_library, workload, tmp_path, monkeypatch, without_networks, previous, is_adopted
 ):
-    def examine(stopwatch, policies, statements):
+    def examine(runner, policies, statements):
         seconds = {name: previous if name == "previous" else 2.0 for name in policies}
         return {name: [Mark("q", True, Run(8.0, True), Run(seconds[name], True), 0.0)] for name in policies}
 
@@ -94,7 +94,7 @@ def test_a_model_that_loses_to_the_engine_does_not_answer(
     duckdb_library, workload, tmp_path, monkeypatch, without_networks
 ):
     lost = [Mark("q", True, Run(1.0, True), Run(2.0, True), 0.0)]
-    monkeypatch.setattr(course, "examine", lambda stopwatch, policies, statements: dict.fromkeys(policies, lost))
+    monkeypatch.setattr(course, "examine", lambda runner, policies, statements: dict.fromkeys(policies, lost))
     joinwise.train(duckdb_library, workload[:4], "1h", tmp_path)
     assert "did not beat" in joinwise.plan(duckdb_library, workload[4], tmp_path)[0].reason
 
@@ -102,7 +102,7 @@ def test_a_model_that_loses_to_the_engine_does_not_answer(
 @pytest.fixture(scope="module")
 def practised(postgres_library, untrained, analyse, workload, tmp_path_factory):
     with closing(open_engine(postgres_library)) as engine:
-        policy, gym = untrained(engine), Gym(Stopwatch(engine, inf), Store(tmp_path_factory.mktemp("gym")), 60)
+        policy, gym = untrained(engine), Collector(Runner(engine, inf), Store(tmp_path_factory.mktemp("gym")), 60)
         for sql in workload[1::2]:
             gym.practise(policy, analyse(engine, sql))
             gym.count(gym.drills[-1], KeyReader(engine))
@@ -127,14 +127,14 @@ def test_the_runs_of_tune_are_taken_up(postgres_library, practised, analyse, wor
     gym, policy = practised
     joinwise.tune(postgres_library, workload[1], "3s", tmp_path)
     raced = {each.plan for each in Store(tmp_path).runs(gym.engine.name)}
-    after_tune = Gym(gym.stopwatch, Store(tmp_path), 60)
+    after_tune = Collector(gym.runner, Store(tmp_path), 60)
     after_tune.practise(policy, analyse(gym.engine, workload[1]))
     assert raced & {proposal.plan.key for proposal, _ in after_tune.drills[0].timed}
 
 
 def test_variants_have_other_constants_parts_and_paths(engine, policy, analyse, workload):
-    analyses, syllabus = [analyse(engine, sql) for sql in workload], Syllabus(Stopwatch(engine, inf))
-    generated = syllabus.generated(Variants(syllabus.stopwatch, policy.synopsis, analyses, 0), analyses)
+    analyses, syllabus = [analyse(engine, sql) for sql in workload], Dataset(Runner(engine, inf))
+    generated = syllabus.generated(Variants(syllabus.runner, policy.synopsis, analyses, 0), analyses)
     variants = [next(generated) for _ in range(30)]
     templates = {each.template.key for each in analyses}
     assert len({each.source.text for each in variants} - {*workload}) == 30

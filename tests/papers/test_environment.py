@@ -9,7 +9,7 @@ from pytest import approx
 from toy_joins import nested_space, random_space, small, trap, tree_of
 
 from joinwise.core.errors import Unsupported
-from joinwise.core.tree import Method, Reduce, joins, nodes
+from joinwise.core.tree import Method, PartialAggregate, joins, nodes
 from joinwise.training.environment import MASKED_REWARD, JoinEnv, Problem
 from joinwise.training.replay import Replay
 
@@ -41,8 +41,8 @@ def test_the_moves_are_the_spaces_and_their_costs_add_up():
         [plan] = env.forest.trees
         assert env.forest.spent == approx(space.total(plan))
         made += nodes(plan.tree)
-    assert any(isinstance(node, Reduce) for node in made)
-    assert {getattr(node, "method", None) for node in made} >= {Method.HASH, Method.PROBE, Method.KEYS}
+    assert any(isinstance(node, PartialAggregate) for node in made)
+    assert {getattr(node, "method", None) for node in made} >= {Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION}
 
 
 def test_a_masked_action_changes_nothing():

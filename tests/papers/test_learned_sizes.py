@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 from toy_joins import graph_of, small, trap, tree_of
 
-from joinwise.core.graph import JoinGraph, Relation, Variable
+from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
 from joinwise.estimators.recorded import RecordedSizes
 from joinwise.model.correction import CorrectedSizes, fit_correction
 from joinwise.model.features import Features, basic_features
@@ -63,7 +63,7 @@ def test_features_of_another_width_are_refused():
 def tagged(tag):
     """A million uses of a thousand tags, of which the filter keeps one."""
     relations = [Relation("u", "uses", 1e6), Relation("t", "tags", 1e3, filtered=True, distinct={0: 1e3})]
-    graph = JoinGraph(relations, [Variable(((0, "tag_id"), (1, "id")))])
+    graph = JoinGraph(relations, [EquivalenceClass(((0, "tag_id"), (1, "id")))])
     return RecordedSizes(graph, {0b01: 1e6, 0b10: 1, 0b11: 1e3}), [[], [f"name = '{tag}'"]]
 
 

@@ -7,10 +7,10 @@ from typer.testing import CliRunner
 
 from joinwise.cli import app
 from joinwise.core.errors import UsageError
-from joinwise.experiments.job import FOLDS, load_job
-from joinwise.experiments.lab import Lab
-from joinwise.experiments.table1 import NAMES, entrant
 from joinwise.model.recipe import AGENTS
+from joinwise.research.job import FOLDS, load_job
+from joinwise.research.lab import Lab
+from joinwise.research.table1 import NAMES, entrant
 
 SOME = ["1a", "1b", "2a", "3a", "4a", "32b"]
 

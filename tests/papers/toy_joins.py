@@ -6,11 +6,11 @@ from math import exp, log
 
 from joinwise.core.bits import members, within
 from joinwise.core.estimator import Estimator
-from joinwise.core.graph import Duplicates, JoinGraph, JoinKind, Lookup, Nest, Relation, Variable
-from joinwise.core.space import PlanSpace, Rules
+from joinwise.core.graph import Duplicates, EquivalenceClass, Hyperedge, JoinGraph, JoinKind, Lookup, Relation
+from joinwise.core.space import Operators, PlanSpace
 from joinwise.core.tree import Join, Method, Scan
 from joinwise.cost.cout import COut
-from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.cost.physical import Coefficients, PhysicalCost
 from joinwise.estimators.recorded import RecordedSizes
 from joinwise.model.recipe import AGENTS
 
@@ -50,20 +50,20 @@ def trap():
 def nested_space():
     """Outer, semi and anti joins, with reductions, indexes and every method."""
     edges = [(0, 1), (1, 2), (2, 3), (0, 4), (4, 5), (1, 6), (0, 7)]
-    variables = [Variable(((a, f"k{n}"), (b, f"k{n}"))) for n, (a, b) in enumerate(edges)]
+    classes = [EquivalenceClass(((a, f"k{n}"), (b, f"k{n}"))) for n, (a, b) in enumerate(edges)]
     relations = []
     for r in range(8):
         keys = [n for n, edge in enumerate(edges) if r in edge]
         lookups = tuple(Lookup(1 << key, 3.0) for key in keys)
         relations.append(Relation(f"r{r}", f"t{r}", 1e4, 1e3, 100.0, lookups=lookups, distinct=dict.fromkeys(keys, 9)))
-    nests = [
-        Nest(JoinKind.LEFT, 0b1100, requires=0b10),
-        Nest(JoinKind.SEMI, 0b110000, requires=0b1),
-        Nest(JoinKind.ANTI, 0b1000000, requires=0b10),
+    hyperedges = [
+        Hyperedge(JoinKind.LEFT, 0b1100, requires=0b10),
+        Hyperedge(JoinKind.SEMI, 0b110000, requires=0b1),
+        Hyperedge(JoinKind.ANTI, 0b1000000, requires=0b10),
     ]
-    graph = JoinGraph(relations, variables, nests=nests, duplicates=Duplicates.IGNORED)
-    rules = Rules((Method.HASH, Method.PROBE, Method.KEYS), reductions=True)
-    return PlanSpace(Independent(graph, 0), PhysicalCost(Prices(1e-5, *[1e-7] * 11)), rules)
+    graph = JoinGraph(relations, classes, hyperedges=hyperedges, duplicates=Duplicates.IGNORED)
+    rules = Operators((Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True)
+    return PlanSpace(Independent(graph, 0), PhysicalCost(Coefficients(1e-5, *[1e-7] * 11)), rules)
 
 
 def tree_of(shape):

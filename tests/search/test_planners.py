@@ -9,10 +9,10 @@ import pytest
 from joinwise.core.bits import is_single
 from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinGraph, JoinKind, Relation
-from joinwise.core.space import PlanSpace, Rules
-from joinwise.core.tree import Method, Reduce, joins
+from joinwise.core.space import Operators, PlanSpace
+from joinwise.core.tree import Method, PartialAggregate, joins
 from joinwise.cost.cout import COut
-from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.cost.physical import Coefficients, PhysicalCost
 from joinwise.engines.duck import TRAITS, Duck
 from joinwise.search import PLANNERS
 from joinwise.search.dynamic import Dynamic, Shape
@@ -42,9 +42,9 @@ def random_graph(seed):
 def nested_graphs():
     engine = Duck(duckdb.connect().execute(schema(0, "duckdb")))
     analyses = (analyse(engine, Generator(seed, "duckdb").query().sql) for seed in range(100))
-    graphs = [block.graph for analysis in analyses for block in analysis.joins if block.graph.nests]
+    graphs = [block.graph for analysis in analyses for block in analysis.joins if block.graph.hyperedges]
     engine.close()
-    assert {nest.kind for graph in graphs for nest in graph.nests} == set(JoinKind)
+    assert {hyperedge.kind for graph in graphs for hyperedge in graph.hyperedges} == set(JoinKind)
     return [graph for graph in graphs if len(graph.relations) <= 7]
 
 
@@ -89,14 +89,14 @@ def test_dynamic_programming_gives_the_best_of_its_shape(shape):
     ids=lambda each: type(each).__name__,
 )
 def test_every_tree_is_legal(nested_graphs, planner):
-    rules = Rules((Method.HASH, Method.KEYS), reductions=True)
+    rules = Operators((Method.HASH, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True)
     for graph in nested_graphs:
-        plans = planner.plan(PlanSpace(RandomSizes(graph), PhysicalCost(Prices(**TRAITS.prices)), rules), 3)
+        plans = planner.plan(PlanSpace(RandomSizes(graph), PhysicalCost(Coefficients(**TRAITS.coefficients)), rules), 3)
         assert plans
         for plan in plans:
             assert plan.tree.relations == graph.everything
             for join in joins(plan.tree):
                 assert graph.join_kind(join.left.relations, join.right.relations) is join.kind
                 for side in (join.left, join.right):
-                    is_reduced, is_required = isinstance(side, Reduce), graph.must_reduce(side.relations)
-                    assert is_required or graph.can_reduce(side.relations) if is_reduced else not is_required
+                    is_reduced, is_required = isinstance(side, PartialAggregate), graph.must_aggregate(side.relations)
+                    assert is_required or graph.can_aggregate(side.relations) if is_reduced else not is_required

@@ -7,8 +7,9 @@ import duckdb
 import pytest
 
 from benchmarks.spark import spark_server
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import Disconnected, Rejected, TimedOut
-from joinwise.core.plan import Dependencies, Plan
+from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import free_port
 

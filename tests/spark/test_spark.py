@@ -6,15 +6,16 @@ import duckdb
 import pytest
 
 import joinwise
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Verdict
-from joinwise.core.plan import Dependencies, Plan
+from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
+from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import vet
 from joinwise.sql.lexer import string_literal
 from joinwise.sql.template import template_of
 from joinwise.tuning.drawing import drawn_sample
-from joinwise.tuning.stopwatch import Stopwatch
 
 pyspark = pytest.importorskip("pyspark.sql", reason="needs joinwise[spark]")
 pytestmark = pytest.mark.skipif(not shutil.which("java"), reason="Spark needs Java")
@@ -92,7 +93,7 @@ def test_tune_pins_a_counting_query_and_skips_what_is_not_safe(database, tmp_pat
 @pytest.mark.slow
 def test_values_are_drawn_for_a_parameter(database):
     template = template_of("SELECT 1 FROM post p JOIN tag t ON t.post = p.id WHERE t.name = :name AND p.topic < :topic")
-    assert drawn_sample(Stopwatch(open_engine(database), inf), template) == ("1", "'tag0'", "3")
+    assert drawn_sample(Runner(open_engine(database), inf), template) == ("1", "'tag0'", "3")
 
 
 @pytest.fixture(scope="module")

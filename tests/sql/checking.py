@@ -1,4 +1,4 @@
-"""Runs a statement and its rewrites, and compares what they give. It shares no code with the product's own referee."""
+"""Runs a statement and its rewrites, and compares what they give. It shares no code with the product's own verifier."""
 
 import random
 from collections import Counter
@@ -10,13 +10,13 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected
 from joinwise.core.graph import JoinGraph, JoinKind
 from joinwise.core.plan import Plan
-from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan
-from joinwise.cost.physical import Prices
+from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan
+from joinwise.cost.physical import Coefficients
 from joinwise.estimators.reading import KeyReader
+from joinwise.optimizer.candidates import Proposer
 from joinwise.sql.analysis import Analysis, Rewrite
 from joinwise.sql.rendering import Choice
 from joinwise.sql.template import template_of
-from joinwise.tuning.candidates import Proposer
 
 TIMEOUT = 20.0
 
@@ -60,8 +60,8 @@ def random_tree(graph: JoinGraph, methods: tuple[Method, ...], rng: random.Rando
     eagerness = rng.choice([0.0, 0.5, 0.5, 1.0])
 
     def form(tree: JoinTree, may_reduce: bool) -> JoinTree:
-        wants = may_reduce and graph.can_reduce(tree.relations) and rng.random() < eagerness
-        return Reduce(tree) if wants or graph.must_reduce(tree.relations) else tree
+        wants = may_reduce and graph.can_aggregate(tree.relations) and rng.random() < eagerness
+        return PartialAggregate(tree) if wants or graph.must_aggregate(tree.relations) else tree
 
     while len(forest) > 1:
         pairs = [(a, b) for a, b in permutations(forest, 2) if graph.join_kind(a.relations, b.relations)]
@@ -70,9 +70,9 @@ def random_tree(graph: JoinGraph, methods: tuple[Method, ...], rng: random.Rando
         kind = graph.join_kind(*sides)
         assert kind
         method = rng.choice(methods)
-        is_probeable = is_single(sides[1]) or any(nest.inside == sides[1] for nest in graph.nests)
+        is_probeable = is_single(sides[1]) or any(hyperedge.inside == sides[1] for hyperedge in graph.hyperedges)
         is_special = kind is not JoinKind.FULL and graph.keys(*sides) and not graph.is_lateral(sides[1])
-        if not is_special or not (is_probeable if method is Method.PROBE else is_single(sides[1])):
+        if not is_special or not (is_probeable if method is Method.LOOKUP else is_single(sides[1])):
             method = Method.ENGINE if graph.is_lateral(sides[1]) else methods[0]
         forest = [tree for tree in forest if tree not in (left, right)]
         is_tested = kind in (JoinKind.SEMI, JoinKind.ANTI)
@@ -81,7 +81,7 @@ def random_tree(graph: JoinGraph, methods: tuple[Method, ...], rng: random.Rando
 
 
 def random_rewrite(engine: Engine, analysis: Analysis, rng: random.Random) -> Rewrite:
-    methods = rng.choice([engine.traits.rules.methods] * 3 + [(Method.ENGINE,)])
+    methods = rng.choice([engine.traits.operators.methods] * 3 + [(Method.ENGINE,)])
 
     def choice(graph: JoinGraph) -> Choice:
         return Choice(random_tree(graph, methods, rng), *(rng.random() < 0.3 for _ in Choice._fields[1:]))
@@ -97,6 +97,6 @@ def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: 
 
 def counted_plans(engine: Engine, analysis: Analysis, count: int) -> Iterator[Plan]:
     """The first that a race would try."""
-    prices = Prices(**engine.traits.prices)
-    proposer = Proposer(engine, analysis, lambda: prices, KeyReader(engine))
+    coefficients = Coefficients(**engine.traits.coefficients)
+    proposer = Proposer(engine, analysis, lambda: coefficients, KeyReader(engine))
     return (candidate.plan(analysis.values) for candidate in islice(proposer, count if analysis.readings else 0))

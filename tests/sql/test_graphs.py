@@ -40,7 +40,7 @@ def test_what_happens_to_duplicates(graph_of, outputs, duplicates):
         ("JOIN (SELECT 1 AS one, t.id FROM team t, city c WHERE c.id = t.id) s ON s.id = k.id", 4, []),
     ],
 )
-def test_which_relations_can_move(graph_of, rest, relations, nests):
+def test_which_relations_can_move(graph_of, rest, relations, hyperedges):
     graph = graph_of(f"SELECT p.id {JOIN} {rest}")
 
-    assert (len(graph.relations), [nest.kind for nest in graph.nests]) == (relations, nests)
+    assert (len(graph.relations), [hyperedge.kind for hyperedge in graph.hyperedges]) == (relations, hyperedges)

@@ -5,9 +5,9 @@ from math import inf
 import pytest
 
 from joinwise.core.plan import Plan
-from joinwise.tuning.digests import Digest
-from joinwise.tuning.referee import Referee, Ruling
-from joinwise.tuning.stopwatch import Stopwatch
+from joinwise.measure.digests import Digest
+from joinwise.measure.runner import Runner
+from joinwise.measure.verifier import Ruling, Verifier
 from tests.sql.checking import analyse
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
@@ -77,8 +77,8 @@ def test_digests_of_other_answers_differ(ours, theirs, options):
 )
 def test_rulings(engines, dialect, original, rewrite, ruling):
     engine = engines[dialect]
-    referee = Referee(Stopwatch(engine, inf), analyse(engine, original))
-    found = referee.digest()
+    verifier = Verifier(Runner(engine, inf), analyse(engine, original))
+    found = verifier.digest()
     engine.run(Plan(rewrite), 10, found.add)
 
-    assert referee.rule(Plan(rewrite), found, seconds=1, allowance=10) is ruling
+    assert verifier.rule(Plan(rewrite), found, seconds=1, allowance=10) is ruling

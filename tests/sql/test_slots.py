@@ -2,7 +2,7 @@
 
 import pytest
 
-from joinwise.core.tree import Join, Reduce, Scan
+from joinwise.core.tree import Join, PartialAggregate, Scan
 from joinwise.sql.rendering import Choice
 from tests.sql.checking import analyse
 
@@ -30,7 +30,7 @@ def test_constants_that_shape_a_rewrite_are_fixed(engines, sql, expected):
 
 def test_a_shared_subjoin_fixes_the_constants_that_make_its_two_uses_equal(engines):
     sql = "SELECT count(*) FROM task a JOIN task b ON b.id = a.id WHERE a.hours > 2 AND b.hours > {}"
-    tree = Join(Reduce(Scan(0)), Reduce(Scan(1)), 0b11)
+    tree = Join(PartialAggregate(Scan(0)), PartialAggregate(Scan(1)), 0b11)
 
     for other, expected in (("2", ["2", "2"]), ("3", [])):
         analysis = analyse(engines["postgresql"], sql.format(other))

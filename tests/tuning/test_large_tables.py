@@ -2,10 +2,10 @@ import pytest
 
 from joinwise.engines import open_engine
 from joinwise.estimators import counting, reading
+from joinwise.optimizer.cardinalities import Sizing
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
 from joinwise.sql.template import template_of
-from joinwise.tuning.sizing import Sizing
 
 
 @pytest.mark.parametrize("key", ["n % 5000", "'key ' || n % 5000"])

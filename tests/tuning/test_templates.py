@@ -5,10 +5,10 @@ from joinwise.core.outcome import Verdict
 from joinwise.core.plan import Plan, Script
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
+from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
 from joinwise.tuning.drawing import draw_values
-from joinwise.tuning.stopwatch import Stopwatch
 
 # Tenant 1 has nearly every user. Its name is as rare as any other, so only a join shows that it is huge.
 TENANTS = """
@@ -34,7 +34,7 @@ def tenants(new_postgres_database):
 
 def test_the_huge_tenant_is_among_the_values_drawn(tenants):
     engine, template = open_engine(tenants), template_of(VISITS.format("'tenant-7'"))
-    drawn = draw_values(Stopwatch(engine, float("inf")), Analysis(engine, template, template.values()))
+    drawn = draw_values(Runner(engine, float("inf")), Analysis(engine, template, template.values()))
     assert "'tenant-1'" in drawn[0]
     assert len(drawn[0]) > 1
     assert drawn[1] == ["99", "0"]
@@ -42,7 +42,7 @@ def test_the_huge_tenant_is_among_the_values_drawn(tenants):
 
 def test_values_are_drawn_for_a_slot_that_a_driver_has_cast(tenants):
     engine, template = open_engine(tenants), template_of(VISITS.format("'tenant-7'::text") + "::int8")
-    drawn = draw_values(Stopwatch(engine, float("inf")), Analysis(engine, template, template.values()))
+    drawn = draw_values(Runner(engine, float("inf")), Analysis(engine, template, template.values()))
     assert ("'tenant-1'" in drawn[0], drawn[1]) == (True, ["99", "0"])
 
 

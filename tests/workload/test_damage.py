@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 from benchmarks.fuzz import damaged, read, samples
-from joinwise.api.pinfiles import pin_from_toml
+from joinwise.pins.files import pin_from_toml
 from joinwise.workload import read_workload
 
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 
 from joinwise.advisor import Advice, Source
+from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE
 from joinwise.advisor.planner import propose
 from joinwise.advisor.policy import Policy
-from joinwise.advisor.routine import AFRESH, FIRST_PLAN, NATIVE
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.estimators.skimming import Skimmer

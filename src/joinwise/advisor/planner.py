@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from joinwise.advisor.forecast import Signs, signs_of
+from joinwise.advisor.benefit_model import Signs, signs_of
 from joinwise.advisor.policy import Chooser, Policy, Sizes
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
@@ -58,7 +58,7 @@ def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner
     for block in analysis.joins:
         scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
         sizes = _sizes(engine, policy, scans, spaces)
-        spaces[block] = PlanSpace(sizes, PhysicalCost(policy.prices), engine.traits.rules)
+        spaces[block] = PlanSpace(sizes, PhysicalCost(policy.coefficients), engine.traits.operators)
         plans[block] = planner.plan(spaces[block])[0]
     return Proposal(engine, analysis, spaces, plans)
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from joinwise.advisor.forecast import Forecast, Signs
-from joinwise.advisor.glance import Glance, Work
-from joinwise.advisor.routine import Routine
-from joinwise.cost.physical import Prices
+from joinwise.advisor.benefit_model import BenefitModel, Signs
+from joinwise.advisor.cost_threshold import CostThreshold, Work
+from joinwise.advisor.parametric_plans import ParametricPlans
+from joinwise.cost.physical import Coefficients
 from joinwise.estimators.sketches import Synopsis
 from joinwise.model.model import Model as Agent
 from joinwise.model.storage import load_model, save_model
@@ -31,14 +31,14 @@ class Chooser(StrEnum):
 class Policy:
     dialect: str
     synopsis: Synopsis
-    prices: Prices
-    forecast: Forecast = field(default_factory=Forecast)
+    coefficients: Coefficients
+    forecast: BenefitModel = field(default_factory=BenefitModel)
     agent: Agent | None = None
     sizes: Sizes = Sizes.SKETCHED
     chooser: Chooser = Chooser.SEARCH
     is_trusted: bool = True  # its plans beat the engine's on the workload, and did not lose on held-out templates
-    glance: Glance = field(default_factory=Glance)
-    routines: Mapping[str, Routine] = field(default_factory=dict)  # by template
+    glance: CostThreshold = field(default_factory=CostThreshold)
+    routines: Mapping[str, ParametricPlans] = field(default_factory=dict)  # by template
 
     def save(self, files: ModelFiles) -> None:
         """The synopsis is saved apart, as soon as it is read."""
@@ -50,7 +50,7 @@ class Policy:
         """For a policy whose agent is in the store already."""
         description = {
             "dialect": self.dialect,
-            "prices": self.prices._asdict(),
+            "prices": self.coefficients._asdict(),
             "forecast": [self.forecast.native, self.forecast.ours, self.forecast.doubt],
             "glance": self.glance,
             "has_agent": self.agent is not None,
@@ -69,12 +69,12 @@ class Policy:
         return cls(
             fields["dialect"],
             load_synopsis(files.synopsis) if synopsis is None else synopsis,
-            Prices(**fields["prices"]),
-            Forecast(Signs(*native), Signs(*ours), doubt),
+            Coefficients(**fields["prices"]),
+            BenefitModel(Signs(*native), Signs(*ours), doubt),
             load_model(files.agent) if fields["has_agent"] else None,
             Sizes(fields["sizes"]),
             Chooser(fields["chooser"]),
             fields["is_trusted"],
-            Glance(Work(*seconds), planning),
-            {template: Routine.from_json(routine) for template, routine in fields["routines"].items()},
+            CostThreshold(Work(*seconds), planning),
+            {template: ParametricPlans.from_json(routine) for template, routine in fields["routines"].items()},
         )

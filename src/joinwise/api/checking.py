@@ -13,14 +13,14 @@ from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Run
 from joinwise.engines import open_engine
+from joinwise.measure.ab_test import ab_test
+from joinwise.measure.runner import BudgetSpent, Runner
+from joinwise.measure.verifier import Ruling, Verifier
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.lexer import code
 from joinwise.sql.safety import check_harmless
 from joinwise.sql.template import template_of
 from joinwise.store import DEFAULT_STORE
-from joinwise.tuning.duel import duel
-from joinwise.tuning.referee import Referee, Ruling
-from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
 
 
 class Health(StrEnum):
@@ -76,7 +76,7 @@ def check(
             # One may take more than an even share. A share too short for any pin would leave them all unchecked.
             left = deadline - monotonic()
             share = min(left, max(3 * left / (len(turns) - position + 2), _seconds_needed(twins[0])))
-            result = _checkup(Stopwatch(engine, monotonic() + share), twins[0], adopt)
+            result = _checkup(Runner(engine, monotonic() + share), twins[0], adopt)
             for pin in twins:
                 checkup = replace(result, pin=_as_checked(pin, twins[0], result.pin))
                 # Someone may have disabled or removed it while it was being timed.
@@ -91,7 +91,7 @@ def _turns(pins: Sequence[Pin]) -> list[list[Pin]]:
     """The quickest first. A pin and its twin for other values run the same plan, so they share a turn."""
     twins: dict[object, list[Pin]] = {}
     for pin in sorted(pins, key=_seconds_needed):
-        twins.setdefault((pin.original, pin.values, pin.plan().key, pin.fingerprint, pin.status), []).append(pin)
+        twins.setdefault((pin.original, pin.values, pin.plan().key, repr(pin.fingerprint), pin.status), []).append(pin)
     return list(twins.values())
 
 
@@ -105,12 +105,12 @@ def _as_checked(pin: Pin, before: Pin, after: Pin) -> Pin:
     return replace(pin, **{name: value for name, value in vars(after).items() if value != getattr(before, name)})
 
 
-def _checkup(stopwatch: Stopwatch, pin: Pin, adopt: bool) -> Checkup:
+def _checkup(runner: Runner, pin: Pin, adopt: bool) -> Checkup:
     is_own = False
     try:
-        stopwatch.check()
-        is_own = pin.fingerprint == stopwatch.engine.fingerprint(pin.dependencies)
-        checkup = _tried(stopwatch, pin, not is_own) if is_own or adopt else Checkup(pin, Health.STALE, _STALE)
+        runner.check()
+        is_own = pin.fingerprint == runner.engine.fingerprint(pin.dependencies)
+        checkup = _tried(runner, pin, not is_own) if is_own or adopt else Checkup(pin, Health.STALE, _STALE)
     except (Rejected, Unsupported) as error:
         checkup = Checkup(pin, Health.BROKEN, str(error))
     except (BudgetSpent, TimedOut):
@@ -123,13 +123,13 @@ def _checkup(stopwatch: Stopwatch, pin: Pin, adopt: bool) -> Checkup:
     return replace(checkup, pin=replace(pin, status=status, fingerprint=fingerprint))
 
 
-def _tried(stopwatch: Stopwatch, pin: Pin, is_stale: bool) -> Checkup:
-    engine, template = stopwatch.engine, template_of(pin.original.fill(pin.values))
+def _tried(runner: Runner, pin: Pin, is_stale: bool) -> Checkup:
+    engine, template = runner.engine, template_of(pin.original.fill(pin.values))
     analysis = Analysis(engine, template, template.values())
     check_harmless(code(pin.plan().sql), engine)  # it may have come from a file
     if not analysis.has_same_columns(pin.plan().sql):
         return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
-    checkup = _timed(Referee(stopwatch, analysis), pin, is_stale)
+    checkup = _timed(Verifier(runner, analysis), pin, is_stale)
     if checkup.health is not Health.ADOPTED:
         return checkup
     needs = analysis.dependencies
@@ -138,21 +138,21 @@ def _tried(stopwatch: Stopwatch, pin: Pin, is_stale: bool) -> Checkup:
     return replace(checkup, pin=adopted)
 
 
-def _timed(referee: Referee, pin: Pin, is_stale: bool) -> Checkup:
-    stopwatch, plan = referee.stopwatch, pin.plan()
-    rows, limit = referee.digest(), 10 * pin.seconds + 1
+def _timed(verifier: Verifier, pin: Pin, is_stale: bool) -> Checkup:
+    runner, plan = verifier.runner, pin.plan()
+    rows, limit = verifier.digest(), 10 * pin.seconds + 1
     # The data may have grown, so the pin gets longer until it finishes or the native plan does.
-    while not (run := stopwatch.run(plan, limit, rows.add)).finished and not referee.run_native(limit / 4).finished:
-        rows, limit = referee.digest(), 4 * limit
+    while not (run := runner.run(plan, limit, rows.add)).finished and not verifier.run_native(limit / 4).finished:
+        rows, limit = verifier.digest(), 4 * limit
     if not run.finished:
-        return Checkup(pin, Health.SLOWER, "it takes over four times as long as the native plan", referee.native)
-    result = duel(stopwatch, referee.original, plan, run.seconds)
+        return Checkup(pin, Health.SLOWER, "it takes over four times as long as the native plan", verifier.native)
+    result = ab_test(runner, verifier.original, plan, run.seconds)
     if not result.is_won:
         return Checkup(pin, Health.SLOWER, "it no longer beats the native plan beyond noise", result.native)
-    ruling = referee.rule(plan, rows, run.seconds, stopwatch.remaining / 5)
+    ruling = verifier.rule(plan, rows, run.seconds, runner.remaining / 5)
     if ruling is Ruling.DIFFERENT:
         return Checkup(pin, Health.DIFFERENT, "its rows are not the original's")
-    native = result.native if result.native.finished else max(result.native, referee.native or result.native)
+    native = result.native if result.native.finished else max(result.native, verifier.native or result.native)
     timed = replace(pin, seconds=result.seconds, native_seconds=native.seconds, native_finished=native.finished)
     reason = "it wins, with the same rows" if ruling is Ruling.EQUAL else "it wins; its rows could not be compared"
     if is_stale:

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from joinwise.api.exports import EXPORTS
-from joinwise.api.pinfiles import pin_as_toml, pin_from_toml
+from joinwise.core.dependencies import fingerprint_from_json
 from joinwise.core.errors import JoinwiseError, Unsupported, UsageError
 from joinwise.core.pin import Pin, Status
+from joinwise.pins.exports import EXPORTS
+from joinwise.pins.files import pin_as_toml, pin_from_toml
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.usage import served_counts
 
@@ -18,7 +19,7 @@ log = logging.getLogger("joinwise")
 _FORMATS = {"toml": pin_as_toml, **EXPORTS}
 _SHORTEST_ID = 4
 # The fingerprint of a pin that gave other rows. No database has it, so no change of status can get the pin served.
-REFUTED = "refuted"
+REFUTED = fingerprint_from_json("refuted")
 
 
 class Pins:

@@ -102,7 +102,7 @@ def _values(template: Template, statement: Statement) -> tuple[str, ...]:
 
 
 def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
-    from joinwise.tuning.candidates import unraced  # brings in NumPy, which serving a pin does not need
+    from joinwise.optimizer.candidates import unraced  # brings in NumPy, which serving a pin does not need
 
     try:
         template = query_template(statement.text, engine.dialect)

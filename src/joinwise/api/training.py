@@ -9,11 +9,11 @@ from time import monotonic
 from joinwise.api.inputs import Queries, seconds_in, statements_in
 from joinwise.core.errors import UsageError
 from joinwise.engines import open_engine
+from joinwise.measure.runner import Runner
 from joinwise.model.recipe import AGENTS
 from joinwise.store import DEFAULT_STORE, Store
-from joinwise.training.course import Course, Progress, Report
+from joinwise.training.pipeline import Pipeline, Progress, Report
 from joinwise.tuning.replicas import servers_of
-from joinwise.tuning.stopwatch import Stopwatch
 
 log = logging.getLogger("joinwise")
 
@@ -38,8 +38,8 @@ def train(
     if agent not in AGENTS:
         raise UsageError(f"there is no agent {agent}; choose from {', '.join(AGENTS)}")
     with closing(open_engine(database)) as engine:
-        stopwatch, servers = Stopwatch(engine, deadline, load), servers_of(database, replicas)
+        runner, servers = Runner(engine, deadline, load), servers_of(database, replicas)
         statements = statements_in(queries, engine, log.warning)
         kept = Store(store)
         kept.prepare()
-        return Course(stopwatch, kept, AGENTS[agent], seed, progress).run(statements, servers)
+        return Pipeline(runner, kept, AGENTS[agent], seed, progress).run(statements, servers)

@@ -13,12 +13,12 @@ from joinwise.core.outcome import Outcome
 from joinwise.core.space import Planner
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
+from joinwise.measure.runner import Runner
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
 from joinwise.tuning.replicas import Shift, servers_of
 from joinwise.tuning.schedule import Progress, Schedule
 from joinwise.tuning.sharing import tune_on_all
-from joinwise.tuning.stopwatch import Stopwatch
 from joinwise.tuning.tuner import Tuner
 
 log = logging.getLogger("joinwise")
@@ -40,12 +40,12 @@ def tune(
     """
     deadline = monotonic() + seconds_in(budget)
     with closing(open_engine(database)) as engine:
-        stopwatch, servers = Stopwatch(engine, deadline, load), servers_of(database, replicas)
+        runner, servers = Runner(engine, deadline, load), servers_of(database, replicas)
         statements = statements_in(queries, engine, log.warning)
         Store(store).prepare()
         if replicas:
             return tune_on_all(partial(_tune_on, store, load), servers, statements, deadline, progress)
-        shift = _shift(stopwatch, store, statements, progress)
+        shift = _shift(runner, store, statements, progress)
     while shift.lost and shift.lost.is_passing:
         shift = _tune_on(store, load, str(database), statements, deadline, progress)
     if shift.lost:
@@ -63,15 +63,15 @@ def _tune_on(
 ) -> Shift[list[Outcome]]:
     try:
         with closing(open_engine(server)) as engine:
-            return _shift(Stopwatch(engine, deadline, load), store, statements, progress)
+            return _shift(Runner(engine, deadline, load), store, statements, progress)
     except Disconnected as error:
         return Shift([], error)
 
 
 def _shift(
-    stopwatch: Stopwatch, store: str | Path, statements: Sequence[Statement], progress: Progress
+    runner: Runner, store: str | Path, statements: Sequence[Statement], progress: Progress
 ) -> Shift[list[Outcome]]:
-    schedule = Schedule(Tuner(stopwatch, Store(store), _agent_in(store)), statements, progress)
+    schedule = Schedule(Tuner(runner, Store(store), _agent_in(store)), statements, progress)
     try:
         schedule.run()
     except Disconnected as error:

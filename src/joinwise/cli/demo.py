@@ -25,8 +25,8 @@ def demo(
     ] = None,
 ) -> None:
     """Make up a small skewed database, train on it, tune it, and show the gain."""
-    from joinwise.api.demo import demo as run
     from joinwise.cli import display
+    from joinwise.demo import demo as run
     from joinwise.report import write_report
 
     def say(message: str) -> None:

@@ -11,8 +11,8 @@ import typer
 from joinwise.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from joinwise.experiments.lab import Lab
-    from joinwise.experiments.results import Result
+    from joinwise.research.lab import Lab
+    from joinwise.research.results import Result
 
 
 _NAMES = (
@@ -50,12 +50,12 @@ def reproduce(
     ),
 ) -> None:
     """Run one of the papers' experiments. Run it again to resume."""
-    from joinwise.api.agents import load_agents
-    from joinwise.experiments.catalogue import EXPERIMENTS, LIVE_EXPERIMENTS
-    from joinwise.experiments.job import load_job
-    from joinwise.experiments.lab import Lab
-    from joinwise.experiments.site import open_site
-    from joinwise.experiments.table1 import table1
+    from joinwise.research.agents import load_agents
+    from joinwise.research.catalogue import EXPERIMENTS, LIVE_EXPERIMENTS
+    from joinwise.research.job import load_job
+    from joinwise.research.lab import Lab
+    from joinwise.research.site import open_site
+    from joinwise.research.table1 import table1
 
     if name not in EXPERIMENTS | LIVE_EXPERIMENTS:
         raise UsageError(f"there is no experiment {name}; choose from {', '.join(EXPERIMENTS | LIVE_EXPERIMENTS)}")
@@ -82,8 +82,8 @@ def reproduce(
 
 
 def _planners(chosen: list[str], added: list[str]) -> list[str]:
-    from joinwise.experiments.table1 import NAMES
     from joinwise.model.recipe import AGENTS
+    from joinwise.research.table1 import NAMES
 
     known = dict.fromkeys([*NAMES, *AGENTS])
     if unknown := [each for each in chosen if each not in known]:
@@ -93,8 +93,8 @@ def _planners(chosen: list[str], added: list[str]) -> list[str]:
 
 def _print_trees(lab: "Lab", planners: list[str], seed: int) -> None:
     from joinwise.core.tree import outline
-    from joinwise.experiments.table1 import cross_validate, entrant
     from joinwise.model.recipe import AGENTS
+    from joinwise.research.table1 import cross_validate, entrant
 
     for each in planners:
         for query, training, tree in cross_validate(lab, entrant(each), seed):

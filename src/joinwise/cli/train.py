@@ -12,7 +12,7 @@ from joinwise.cli.options import AsJson, Budget, Database, Load, Queries, Replic
 from joinwise.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
-    from joinwise.training.course import Report
+    from joinwise.training.pipeline import Report
 
 
 def train(

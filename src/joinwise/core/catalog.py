@@ -43,6 +43,22 @@ class Index(NamedTuple):
     primary: bool = False
 
 
+class ConstraintKind(Enum):
+    UNIQUE = "unique"  # of the rows in which none of the columns is NULL, by the equality of their own types
+    NOT_NULL = "not null"
+    FOREIGN_KEY = "foreign key"
+
+
+class Constraint(NamedTuple):
+    """One that holds for every row that a query can see, at every moment. No other is listed."""
+
+    kind: ConstraintKind
+    columns: tuple[str, ...]
+    text: str  # the same wherever the same constraint holds, whatever it is called there
+    parent: str = ""  # of a foreign key, as a `Table.name`
+    parent_columns: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Table:
     name: str  # with its schema
@@ -53,6 +69,10 @@ class Table:
     transparent: bool = False  # a view whose definition gives this role the same rows as the view does
     changed_rows: float = 0.0  # since its statistics were gathered
     policies: tuple[str, ...] = ()  # the conditions of its row security
+    constraints: tuple[Constraint, ...] = ()
+    has_children: bool = False  # by inheritance, so that its keys do not cover all its rows
+    can_be_sampled: bool = True  # with TABLESAMPLE
+    approximate_columns: tuple[str, ...] = ()  # an index on them may leave rows out of a sort by distance
 
     @property
     def is_view(self) -> bool:
@@ -66,6 +86,7 @@ class Function(NamedTuple):
     aggregate: bool = False
     returns_set: bool = False
     bodies: tuple[str, ...] = ()  # of a macro, which can read views
+    caches_plans: bool = False  # of queries inside it, for the rest of the session and whatever the settings become
 
 
 class Estimate(NamedTuple):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from joinwise.core.catalog import Catalog, Family
-from joinwise.core.plan import Dependencies, Plan
-from joinwise.core.space import Rules
+from joinwise.core.dependencies import Dependencies, Fingerprint
+from joinwise.core.plan import Plan
+from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Operator:
 
 
 class Traits(NamedTuple):
-    rules: Rules  # every move that is worth making on this engine
-    prices: Mapping[str, float]  # the physical cost model's, until runs on this server correct them
+    operators: Operators  # every move that is worth making on this engine
+    coefficients: Mapping[str, float]  # the physical cost model's, until runs on this server correct them
     alternatives: tuple[Settings, ...]  # the few settings that matter, for a query as written
     detours: tuple[Settings, ...] = ()  # under which a query whose native plan never ends may give its rows
     tweaks: tuple[Settings, ...] = ()  # settings that may speed up a plan whose joins are already decided
@@ -93,8 +94,12 @@ class Engine(Catalog, Protocol):
         """The columns c0, c1... of a query, which are all bigints and never NULL."""
         ...
 
-    def fingerprint(self, dependencies: Dependencies) -> str:
+    def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
         """Changes whenever a name comes to mean something else."""
+        ...
+
+    def indexes_used(self, plan: Plan) -> tuple[str, ...]:
+        """Those of the engine's plan for it, each by its definition and not its name."""
         ...
 
     def close(self) -> None: ...

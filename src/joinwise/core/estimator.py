@@ -29,19 +29,19 @@ class Estimator(Protocol):
         """The size of a sub-join once it is grouped by the variables still needed."""
         return min(self.rows(relations), prod(self.values(v, relations) for v in members(self.graph.kept(relations))))
 
-    def values(self, variable: int, relations: int) -> float:
+    def values(self, eq_class: int, relations: int) -> float:
         """An upper bound on a variable's distinct values in a sub-join."""
         return min(
-            min(self.graph.relations[holder].distinct.get(variable, float("inf")), self.rows(1 << holder))
-            for holder in members(self.graph.holders[variable] & relations)
+            min(self.graph.relations[holder].distinct.get(eq_class, float("inf")), self.rows(1 << holder))
+            for holder in members(self.graph.holders[eq_class] & relations)
         )
 
     def matches(self, left: int, right: int) -> Matches:
         rows = self.rows(left | right)
         on_left, on_right = (self.groups(side) / max(self.rows(side), 1e-9) for side in (left, right))
-        if self.graph.must_reduce(left):
+        if self.graph.must_aggregate(left):
             on_left = 1.0
-        if self.graph.must_reduce(right):
+        if self.graph.must_aggregate(right):
             on_right = 1.0
         floor = self.groups(left | right)
         return Matches(rows, *(max(floor, rows * share) for share in (on_left, on_right, on_left * on_right)))
@@ -53,5 +53,5 @@ class Estimator(Protocol):
     def passed(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float]:
         """The distinct keys that `left` has for a lookup, and the rows that it reads for an average one."""
         source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
-        keys = prod(self.values(source[variable], left) for variable in members(lookup.variables))
+        keys = prod(self.values(source[eq_class], left) for eq_class in members(lookup.classes))
         return min(keys, self.groups(left)), self.fetched(left, relation, lookup)

@@ -29,7 +29,7 @@ class Duplicates(Enum):
 class Lookup:
     """A way to fetch a relation's rows by key, through a prefix of an index."""
 
-    variables: int
+    classes: int
     rows: float  # read for an average key, before the relation's filters
     share: float = 1.0  # of a key's rows that constants in the prefix leave to be read
     scatter: float = 1.0  # 0 when a key's rows lie together or the index covers the query, 1 when they lie anywhere
@@ -49,7 +49,7 @@ class Relation:
 
 
 @dataclass(frozen=True, slots=True)
-class Variable:
+class EquivalenceClass:
     """A column, or several that inner equalities make interchangeable."""
 
     columns: tuple[tuple[int, str], ...]  # relation and column name
@@ -67,10 +67,10 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Predicate:
-    """A condition across relations, other than an equality that a `Variable` stands for."""
+    """A condition across relations, other than an equality that a `EquivalenceClass` stands for."""
 
     needs: int  # it runs at the first join that holds all of these
-    variables: int
+    classes: int
     comparison: Comparison | None = None
     arms: tuple[int, ...] = ()  # for an OR: it holds if all the boolean variables of one arm do
     matching: bool = False  # part of the ON of an outer, semi or anti join
@@ -78,7 +78,7 @@ class Predicate:
 
 
 @dataclass(frozen=True, slots=True)
-class Nest:
+class Hyperedge:
     """Relations that are joined among themselves before they meet any other.
 
     A nest that `requires` relations is the right side of a join of its `kind`, whose left side holds them. A SEMI nest
@@ -95,28 +95,32 @@ class JoinGraph:
     def __init__(
         self,
         relations: Sequence[Relation],
-        variables: Sequence[Variable] = (),
+        classes: Sequence[EquivalenceClass] = (),
         predicates: Sequence[Predicate] = (),
-        nests: Sequence[Nest] = (),
+        hyperedges: Sequence[Hyperedge] = (),
         duplicates: Duplicates = Duplicates.KEPT,
         aggregated: int = 0,
     ) -> None:
         self.relations = tuple(relations)
-        self.variables = tuple(variables)
+        self.classes = tuple(classes)
         self.predicates = tuple(predicates)
-        self.nests = tuple(nests)
+        self.hyperedges = tuple(hyperedges)
         self.duplicates = duplicates
         self.aggregated = aggregated  # relations that hold the argument of an aggregate which reductions compute
         self.everything = (1 << len(relations)) - 1
-        self.holders = tuple(bits_of(relation for relation, _ in variable.columns) for variable in variables)
+        self.holders = tuple(bits_of(relation for relation, _ in eq_class.columns) for eq_class in classes)
         self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
-        self._ungroupable = bits_of(v for v, variable in enumerate(variables) if not variable.groupable)
-        self._outputs = bits_of(v for v, variable in enumerate(variables) if variable.output)
-        self._existential = [nest.inside for nest in nests if nest.kind in (JoinKind.SEMI, JoinKind.ANTI)]
-        self._tied = {nest.inside for nest in nests if nest.kind is JoinKind.SEMI and not nest.requires}
-        self._lateral = {nest.inside for nest in nests if nest.lateral}
+        self._ungroupable = bits_of(v for v, eq_class in enumerate(classes) if not eq_class.groupable)
+        self._outputs = bits_of(v for v, eq_class in enumerate(classes) if eq_class.output)
+        self._existential = [
+            hyperedge.inside for hyperedge in hyperedges if hyperedge.kind in (JoinKind.SEMI, JoinKind.ANTI)
+        ]
+        self._tied = {
+            hyperedge.inside for hyperedge in hyperedges if hyperedge.kind is JoinKind.SEMI and not hyperedge.requires
+        }
+        self._lateral = {hyperedge.inside for hyperedge in hyperedges if hyperedge.lateral}
         self.neighbours = cache(self._neighbours)
-        self.variables_of = cache(self._variables_of)
+        self.classes_of = cache(self._classes_of)
         self.kept = cache(self._kept)
         self.keys = cache(self._keys)
         self.width = cache(self._width)
@@ -124,7 +128,7 @@ class JoinGraph:
     @classmethod
     def from_edges(cls, relations: Sequence[Relation], edges: Iterable[tuple[int, int]]) -> "JoinGraph":
         """A graph of inner joins of which only the shape is known."""
-        return cls(relations, [Variable(((a, f"key{n}"), (b, f"key{n}"))) for n, (a, b) in enumerate(edges)])
+        return cls(relations, [EquivalenceClass(((a, f"key{n}"), (b, f"key{n}"))) for n, (a, b) in enumerate(edges)])
 
     @property
     def indexes(self) -> range:
@@ -138,18 +142,18 @@ class JoinGraph:
         if left & right or not self.neighbours(left) & right:
             return None
         kind, both = JoinKind.INNER, left | right
-        for nest in self.nests:
-            if not both & nest.inside or within(both, nest.inside):
+        for hyperedge in self.hyperedges:
+            if not both & hyperedge.inside or within(both, hyperedge.inside):
                 continue
-            if right == nest.inside:
-                if not within(nest.requires, left):
+            if right == hyperedge.inside:
+                if not within(hyperedge.requires, left):
                     return None
-                if nest.requires and nest.kind is not JoinKind.INNER:
-                    kind = nest.kind
-            elif left == nest.inside:
-                if nest.requires:
+                if hyperedge.requires and hyperedge.kind is not JoinKind.INNER:
+                    kind = hyperedge.kind
+            elif left == hyperedge.inside:
+                if hyperedge.requires:
                     return None
-            elif not within(nest.inside, left) and not within(nest.inside, right):
+            elif not within(hyperedge.inside, left) and not within(hyperedge.inside, right):
                 return None
         return kind
 
@@ -170,7 +174,7 @@ class JoinGraph:
 
     def _keys(self, left: int, right: int) -> list[tuple[int, int]]:
         """The pairs of a left and a right variable that this join equates."""
-        on_left, on_right = self.variables_of(left), self.variables_of(right)
+        on_left, on_right = self.classes_of(left), self.classes_of(right)
         keys = [(shared, shared) for shared in members(on_left & on_right)]
         is_inner = self.join_kind(left, right) is JoinKind.INNER
         for index in self.predicates_at(left, right):
@@ -185,21 +189,21 @@ class JoinGraph:
 
     def joining(self, relations: int) -> int:
         """The variables of a sub-join that the joins above it read."""
-        pending = union(p.variables for p in self.predicates if not within(p.needs, relations))
-        own = self.variables_of(relations)
+        pending = union(p.classes for p in self.predicates if not within(p.needs, relations))
+        own = self.classes_of(relations)
         return own & pending | bits_of(index for index in members(own) if not within(self.holders[index], relations))
 
     def duplicates_in(self, relations: int) -> Duplicates:
         return Duplicates.IGNORED if any(within(relations, inside) for inside in self._existential) else self.duplicates
 
-    def can_reduce(self, relations: int) -> bool:
+    def can_aggregate(self, relations: int) -> bool:
         return (
             self.duplicates_in(relations) is not Duplicates.KEPT
             and not self.kept(relations) & self._ungroupable
             and not self.is_lateral(relations)
         )
 
-    def must_reduce(self, relations: int) -> bool:
+    def must_aggregate(self, relations: int) -> bool:
         return relations in self._tied
 
     def is_lateral(self, relations: int) -> bool:
@@ -210,17 +214,17 @@ class JoinGraph:
         return (
             self.duplicates_in(part) is Duplicates.IGNORED
             and not part & self.aggregated
-            and within(self.kept(part | rest), self.variables_of(rest))
+            and within(self.kept(part | rest), self.classes_of(rest))
         )
 
     def gives_only_keys(self, left: int, right: int) -> bool:
         """Whether the join is no more than a filter on `right` by one variable's values in `left`."""
         return (
             self.only_filters(left, right)
-            and (self.variables_of(left) & self.variables_of(right)).bit_count() == 1
+            and (self.classes_of(left) & self.classes_of(right)).bit_count() == 1
             and not self.predicates_at(left, right)
             and self.join_kind(left, right) is JoinKind.INNER
-            and not self.must_reduce(right)
+            and not self.must_aggregate(right)
         )
 
     def components(self, relations: int, adjacent: Sequence[int] | None = None) -> list[int]:
@@ -251,11 +255,15 @@ class JoinGraph:
         for predicate in self.predicates:
             if predicate.comparison and predicate.comparison.operator == "=" and not predicate.late:
                 connect(predicate.needs, predicate.needs)
-        for nest in self.nests:
-            connect(nest.inside, nest.requires)
-        for scope in sorted({nest.inside for nest in self.nests} | {self.everything}, key=int.bit_count):
-            inner = [nest for nest in self.nests if nest.inside != scope and within(nest.inside, scope)]
-            attached = union(nest.inside for nest in inner if nest.requires)
+        for hyperedge in self.hyperedges:
+            connect(hyperedge.inside, hyperedge.requires)
+        for scope in sorted({hyperedge.inside for hyperedge in self.hyperedges} | {self.everything}, key=int.bit_count):
+            inner = [
+                hyperedge
+                for hyperedge in self.hyperedges
+                if hyperedge.inside != scope and within(hyperedge.inside, scope)
+            ]
+            attached = union(hyperedge.inside for hyperedge in inner if hyperedge.requires)
             pieces = self.components(scope & ~attached, adjacent)
             for predicate in self.predicates:
                 if sum(bool(predicate.needs & piece) for piece in pieces) > 1 and not predicate.late:
@@ -267,12 +275,12 @@ class JoinGraph:
     def _neighbours(self, relations: int) -> int:
         return union(self.adjacent[index] for index in members(relations)) & ~relations
 
-    def _width(self, variables: int) -> float:
-        return sum(self.variables[index].width for index in members(variables))
+    def _width(self, classes: int) -> float:
+        return sum(self.classes[index].width for index in members(classes))
 
-    def _variables_of(self, relations: int) -> int:
+    def _classes_of(self, relations: int) -> int:
         return union(self._held[index] for index in members(relations))
 
     def _kept(self, relations: int) -> int:
         """The variables of a sub-join that something above it still reads."""
-        return self.joining(relations) | self._outputs & self.variables_of(relations)
+        return self.joining(relations) | self._outputs & self.classes_of(relations)

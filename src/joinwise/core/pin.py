@@ -6,8 +6,9 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any
 
+from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_from_json
 from joinwise.core.hints import Hints
-from joinwise.core.plan import Dependencies, Plan, Script, digest
+from joinwise.core.plan import Plan, Script, digest
 
 _SPELLING = re.compile(r"::\w+|ARRAY|(?<=\d)T(?=\d)|(?<=[+-]\d\d):00|[][{}()' ]")
 _BOOLEANS = {"TRUE": "t", "FALSE": "f"}
@@ -32,7 +33,7 @@ class Pin:
     script: Script
     settings: Mapping[str, str]
     dependencies: Dependencies
-    fingerprint: str
+    fingerprint: Fingerprint
     native_seconds: float
     native_finished: bool  # if not, the native plan takes longer than `native_seconds`
     seconds: float
@@ -40,6 +41,7 @@ class Pin:
     hints: Hints = Hints()  # noqa: RUF009
     database: str = field(default="", compare=False)  # a digest of the name of the one that it was tuned on
     is_apart: bool = False  # another database, with other definitions, had pinned the same case first
+    drawn: tuple[int, ...] = ()  # slots whose values came from the data, and so never leave the store
 
     @property
     def id(self) -> str:
@@ -70,6 +72,8 @@ class Pin:
             **{name: tuple(fields[name]) for name in ("values", "fixed", "free")},
             **{name: Script(tuple(fields[name])) for name in ("original", "script")},
             "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
+            "fingerprint": fingerprint_from_json(fields["fingerprint"]),
+            "drawn": tuple(fields.get("drawn", ())),
             "status": Status(fields["status"]),
             "hints": Hints.from_json(fields.get("hints", Hints())),
         }

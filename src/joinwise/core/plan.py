@@ -34,12 +34,5 @@ class Run(NamedTuple):
     finished: bool  # if not, it was stopped, and `seconds` is a lower bound
 
 
-class Dependencies(NamedTuple):
-    """The names whose meaning a rewrite relies on."""
-
-    tables: tuple[str, ...] = ()  # as SQL
-    functions: tuple[str, ...] = ()
-
-
 def digest(*parts: object) -> str:
     return blake2b(repr(parts).encode(errors="surrogatepass"), digest_size=8).hexdigest()

@@ -8,10 +8,10 @@ from typing import NamedTuple, Protocol
 from joinwise.core.bits import bits_of, first, is_single, members, within
 from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinKind, Lookup
-from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, unreduced
+from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan, unaggregated
 
 # A reduction that keeps more than this share of its rows is not offered.
-_WORTH_REDUCING = 0.9
+_WORTH_AGGREGATING = 0.9
 
 
 class Subplan(NamedTuple):
@@ -31,14 +31,14 @@ class Move(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
+class Operators:
     """Which moves a space offers, beyond the order."""
 
     methods: tuple[Method, ...] = (Method.ENGINE,)  # the first must suit any join
-    reductions: bool = False
+    partial_aggregation: bool = False
 
 
-ORDER_ONLY = Rules()
+ORDER_ONLY = Operators()
 
 
 class CostModel(Protocol):
@@ -46,7 +46,7 @@ class CostModel(Protocol):
 
     def scan(self, space: "PlanSpace", relation: int) -> float: ...
 
-    def reduce(self, space: "PlanSpace", child: Subplan, groups: float) -> float: ...
+    def aggregate(self, space: "PlanSpace", child: Subplan, groups: float) -> float: ...
 
     def join(self, space: "PlanSpace", move: Move, rows: float) -> float: ...
 
@@ -62,11 +62,11 @@ class Planner(Protocol):
 
 
 class PlanSpace:
-    def __init__(self, estimator: Estimator, cost_model: CostModel, rules: Rules = ORDER_ONLY) -> None:
+    def __init__(self, estimator: Estimator, cost_model: CostModel, operators: Operators = ORDER_ONLY) -> None:
         self.graph = estimator.graph
         self.estimator = estimator
         self.cost_model = cost_model
-        self.rules = rules
+        self.operators = operators
         self.keys = cache(self._keys)
         self.lookups = cache(self._lookups)
         self._chain = cache(self._probe_chain)
@@ -78,9 +78,11 @@ class PlanSpace:
     def leaves(self) -> list[Subplan]:
         return [self.scan(relation) for relation in self.graph.indexes]
 
-    def reduce(self, plan: Subplan) -> Subplan:
+    def aggregate(self, plan: Subplan) -> Subplan:
         groups = min(plan.rows, self.estimator.groups(plan.relations))
-        return Subplan(Reduce(plan.tree), plan.relations, groups, self.cost_model.reduce(self, plan, groups))
+        return Subplan(
+            PartialAggregate(plan.tree), plan.relations, groups, self.cost_model.aggregate(self, plan, groups)
+        )
 
     def moves(self, left: Subplan, right: Subplan) -> Iterator[Move]:
         """Every legal way to join two subplans, with `left` on the left."""
@@ -91,7 +93,7 @@ class PlanSpace:
         for method in self.methods(left.relations, right.relations, kind):
             for left_form in self._forms(left):
                 for right_form in rights:
-                    if method is Method.PROBE and not is_single(right.relations):
+                    if method is Method.LOOKUP and not is_single(right.relations):
                         right_form = self._as_probed(left.relations, right_form)
                     yield Move(left_form, right_form, kind, method)
 
@@ -112,34 +114,39 @@ class PlanSpace:
         """Cost a tree that was found in another space, or in none."""
         if isinstance(tree, Scan):
             return self.scan(tree.relation)
-        if isinstance(tree, Reduce):
-            return self.reduce(self.price(tree.child))
+        if isinstance(tree, PartialAggregate):
+            return self.aggregate(self.price(tree.child))
         return self.apply(Move(self.price(tree.left), self.price(tree.right), tree.kind, tree.method))
 
     def _forms(self, plan: Subplan) -> list[Subplan]:
-        if self.graph.must_reduce(plan.relations):
-            return [self.reduce(plan)]
+        if self.graph.must_aggregate(plan.relations):
+            return [self.aggregate(plan)]
         if (
-            self.rules.reductions
-            and self.graph.can_reduce(plan.relations)
-            and self.estimator.groups(plan.relations) < _WORTH_REDUCING * plan.rows
+            self.operators.partial_aggregation
+            and self.graph.can_aggregate(plan.relations)
+            and self.estimator.groups(plan.relations) < _WORTH_AGGREGATING * plan.rows
         ):
-            return [plan, self.reduce(plan)]
+            return [plan, self.aggregate(plan)]
         return [plan]
 
     def methods(self, left: int, right: int, kind: JoinKind) -> list[Method]:
         if self.graph.is_lateral(right):
             return [Method.ENGINE]
-        general, *special = self.rules.methods
+        general, *special = self.operators.methods
         methods = [general]
-        if Method.PROBE in special and kind is not JoinKind.FULL and self._chain(left, right):
-            methods.append(Method.PROBE)
-        if Method.KEYS in special and kind is not JoinKind.FULL and is_single(right) and self.graph.keys(left, right):
+        if Method.LOOKUP in special and kind is not JoinKind.FULL and self._chain(left, right):
+            methods.append(Method.LOOKUP)
+        if (
+            Method.SEMI_JOIN_REDUCTION in special
+            and kind is not JoinKind.FULL
+            and is_single(right)
+            and self.graph.keys(left, right)
+        ):
             # Where there are indexes, keys that drive none become a semi-join, which the engine runs after the others.
-            indexed = (is_single(each.variables) and not each.effort for _, each in self.lookups(left, right))
+            indexed = (is_single(each.classes) and not each.effort for _, each in self.lookups(left, right))
             is_subquery = not self.graph.relations[first(right)].table  # it takes the keys inside
-            if Method.PROBE not in special or is_subquery or any(indexed):
-                methods.append(Method.KEYS)
+            if Method.LOOKUP not in special or is_subquery or any(indexed):
+                methods.append(Method.SEMI_JOIN_REDUCTION)
         return methods
 
     def _keys(self, left: int, right: int) -> int:
@@ -153,12 +160,12 @@ class PlanSpace:
             (relation, lookup)
             for relation in members(right)
             for lookup in self.graph.relations[relation].lookups
-            if within(lookup.variables, bound)
+            if within(lookup.classes, bound)
         ]
 
     def _probe_chain(self, left: int, right: int) -> JoinTree | None:
         """`right` as lookups that start from a row of `left`. Only a relation or a whole nest is probed."""
-        if not is_single(right) and all(nest.inside != right for nest in self.graph.nests):
+        if not is_single(right) and all(hyperedge.inside != right for hyperedge in self.graph.hyperedges):
             return None
         entries = self.lookups(left, right)
         if not entries:
@@ -170,29 +177,29 @@ class PlanSpace:
                 1 << relation
                 for relation in members(right & ~done)
                 if self.graph.join_kind(done, 1 << relation) is JoinKind.INNER
-                and not self.graph.must_reduce(done)
-                and not self.graph.must_reduce(1 << relation)
+                and not self.graph.must_aggregate(done)
+                and not self.graph.must_aggregate(1 << relation)
                 and self.lookups(done, 1 << relation)
             ]
             if not steps:
                 return None
             step = min(steps, key=lambda step: self.estimator.rows(done | step))
-            chain = Join(chain, Scan(first(step)), done | step, JoinKind.INNER, Method.PROBE)
+            chain = Join(chain, Scan(first(step)), done | step, JoinKind.INNER, Method.LOOKUP)
         return chain
 
     def _as_probed(self, left: int, right: Subplan) -> Subplan:
         chain = self._chain(left, right.relations)
         assert chain is not None
-        if right.tree is unreduced(right.tree):
+        if right.tree is unaggregated(right.tree):
             return right._replace(tree=chain, rows=self.estimator.rows(right.relations))
-        return right._replace(tree=Reduce(chain))
+        return right._replace(tree=PartialAggregate(chain))
 
     def _rows_of(self, left: Subplan, right: Subplan) -> float:
         """The rows of a join whose inputs lie anywhere between their full and their reduced size."""
-        if not self.rules.reductions and not self.graph.nests:
+        if not self.operators.partial_aggregation and not self.graph.hyperedges:
             return self.estimator.rows(left.relations | right.relations)
         matches = self.estimator.matches(left.relations, right.relations)
-        a, b = self._unreduced_share(left), self._unreduced_share(right)
+        a, b = self._unaggregated_fraction(left), self._unaggregated_fraction(right)
         return (
             a * b * matches.neither
             + (1 - a) * b * matches.left
@@ -200,6 +207,6 @@ class PlanSpace:
             + (1 - a) * (1 - b) * matches.both
         )
 
-    def _unreduced_share(self, plan: Subplan) -> float:
+    def _unaggregated_fraction(self, plan: Subplan) -> float:
         rows, groups = self.estimator.rows(plan.relations), self.estimator.groups(plan.relations)
         return min(1.0, max(0.0, (plan.rows - groups) / (rows - groups))) if rows > groups else 1.0

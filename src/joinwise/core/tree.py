@@ -11,8 +11,8 @@ from joinwise.core.graph import JoinGraph, JoinKind
 class Method(Enum):
     ENGINE = "engine"  # the engine picks the operator
     HASH = "hash"  # build on the right, stream the left
-    PROBE = "probe"  # look the right side up once for each left row
-    KEYS = "keys"  # read only the right rows whose key is among the left side's, then join
+    LOOKUP = "probe"  # look the right side up once for each left row
+    SEMI_JOIN_REDUCTION = "keys"  # read only the right rows whose key is among the left side's, then join
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +34,7 @@ class Join:
 
 
 @dataclass(frozen=True, slots=True)
-class Reduce:
+class PartialAggregate:
     """Group a sub-join by the variables still needed."""
 
     child: "JoinTree"
@@ -44,7 +44,7 @@ class Reduce:
         return self.child.relations
 
 
-JoinTree: TypeAlias = Scan | Join | Reduce
+JoinTree: TypeAlias = Scan | Join | PartialAggregate
 Outline: TypeAlias = "str | list[Outline]"
 
 
@@ -53,7 +53,7 @@ def nodes(tree: JoinTree) -> Iterator[JoinTree]:
     if isinstance(tree, Join):
         yield from nodes(tree.left)
         yield from nodes(tree.right)
-    elif isinstance(tree, Reduce):
+    elif isinstance(tree, PartialAggregate):
         yield from nodes(tree.child)
     yield tree
 
@@ -62,13 +62,13 @@ def joins(tree: JoinTree) -> list[Join]:
     return [node for node in nodes(tree) if isinstance(node, Join)]
 
 
-def unreduced(tree: JoinTree) -> Scan | Join:
-    return unreduced(tree.child) if isinstance(tree, Reduce) else tree
+def unaggregated(tree: JoinTree) -> Scan | Join:
+    return unaggregated(tree.child) if isinstance(tree, PartialAggregate) else tree
 
 
 def outline(tree: JoinTree, graph: JoinGraph) -> Outline:
     """The order alone, as nested pairs of aliases."""
-    node = unreduced(tree)
+    node = unaggregated(tree)
     if isinstance(node, Scan):
         return graph.relations[node.relation].alias
     return [outline(node.left, graph), outline(node.right, graph)]
@@ -77,7 +77,7 @@ def outline(tree: JoinTree, graph: JoinGraph) -> Outline:
 def tree_as_json(tree: JoinTree) -> Any:
     if isinstance(tree, Scan):
         return tree.relation
-    if isinstance(tree, Reduce):
+    if isinstance(tree, PartialAggregate):
         return [tree_as_json(tree.child)]
     return [tree_as_json(tree.left), tree_as_json(tree.right), tree.kind.value, tree.method.value]
 
@@ -86,6 +86,6 @@ def tree_from_json(value: Any) -> JoinTree:
     if isinstance(value, int):
         return Scan(value)
     if len(value) == 1:
-        return Reduce(tree_from_json(value[0]))
+        return PartialAggregate(tree_from_json(value[0]))
     left, right = map(tree_from_json, value[:2])
     return Join(left, right, left.relations | right.relations, JoinKind(value[2]), Method(value[3]))

@@ -7,7 +7,7 @@ class COut:
     def scan(self, space: PlanSpace, relation: int) -> float:
         return 0.0
 
-    def reduce(self, space: PlanSpace, child: Subplan, groups: float) -> float:
+    def aggregate(self, space: PlanSpace, child: Subplan, groups: float) -> float:
         return child.cost
 
     def join(self, space: PlanSpace, move: Move, rows: float) -> float:

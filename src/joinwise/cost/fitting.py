@@ -7,31 +7,31 @@ import numpy as np
 
 from joinwise.core.space import PlanSpace
 from joinwise.core.tree import JoinTree
-from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.cost.physical import Coefficients, PhysicalCost
 
 # How many runs' worth of evidence the starting prices count for.
 _PRIOR_WEIGHT = 2.0
 # A run that is further off than this factor has a cause that no price explains, and counts for less.
 _OUTLIER = np.log(1.5)
 
-_Prices = TypeVar("_Prices", bound=NamedTuple)
+_Coefficients = TypeVar("_Coefficients", bound=NamedTuple)
 
 
-def work_of(space: PlanSpace, tree: JoinTree, prices: Prices) -> list[float]:
+def work_of(space: PlanSpace, tree: JoinTree, coefficients: Coefficients) -> list[float]:
     """How much of each kind of work a plan does: the slope of its cost in each price."""
 
-    def cost(at: Prices) -> float:
-        priced = PlanSpace(space.estimator, PhysicalCost(at), space.rules)
+    def cost(at: Coefficients) -> float:
+        priced = PlanSpace(space.estimator, PhysicalCost(at), space.operators)
         return priced.total(priced.price(tree))
 
-    base, nudges = cost(prices), [1e-3 * price or 1e-15 for price in prices]
+    base, nudges = cost(coefficients), [1e-3 * price or 1e-15 for price in coefficients]
     return [
-        max(0.0, (cost(prices._replace(**{name: price + nudge})) - base) / nudge)
-        for name, price, nudge in zip(prices._fields, prices, nudges, strict=True)
+        max(0.0, (cost(coefficients._replace(**{name: price + nudge})) - base) / nudge)
+        for name, price, nudge in zip(coefficients._fields, coefficients, nudges, strict=True)
     ]
 
 
-def fit_prices(prior: _Prices, runs: Sequence[tuple[Sequence[float], float]]) -> _Prices:
+def fit_coefficients(prior: _Coefficients, runs: Sequence[tuple[Sequence[float], float]]) -> _Coefficients:
     """Least squares on the logarithm of each run's seconds, by Gauss-Newton steps on the logarithm of each price."""
     if not runs:
         return prior

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from joinwise.core.bits import first, is_single
 from joinwise.core.graph import JoinKind, Lookup
 from joinwise.core.space import Move, PlanSpace, Subplan
-from joinwise.core.tree import Method, Reduce, Scan, joins
+from joinwise.core.tree import Method, PartialAggregate, Scan, joins
 
 _SCAN_SHARE_OF_SUBQUERY = 0.5
 
 
-class Prices(NamedTuple):
+class Coefficients(NamedTuple):
     """Seconds for one unit of each kind of work. A plan's cost is linear in them, so they can be fitted to runs."""
 
     step: float  # planning and starting one operator
@@ -28,23 +28,23 @@ class Prices(NamedTuple):
 
 
 class PhysicalCost:
-    def __init__(self, prices: Prices) -> None:
-        self.prices = prices
+    def __init__(self, coefficients: Coefficients) -> None:
+        self.coefficients = coefficients
 
     def scan(self, space: PlanSpace, relation: int) -> float:
-        return self.prices.step + self.prices.effort * space.graph.relations[relation].effort
+        return self.coefficients.step + self.coefficients.effort * space.graph.relations[relation].effort
 
-    def reduce(self, space: PlanSpace, child: Subplan, groups: float) -> float:
+    def aggregate(self, space: PlanSpace, child: Subplan, groups: float) -> float:
         return child.cost + self._grouping(space, child.relations, child.rows, groups)
 
     def deliver(self, space: PlanSpace, plan: Subplan) -> float:
-        return plan.cost + self.prices.deliver * plan.rows
+        return plan.cost + self.coefficients.deliver * plan.rows
 
     def join(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
-        if move.method is Method.PROBE:
+        if move.method is Method.LOOKUP:
             work = self._probe(space, move, rows)
-        elif move.method is Method.KEYS:
+        elif move.method is Method.SEMI_JOIN_REDUCTION:
             work = self._keys(space, move, rows)
         elif space.graph.is_lateral(right.relations):
             work = right.cost * left.rows
@@ -54,16 +54,16 @@ class PhysicalCost:
             can_probe = isinstance(right.tree, Scan) and space.lookups(left.relations, right.relations)
             if move.method is Method.ENGINE and can_probe:
                 work = min(work, self._probe(space, move, rows))
-        return left.cost + work + self.prices.emit * rows
+        return left.cost + work + self.coefficients.emit * rows
 
     def _hash(self, space: PlanSpace, move: Move, right_rows: float) -> float:
         left_rows = move.left.rows
         keys = space.keys(move.left.relations, move.right.relations)
         if not keys:
-            return self.prices.stream * left_rows * right_rows
+            return self.coefficients.stream * left_rows * right_rows
         if move.kind is not JoinKind.INNER and left_rows < right_rows:
             left_rows, right_rows = right_rows, left_rows  # engines mirror these joins to build on the smaller side
-        return _heft(space, keys) * (self.prices.build * right_rows + self.prices.stream * left_rows)
+        return _heft(space, keys) * (self.coefficients.build * right_rows + self.coefficients.stream * left_rows)
 
     def _probe(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
@@ -71,41 +71,47 @@ class PhysicalCost:
         found = self._found(space, move) / max(space.estimator.groups(left.relations), 1e-9)
         each = 0.0
         if move.kind in (JoinKind.SEMI, JoinKind.ANTI) or (
-            isinstance(right.tree, Reduce) and space.graph.only_filters(right.relations, left.relations)
+            isinstance(right.tree, PartialAggregate) and space.graph.only_filters(right.relations, left.relations)
         ):
             # The probe stops at its first match.
             hits = min(1.0, rows / max(left.rows, 1e-9)) if move.kind is not JoinKind.ANTI else 0.0
             fetched = max(hits, fetched * (1 - hits) + fetched * hits * hits / max(found, hits, 1e-9))
-        elif isinstance(right.tree, Reduce):
-            each = self.prices.regroup + self.prices.fold * found + self.prices.emit * rows / max(left.rows, 1e-9)
+        elif isinstance(right.tree, PartialAggregate):
+            each = (
+                self.coefficients.regroup
+                + self.coefficients.fold * found
+                + self.coefficients.emit * rows / max(left.rows, 1e-9)
+            )
         further = len(joins(right.tree))
-        each += self._lookup(space, lookup, fetched) + fetched * further * (self.prices.descent + self.prices.scatter)
-        return self.prices.step * (1 + further) + left.rows * each
+        each += self._lookup(space, lookup, fetched) + fetched * further * (
+            self.coefficients.descent + self.coefficients.scatter
+        )
+        return self.coefficients.step * (1 + further) + left.rows * each
 
     def _keys(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
         relation, estimator = first(right.relations), space.estimator
         keys, found = estimator.groups(left.relations), min(self._found(space, move), estimator.rows(right.relations))
-        work = 2 * self.prices.step + self.prices.fold * left.rows
-        if by_one := [each for _, each in space.lookups(left.relations, right.relations) if is_single(each.variables)]:
+        work = 2 * self.coefficients.step + self.coefficients.fold * left.rows
+        if by_one := [each for _, each in space.lookups(left.relations, right.relations) if is_single(each.classes)]:
             lookup = min(by_one, key=lambda each: each.rows)
             keys, fetched = estimator.passed(left.relations, relation, lookup)
-            if lookup.variables != space.keys(left.relations, right.relations):
+            if lookup.classes != space.keys(left.relations, right.relations):
                 found = max(
                     found, keys * fetched * estimator.rows(right.relations) / space.graph.relations[relation].rows
                 )
             # Sorted keys visit the index and the table in order.
-            work += keys * (self._lookup(space, lookup, fetched) - 0.5 * self.prices.descent)
+            work += keys * (self._lookup(space, lookup, fetched) - 0.5 * self.coefficients.descent)
         else:
             # A subquery is filtered inside, before it does the rest of its work.
             share = 1.0 if space.graph.relations[relation].table else _SCAN_SHARE_OF_SUBQUERY
-            work += share * self.scan(space, relation) + self.prices.build * keys
-            work += self.prices.stream * estimator.rows(right.relations)
-        if isinstance(right.tree, Reduce):
+            work += share * self.scan(space, relation) + self.coefficients.build * keys
+            work += self.coefficients.stream * estimator.rows(right.relations)
+        if isinstance(right.tree, PartialAggregate):
             work += self._grouping(space, right.relations, found, min(found, right.rows, rows))
         if space.graph.gives_only_keys(left.relations, right.relations):
             return work
-        return work + self.prices.build * left.rows + self._hash(space, move, min(found, right.rows))
+        return work + self.coefficients.build * left.rows + self._hash(space, move, min(found, right.rows))
 
     def _found(self, space: PlanSpace, move: Move) -> float:
         """The right rows that match the left side's groups."""
@@ -116,15 +122,15 @@ class PhysicalCost:
         return lookup, space.estimator.fetched(left, relation, lookup)
 
     def _lookup(self, space: PlanSpace, lookup: Lookup, fetched: float) -> float:
-        prices = self.prices
-        finding = prices.descent * _heft(space, lookup.variables) + prices.effort * lookup.effort
-        return finding + fetched * (prices.fetch + prices.scatter * lookup.scatter)
+        coefficients = self.coefficients
+        finding = coefficients.descent * _heft(space, lookup.classes) + coefficients.effort * lookup.effort
+        return finding + fetched * (coefficients.fetch + coefficients.scatter * lookup.scatter)
 
     def _grouping(self, space: PlanSpace, relations: int, rows: float, groups: float) -> float:
         heft = _heft(space, space.graph.kept(relations))
-        return self.prices.step + heft * (self.prices.fold * rows + self.prices.group * groups)
+        return self.coefficients.step + heft * (self.coefficients.fold * rows + self.coefficients.group * groups)
 
 
-def _heft(space: PlanSpace, variables: int) -> float:
+def _heft(space: PlanSpace, classes: int) -> float:
     """The work on a row with this key, against one whose key is an integer. Part of it does not depend on the key."""
-    return 0.6 + 0.4 * space.graph.width(variables)
+    return 0.6 + 0.4 * space.graph.width(classes)

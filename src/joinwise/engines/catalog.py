@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from joinwise.core.catalog import Column, Estimate, Function, Table
+from joinwise.core.plan import Plan
 
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
 _Entry = TypeVar("_Entry")
@@ -34,6 +35,9 @@ class CachedCatalog(ABC):
 
     def estimate(self, sql: str) -> Estimate:
         return self._estimated(sql)
+
+    def indexes_used(self, plan: Plan) -> tuple[str, ...]:
+        return ()
 
     def forget(self) -> None:
         CachedCatalog.__init__(self)

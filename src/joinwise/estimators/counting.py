@@ -12,9 +12,9 @@ import numpy as np
 from joinwise.core.bits import first, is_single, members
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, JoinKind, Lookup, Predicate
+from joinwise.estimators.frequencies import FrequencyTable, Keys, Side
 from joinwise.estimators.pairing import SAMPLE_ROWS, Joined, join
 from joinwise.estimators.reading import MAX_ROWS, MAX_SLICE_ROWS, KeyReader, Readable
-from joinwise.estimators.tally import Keys, Side, Tally
 from joinwise.sql.scans import Scans
 
 _TALLIES_KEPT = 200
@@ -59,19 +59,19 @@ class Counter(Estimator):
         return self.sizes[relations]
 
     def _tally(self, relations: int) -> Side:
-        variables = list(members(self.graph.kept(relations)))
+        classes = list(members(self.graph.kept(relations)))
         if is_single(relations):
-            side = self.reader.read(self._readable(first(relations), tuple(variables), True))
+            side = self.reader.read(self._readable(first(relations), tuple(classes), True))
         else:
             left, right = self._split(relations)
             sides = self._inputs(left, right)
             joined, (a, b) = self._join(left, right, sides), (side.tally for side in sides)
             weights = joined.left_weights * joined.right_weights * joined.stride
-            tally = Tally.of(
-                [joined.columns[variable] for variable in variables], weights, joined.stride * a.scale * b.scale
+            tally = FrequencyTable.of(
+                [joined.columns[eq_class] for eq_class in classes], weights, joined.stride * a.scale * b.scale
             )
             tally.is_exact &= a.is_exact and b.is_exact
-            side = Side(tally, variables)
+            side = Side(tally, classes)
         # A sample that misses every match has not shown that there is none.
         floor = 0.0 if side.tally.is_exact else 1.0
         self.sizes.setdefault(relations, (max(floor, side.tally.rows), max(floor, side.tally.groups)))
@@ -100,19 +100,19 @@ class Counter(Estimator):
         a, b = self._side(left), self._side(right)
         kind = self.graph.join_kind(left, right)
         if is_single(right) and not b.tally.is_exact and kind is not JoinKind.FULL:
-            b = self._slice(left, a, first(right), b.variables, filtered=True) or b
+            b = self._slice(left, a, first(right), b.classes, filtered=True) or b
         elif is_single(left) and not a.tally.is_exact and kind is JoinKind.INNER:
-            a = self._slice(right, b, first(left), a.variables, filtered=True) or a
-        return _once_each(a) if self.graph.must_reduce(left) else a, _once_each(b) if self.graph.must_reduce(
+            a = self._slice(right, b, first(left), a.classes, filtered=True) or a
+        return _once_each(a) if self.graph.must_aggregate(left) else a, _once_each(b) if self.graph.must_aggregate(
             right
         ) else b
 
-    def _slice(self, other: int, side: Side, relation: int, variables: list[int], filtered: bool) -> Side | None:
+    def _slice(self, other: int, side: Side, relation: int, classes: list[int], filtered: bool) -> Side | None:
         """All the rows of a large relation that can match a sub-join, if an index or a fast scan finds them."""
         graph, facts = self.graph, self.graph.relations[relation]
         for theirs, own in graph.keys(other, 1 << relation):
-            is_reachable = any(each.variables == 1 << own for each in facts.lookups) or not self._has_indexes
-            if is_reachable and own in variables and len(side.tally.weights) <= MAX_SLICE_ROWS:
+            is_reachable = any(each.classes == 1 << own for each in facts.lookups) or not self._has_indexes
+            if is_reachable and own in classes and len(side.tally.weights) <= MAX_SLICE_ROWS:
                 keys = side.keys([theirs]).values
                 if (
                     len(keys) <= _MAX_SLICE_KEYS
@@ -121,7 +121,7 @@ class Counter(Estimator):
                     holders = (each for each in members(graph.holders[own] & other))
                     holder = min(holders, key=lambda each: graph.relations[each].rows, default=None)
                     is_small = holder is not None and graph.relations[holder].rows <= MAX_ROWS
-                    readable = self._readable(relation, tuple(variables), filtered)
+                    readable = self._readable(relation, tuple(classes), filtered)
                     return self.reader.slice(readable, own, keys, holder if is_small else None)
         return None
 
@@ -167,15 +167,15 @@ class Counter(Estimator):
     def _count_lookups(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float, float]:
         """The rows read for an average group of `left`; its distinct keys; and the rows read for an average key."""
         source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
-        variables, side = list(members(lookup.variables)), self._side(left)
-        if not source.keys() >= {*variables}:  # the relation lies inside a nest
+        classes, side = list(members(lookup.classes)), self._side(left)
+        if not source.keys() >= {*classes}:  # the relation lies inside a nest
             return lookup.rows, side.tally.groups, lookup.rows
-        ours = side.keys([source[each] for each in variables])
-        keys = len(ours.values) * (side.tally.scale if len(variables) == len(side.variables) else 1)
-        table = self._unfiltered(left, relation, variables) if lookup.rows > 1 and not lookup.effort else None
+        ours = side.keys([source[each] for each in classes])
+        keys = len(ours.values) * (side.tally.scale if len(classes) == len(side.classes) else 1)
+        table = self._unfiltered(left, relation, classes) if lookup.rows > 1 and not lookup.effort else None
         if not table:
             return lookup.rows, keys, lookup.rows
-        theirs = table.keys(variables)
+        theirs = table.keys(classes)
         i, j = ours.overlap(theirs)
         read = lookup.share * theirs.weights[j]
         return (
@@ -184,11 +184,11 @@ class Counter(Estimator):
             read.sum() / max(1, len(ours.values)),
         )
 
-    def _unfiltered(self, left: int, relation: int, variables: list[int]) -> Side | None:
+    def _unfiltered(self, left: int, relation: int, classes: list[int]) -> Side | None:
         facts, own = self.graph.relations[relation], self._side(1 << relation)
         if facts.rows > MAX_ROWS:
-            return self._slice(left, self._side(left), relation, variables if facts.filtered else own.variables, False)
-        return self.reader.read(self._readable(relation, tuple(variables), False)) if facts.filtered else own
+            return self._slice(left, self._side(left), relation, classes if facts.filtered else own.classes, False)
+        return self.reader.read(self._readable(relation, tuple(classes), False)) if facts.filtered else own
 
     def _join(self, left: int, right: int, sides: tuple[Side, Side]) -> Joined:
         kind = self.graph.join_kind(left, right)

@@ -6,7 +6,7 @@ from math import prod
 from joinwise.core.bits import members, union, within
 from joinwise.core.catalog import Catalog
 from joinwise.core.estimator import Estimator
-from joinwise.core.graph import JoinGraph, JoinKind, Nest, Predicate
+from joinwise.core.graph import Hyperedge, JoinGraph, JoinKind, Predicate
 from joinwise.sql.scans import Scans
 
 # The share of rows that passes a condition about which nothing is known.
@@ -31,27 +31,35 @@ class TextbookEstimates(Estimator):
         return self.graph.relations[relation].estimate
 
     def _estimate(self, relations: int) -> float:
-        nests = [
-            nest
-            for nest in self.graph.nests
-            if nest.kind is not JoinKind.INNER and nest.inside != relations and within(nest.inside, relations)
+        hyperedges = [
+            hyperedge
+            for hyperedge in self.graph.hyperedges
+            if hyperedge.kind is not JoinKind.INNER
+            and hyperedge.inside != relations
+            and within(hyperedge.inside, relations)
         ]
-        required = union(nest.requires for nest in nests if nest.kind is not JoinKind.FULL)
-        outermost = [n for n in nests if not any(n.inside != m.inside and within(n.inside, m.inside) for m in nests)]
+        required = union(hyperedge.requires for hyperedge in hyperedges if hyperedge.kind is not JoinKind.FULL)
+        outermost = [
+            n for n in hyperedges if not any(n.inside != m.inside and within(n.inside, m.inside) for m in hyperedges)
+        ]
         if not outermost:
             return self._as_inner(relations)
-        last = next((nest for nest in reversed(outermost) if not nest.inside & required), outermost[-1])
+        last = next((hyperedge for hyperedge in reversed(outermost) if not hyperedge.inside & required), outermost[-1])
         return self._attach(relations & ~last.inside, last)
 
-    def _attach(self, left: int, nest: Nest) -> float:
-        if not left or any(nest.inside == left for nest in self.graph.nests if nest.kind is JoinKind.SEMI):
-            return self._as_inner(left | nest.inside)
+    def _attach(self, left: int, hyperedge: Hyperedge) -> float:
+        if not left or any(
+            hyperedge.inside == left for hyperedge in self.graph.hyperedges if hyperedge.kind is JoinKind.SEMI
+        ):
+            return self._as_inner(left | hyperedge.inside)
         rows = self.rows(left)
-        each = self._as_inner(left | nest.inside, floor=0.0) / max(self._as_inner(left, floor=0.0), 1e-300)
-        if nest.kind is JoinKind.SEMI:
+        each = self._as_inner(left | hyperedge.inside, floor=0.0) / max(self._as_inner(left, floor=0.0), 1e-300)
+        if hyperedge.kind is JoinKind.SEMI:
             # Rows of the nest that share their keys make one match between them.
-            return max(1.0, rows * min(1.0, each * self.groups(nest.inside) / self.rows(nest.inside)))
-        return max(1.0, rows * max(GUESSED_SHARE, 1 - each) if nest.kind is JoinKind.ANTI else rows * max(1.0, each))
+            return max(1.0, rows * min(1.0, each * self.groups(hyperedge.inside) / self.rows(hyperedge.inside)))
+        return max(
+            1.0, rows * max(GUESSED_SHARE, 1 - each) if hyperedge.kind is JoinKind.ANTI else rows * max(1.0, each)
+        )
 
     def _as_inner(self, relations: int, floor: float = 1.0) -> float:
         graph = self.graph
@@ -59,16 +67,16 @@ class TextbookEstimates(Estimator):
         done = 0
         # One relation at a time, so that a hundred of them do not overflow a float.
         for relation in members(relations):
-            shared = graph.variables_of(done) & graph.variables_of(1 << relation)
+            shared = graph.classes_of(done) & graph.classes_of(1 << relation)
             counts = (max(self._domain(v, done), self._domain(v, 1 << relation)) for v in members(shared))
             rows *= self.filtered_rows(relation) / _combined(list(counts), graph.relations[relation].rows)
             done |= 1 << relation
         shares = (self._share(each) for each in graph.predicates if within(each.needs, relations))
         return max(floor, rows * prod(shares))
 
-    def _domain(self, variable: int, relations: int) -> float:
-        holders = (self.graph.relations[each] for each in members(self.graph.holders[variable] & relations))
-        return min(relation.distinct.get(variable, relation.rows) for relation in holders)
+    def _domain(self, eq_class: int, relations: int) -> float:
+        holders = (self.graph.relations[each] for each in members(self.graph.holders[eq_class] & relations))
+        return min(relation.distinct.get(eq_class, relation.rows) for relation in holders)
 
     def _share(self, predicate: Predicate) -> float:
         test = predicate.comparison

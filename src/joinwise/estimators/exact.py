@@ -7,8 +7,8 @@ import numpy as np
 from joinwise.core.bits import members, union, within
 from joinwise.core.graph import JoinGraph
 from joinwise.estimators.counting import Counter
+from joinwise.estimators.frequencies import FrequencyTable, Side
 from joinwise.estimators.reading import KeyReader
-from joinwise.estimators.tally import Side, Tally
 from joinwise.sql.scans import Scans
 
 _MESSAGES_KEPT = 500
@@ -24,25 +24,25 @@ class ExactCounter(Counter):
     def rows(self, relations: int) -> float:
         graph = self.graph
         is_plain = not any(within(each.needs, relations) for each in graph.predicates) and not any(
-            nest.inside & relations and not within(relations, nest.inside) for nest in graph.nests
+            hyperedge.inside & relations and not within(relations, hyperedge.inside) for hyperedge in graph.hyperedges
         )
         if is_plain and not self._side(relations).tally.is_exact and (total := self._message(relations, 0)):
             return total.tally.rows
         return super().rows(relations)
 
-    def _frequencies(self, relations: int, variables: int) -> Side | None:
+    def _frequencies(self, relations: int, classes: int) -> Side | None:
         """How often each value of the variables occurs in a sub-join. None if it is cyclic."""
         graph = self.graph
-        roots = [index for index in members(relations) if within(variables, graph.variables_of(1 << index))]
+        roots = [index for index in members(relations) if within(classes, graph.classes_of(1 << index))]
         if not roots:
             return None
         root = min(roots, key=lambda index: self.groups(1 << index))
-        own, side = graph.variables_of(1 << root), self._side(1 << root)
+        own, side = graph.classes_of(1 << root), self._side(1 << root)
         # Without the root's variables, the rest falls into branches that are counted apart.
-        adjacent = [union(graph.holders[v] for v in members(graph.variables_of(1 << n) & ~own)) for n in graph.indexes]
+        adjacent = [union(graph.holders[v] for v in members(graph.classes_of(1 << n) & ~own)) for n in graph.indexes]
         weights = side.tally.weights
         for branch in graph.components(relations & ~(1 << root), adjacent):
-            shared = graph.variables_of(branch) & own
+            shared = graph.classes_of(branch) & own
             if (message := self._message(branch, shared)) is None:
                 return None
             ours, theirs = side.keys(list(members(shared))), message.keys(list(members(shared)))
@@ -51,5 +51,5 @@ class ExactCounter(Counter):
             factors[ours.rows(i)] = np.repeat(theirs.weights[j], ours.counts[i])
             weights = weights * factors
         alive = np.flatnonzero(weights)
-        columns = [side.tally.columns[side.variables.index(variable)][alive] for variable in members(variables)]
-        return Side(Tally.of(columns, weights[alive]), list(members(variables)))
+        columns = [side.tally.columns[side.classes.index(eq_class)][alive] for eq_class in members(classes)]
+        return Side(FrequencyTable.of(columns, weights[alive]), list(members(classes)))

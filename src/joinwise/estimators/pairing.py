@@ -10,7 +10,7 @@ from joinwise.core.bits import members
 from joinwise.core.engine import NULL_CODE
 from joinwise.core.graph import JoinKind, Predicate
 from joinwise.estimators.engine import GUESSED_SHARE
-from joinwise.estimators.tally import Codes, Keys, Side, Weights
+from joinwise.estimators.frequencies import Codes, Keys, Side, Weights
 
 SAMPLE_ROWS = 20_000
 _TESTS = {"=": operator.eq, "<>": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -85,7 +85,7 @@ def _take(values: NDArray[Any], rows: Codes, missing: float) -> NDArray[Any]:
 
 
 def _gather(side: Side, rows: Codes) -> dict[int, Codes]:
-    return {v: _take(column, rows, NULL_CODE) for v, column in zip(side.variables, side.tally.columns, strict=True)}
+    return {v: _take(column, rows, NULL_CODE) for v, column in zip(side.classes, side.tally.columns, strict=True)}
 
 
 def _passing(predicates: list[Predicate], columns: dict[int, Codes], length: int) -> NDArray[np.bool_]:

@@ -13,7 +13,7 @@ from joinwise.core.engine import NULL_CODE, Engine
 from joinwise.core.errors import TimedOut
 from joinwise.core.graph import JoinGraph
 from joinwise.core.plan import Plan
-from joinwise.estimators.tally import Codes, Side, Tally
+from joinwise.estimators.frequencies import Codes, FrequencyTable, Side
 from joinwise.sql.model import Text
 from joinwise.sql.scans import Scans
 
@@ -26,7 +26,7 @@ _Key = tuple[str, tuple[str, ...], str]  # the rows, the columns, and for a slic
 
 @dataclass
 class _Cached:
-    tally: Tally
+    tally: FrequencyTable
     covered: Codes | None = None  # of a slice: the keys whose rows it has, all of them
 
 
@@ -41,19 +41,19 @@ class KeyReader:
         key = (relation.rows_key, relation.columns_key, "")
         if key not in self._cache:
             self._cache[key] = _Cached(self._narrowed(key) or self._whole(relation))
-        return Side(self._touch(key).tally, relation.variables)
+        return Side(self._touch(key).tally, relation.classes)
 
-    def slice(self, relation: "Readable", variable: int, keys: Codes, holder: int | None) -> Side | None:
+    def slice(self, relation: "Readable", eq_class: int, keys: Codes, holder: int | None) -> Side | None:
         """At least the rows in which a variable has one of these keys. None if they are too many.
 
         A code is a hash unless the key is an integer, so the keys' values are looked up in a smaller `holder`.
         """
-        key = (relation.rows_key, relation.columns_key, relation.columns_key[relation.variables.index(variable)])
+        key = (relation.rows_key, relation.columns_key, relation.columns_key[relation.classes.index(eq_class)])
         nothing = np.zeros(0, np.int64)
-        known = self._cache.get(key) or _Cached(Tally([nothing] * len(relation.variables), np.zeros(0)), nothing)
+        known = self._cache.get(key) or _Cached(FrequencyTable([nothing] * len(relation.classes), np.zeros(0)), nothing)
         assert known.covered is not None
         if len(missing := np.setdiff1d(keys, known.covered, assume_unique=True)):
-            test = relation.among(variable, missing, holder)
+            test = relation.among(eq_class, missing, holder)
             if test is None or len(known.tally.weights) > MAX_ROWS:
                 return None
             columns = self._fetch(relation, MAX_SLICE_ROWS, test)
@@ -61,9 +61,9 @@ class KeyReader:
                 return None
             merged = [np.concatenate(pair) for pair in zip(known.tally.columns, columns, strict=True)]
             weights = np.concatenate([known.tally.weights, np.ones(len(columns[0]))])
-            known = _Cached(Tally.of(merged, weights), np.concatenate([known.covered, missing]))
+            known = _Cached(FrequencyTable.of(merged, weights), np.concatenate([known.covered, missing]))
         self._cache[key] = known
-        return Side(self._touch(key).tally, relation.variables)
+        return Side(self._touch(key).tally, relation.classes)
 
     def _touch(self, key: _Key) -> _Cached:
         self._cache.move_to_end(key)
@@ -72,19 +72,21 @@ class KeyReader:
             self._cache.popitem(last=False)
         return self._cache[key]
 
-    def _narrowed(self, key: _Key) -> Tally | None:
+    def _narrowed(self, key: _Key) -> FrequencyTable | None:
         for (rows, columns, cut), known in self._cache.items():
             if rows == key[0] and not cut and known.tally.is_exact and {*key[1]} <= {*columns}:
-                return Tally.of([known.tally.columns[columns.index(name)] for name in key[1]], known.tally.weights)
+                return FrequencyTable.of(
+                    [known.tally.columns[columns.index(name)] for name in key[1]], known.tally.weights
+                )
         return None
 
-    def _whole(self, relation: "Readable") -> Tally:
+    def _whole(self, relation: "Readable") -> FrequencyTable:
         share = SAMPLED_ROWS / relation.expected if relation.expected > MAX_ROWS and relation.is_stored else 1.0
         columns = self._fetch(relation, MAX_ROWS, sample=self.engine.sampling(share) if share < 1 else "")
         stride = 1 / share
         if len(columns[0]) == MAX_ROWS:  # the engine expected fewer, and the rest is taken to be like these
             stride *= max(2.0, relation.facts.rows * share / MAX_ROWS)
-        return Tally.of(columns[: len(relation.variables)], np.full(len(columns[0]), stride), stride)
+        return FrequencyTable.of(columns[: len(relation.classes)], np.full(len(columns[0]), stride), stride)
 
     def _fetch(self, relation: "Readable", limit: int, *tests: Text, sample: str = "") -> list[Codes]:
         if monotonic() >= self.deadline:
@@ -101,32 +103,32 @@ class Readable:
     """Some variables of one relation, with or without its filters."""
 
     def __init__(
-        self, engine: Engine, scans: Scans, graph: JoinGraph, index: int, variables: Sequence[int], filtered: bool
+        self, engine: Engine, scans: Scans, graph: JoinGraph, index: int, classes: Sequence[int], filtered: bool
     ) -> None:
         self.engine, self.scans, self.index = engine, scans, index
         self.facts, table = graph.relations[index], scans.block.items[index].table
         self.is_stored = table is not None and not table.is_view
         self.filters = [condition.text for condition in scans.filters(index)] if filtered else []
         self.expected = self.facts.estimate if self.filters else self.facts.rows
-        named = sorted((scans.sql(index, self._code(index, variable)), variable) for variable in variables)
-        self.variables = [variable for _, variable in named]
-        self.codes = [self._code(index, variable) for variable in self.variables]
+        named = sorted((scans.sql(index, self._code(index, eq_class)), eq_class) for eq_class in classes)
+        self.classes = [eq_class for _, eq_class in named]
+        self.codes = [self._code(index, eq_class) for eq_class in self.classes]
         self.rows_key, self.columns_key = scans.query(index, [], self.filters), tuple(name for name, _ in named)
 
-    def among(self, variable: int, keys: Codes, holder: int | None) -> Text | None:
+    def among(self, eq_class: int, keys: Codes, holder: int | None) -> Text | None:
         """A condition that an index can serve, where there is a way to write one."""
-        texts, listed = self.scans.block.expressions[variable], f" IN ({', '.join(map(str, keys.tolist()))})"
+        texts, listed = self.scans.block.expressions[eq_class], f" IN ({', '.join(map(str, keys.tolist()))})"
         if self.scans.workshop.type_of(texts[self.index]).family is Family.INTEGER:
             return Text.of("(", texts[self.index], ")", listed)
         if holder is None:
             return None
-        values = self.scans.query(holder, [texts[holder]], [Text.of(self._code(holder, variable), listed)])
+        values = self.scans.query(holder, [texts[holder]], [Text.of(self._code(holder, eq_class), listed)])
         form = " = ANY (ARRAY({}))" if self.scans.workshop.dialect.has_probes else " IN ({})"
         return Text.of("(", texts[self.index], ")", form.format(values))
 
-    def _code(self, index: int, variable: int) -> Text:
-        text = self.scans.block.expressions[variable][index]
-        if variable in self.scans.block.flags:
+    def _code(self, index: int, eq_class: int) -> Text:
+        text = self.scans.block.expressions[eq_class][index]
+        if eq_class in self.scans.block.flags:
             return Text.of("CAST(CASE WHEN ", text, " THEN 1 ELSE 0 END AS bigint)")
         form = f"COALESCE({self.engine.code(self.scans.workshop.type_of(text).family)}, {NULL_CODE})"
         pieces = (part for piece in form.split("{0}") for part in (Text.of("(", text, ")"), piece))

@@ -122,20 +122,20 @@ class SketchedSizes(TextbookEstimates):
             self._matches[left, right] = super().matches(left, right)
         return self._matches[left, right]
 
-    def values(self, variable: int, relations: int) -> float:
+    def values(self, eq_class: int, relations: int) -> float:
         known = self._distinct.get(relations)
-        if known and variable in known:
-            return known[variable]
-        bound = super().values(variable, relations)
+        if known and eq_class in known:
+            return known[eq_class]
+        bound = super().values(eq_class, relations)
         if is_single(relations) and (selection := self._selections.get(first(relations))):
-            column = dict(self.graph.variables[variable].columns)[first(relations)]
+            column = dict(self.graph.classes[eq_class].columns)[first(relations)]
             return min(bound, selection.distinct(column) or bound)
         return bound
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         if lookup.rows <= 1:
             return lookup.rows
-        ties = bits_of(self._ties.of[variable] for variable in members(lookup.variables))
+        ties = bits_of(self._ties.of[eq_class] for eq_class in members(lookup.classes))
         found = self._fetched(relation, left & self._ties.partners[relation], ties)
         return lookup.rows if found is None else found * lookup.share
 
@@ -238,7 +238,7 @@ class SketchedSizes(TextbookEstimates):
         def distinct(index: int) -> float:
             facts = self.graph.relations[index]
             rows = facts.rows if is_stored else self._filtered[index]
-            return min(rows, *(facts.distinct.get(v, rows) for v in members(self._ties.variables(tie, index))))
+            return min(rows, *(facts.distinct.get(v, rows) for v in members(self._ties.classes(tie, index))))
 
         return max(1.0, distinct(relation), min(map(distinct, others)))
 
@@ -254,15 +254,15 @@ class SketchedSizes(TextbookEstimates):
         distinct: dict[int, float] = {}
         bound = rows
         for side, other in ((left, right), (right, left)):
-            size, held = self.rows(side), self.graph.variables_of(side)
-            keys = prod(count for variable, count in self._values_in(other).items() if held >> variable & 1)
-            touched = rows * min(1.0, keys / self.rows(other)) if held & self.graph.variables_of(other) else rows
+            size, held = self.rows(side), self.graph.classes_of(side)
+            keys = prod(count for eq_class, count in self._values_in(other).items() if held >> eq_class & 1)
+            touched = rows * min(1.0, keys / self.rows(other)) if held & self.graph.classes_of(other) else rows
             missed = 1 - min(1.0, touched / size)
-            for variable, count in self._values_in(side).items():
-                if kept >> variable & 1:
+            for eq_class, count in self._values_in(side).items():
+                if kept >> eq_class & 1:
                     count = max(1.0, count * (1 - missed ** (size / count)))
-                    distinct[variable] = min(count, distinct.get(variable, count))
-            if not self.graph.must_reduce(side):
+                    distinct[eq_class] = min(count, distinct.get(eq_class, count))
+            if not self.graph.must_aggregate(side):
                 bound *= self.groups(side) / size
         self._distinct[both] = distinct
         self._known_groups[both] = min(rows, max(1.0, bound, *distinct.values()), prod(distinct.values()))
@@ -273,7 +273,7 @@ class _Ties:
 
     def __init__(self, graph: JoinGraph) -> None:
         self._graph = graph
-        self.of = list(range(len(graph.variables)))
+        self.of = list(range(len(graph.classes)))
         self.predicates = []
         for predicate in graph.predicates:
             if (test := predicate.comparison) and test.operator == "=":
@@ -282,8 +282,8 @@ class _Ties:
                 self.predicates.append(predicate)
         self.columns: list[dict[int, str]] = [{} for _ in graph.indexes]
         holders = [0] * len(self.of)
-        for tie, variable in zip(self.of, graph.variables, strict=True):
-            for relation, column in variable.columns:
+        for tie, eq_class in zip(self.of, graph.classes, strict=True):
+            for relation, column in eq_class.columns:
                 self.columns[relation][tie] = column
                 holders[tie] |= 1 << relation
         self.held = [bits_of(columns) for columns in self.columns]
@@ -292,5 +292,5 @@ class _Ties:
     def held_by(self, relations: int) -> int:
         return union(self.held[relation] for relation in members(relations))
 
-    def variables(self, tie: int, relation: int) -> int:
-        return bits_of(v for v in members(self._graph.variables_of(1 << relation)) if self.of[v] == tie)
+    def classes(self, tie: int, relation: int) -> int:
+        return bits_of(v for v in members(self._graph.classes_of(1 << relation)) if self.of[v] == tie)

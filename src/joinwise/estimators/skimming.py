@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from joinwise.core.bits import union
 from joinwise.core.catalog import Catalog, Table
-from joinwise.core.graph import JoinGraph, Relation, Variable
+from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
 from joinwise.estimators.filters import Form, form_at
 from joinwise.estimators.selection import Selection
 from joinwise.estimators.sketched import SketchedSizes
@@ -114,8 +114,8 @@ class Skim:
 
     def _is_indexed(self, relation: int, joined: int) -> bool:
         found, graph = self._found[relation], self.graph
-        tied = (each for each, holders in zip(graph.variables, graph.holders, strict=True) if holders & joined)
-        given = {name for variable in tied for holder, name in variable.columns if holder == relation}
+        tied = (each for each, holders in zip(graph.classes, graph.holders, strict=True) if holders & joined)
+        given = {name for eq_class in tied for holder, name in eq_class.columns if holder == relation}
         return any(index.columns[0] in (given or dict(found.forms)) for index in found.table.indexes)
 
     def _equalities(self, text: str) -> Iterator[tuple[Place, Place]]:
@@ -143,14 +143,14 @@ class Skim:
         return next(iter(declared[-1:] or named or having), None)
 
     def _graph(self, equalities: list[tuple[Place, Place]]) -> JoinGraph:
-        classes: dict[Place, frozenset[Place]] = {}
+        equal: dict[Place, frozenset[Place]] = {}
         for pair in equalities:
-            merged = frozenset(pair).union(*(classes.get(place, ()) for place in pair))
-            classes |= dict.fromkeys(merged, merged)
-        variables = [Variable(tuple(dict(sorted(each)).items())) for each in dict.fromkeys(classes.values())]
+            merged = frozenset(pair).union(*(equal.get(place, ()) for place in pair))
+            equal |= dict.fromkeys(merged, merged)
+        classes = [EquivalenceClass(tuple(dict(sorted(each)).items())) for each in dict.fromkeys(equal.values())]
         distinct: list[dict[int, float]] = [{} for _ in self._found]
-        for number, variable in enumerate(variables):
-            for relation, name in variable.columns:
+        for number, eq_class in enumerate(classes):
+            for relation, name in eq_class.columns:
                 sketch = self._found[relation].sketch
                 counts = sketch.keys.get(frozenset([name]))
                 distinct[relation][number] = counts.distinct if counts else len(sketch.columns[name].entries) or 1
@@ -158,7 +158,7 @@ class Skim:
             Relation(found.alias, found.table.name, max(1.0, found.sketch.rows), distinct=counts)
             for found, counts in zip(self._found, distinct, strict=True)
         ]
-        return JoinGraph(relations, variables)
+        return JoinGraph(relations, classes)
 
 
 class Skimmer:

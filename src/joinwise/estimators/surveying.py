@@ -14,6 +14,7 @@ from joinwise.core.engine import NULL_CODE, Engine, Row
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.estimators.filters import filter_of
+from joinwise.estimators.frequencies import Codes
 from joinwise.estimators.reading import MAX_ROWS
 from joinwise.estimators.sketches import (
     TEXT_LENGTH,
@@ -26,7 +27,6 @@ from joinwise.estimators.sketches import (
     TableSketch,
     signature_of,
 )
-from joinwise.estimators.tally import Codes
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
 from joinwise.sql.dialects import DIALECTS
@@ -161,8 +161,8 @@ def _joined_columns(block: Block) -> Iterator[Key]:
             names = [ref.name for ref in refs if ref]
             yield from map(frozenset, [names, *([name] for name in names)])
     for test in (predicate.comparison for predicate in graph.predicates):
-        for variable in members(1 << test.left | 1 << test.right if test and test.operator == "=" else 0):
-            yield from (frozenset([name]) for _, name in graph.variables[variable].columns)
+        for eq_class in members(1 << test.left | 1 << test.right if test and test.operator == "=" else 0):
+            yield from (frozenset([name]) for _, name in graph.classes[eq_class].columns)
 
 
 def _compared_as_text(analysis: Analysis) -> Iterator[tuple[str, str]]:

@@ -5,8 +5,8 @@ from typing import Any, TypeVar, Unpack
 
 from joinwise.core.errors import UsageError
 from joinwise.engines import dialect_of
-from joinwise.hooks.hook import Hook
-from joinwise.hooks.options import Keywords, Options
+from joinwise.serving.options import Keywords, Options
+from joinwise.serving.router import Hook
 from joinwise.store import DEFAULT_STORE
 
 _Target = TypeVar("_Target")

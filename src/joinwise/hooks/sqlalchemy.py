@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import event
 
 from joinwise.core.errors import UsageError
-from joinwise.hooks.hook import Hook
-from joinwise.hooks.options import Options
 from joinwise.hooks.postgres.cursor import Attacher
+from joinwise.serving.options import Options
+from joinwise.serving.router import Hook
 
 
 def hook_engine(engine: Any, options: Options) -> None:

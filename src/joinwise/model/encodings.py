@@ -10,7 +10,7 @@ import numpy as np
 from joinwise.core.bits import first, is_single, members, within
 from joinwise.core.graph import JoinKind
 from joinwise.core.space import Move, PlanSpace, Subplan
-from joinwise.core.tree import JoinTree, Method, Reduce, Scan, joins, unreduced
+from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan, joins, unaggregated
 from joinwise.model.features import LOG_UNIT, log_rows, log_selectivities
 from joinwise.model.forest import Forest
 from joinwise.model.network import Array
@@ -37,7 +37,7 @@ class Encoder(Protocol):
 
 def heights(tree: JoinTree, height: int = 0) -> dict[int, int]:
     """Each relation's edges from the root. A lone table counts as 1."""
-    node = unreduced(tree)
+    node = unaggregated(tree)
     if isinstance(node, Scan):
         return {node.relation: max(1, height)}
     return heights(node.left, height + 1) | heights(node.right, height + 1)
@@ -45,7 +45,12 @@ def heights(tree: JoinTree, height: int = 0) -> dict[int, int]:
 
 def operator(move: Move) -> Array:
     """`ph`: the method and the kind of join, one-hot, and which inputs are reduced."""
-    return _operator(move.method, move.kind, isinstance(move.left.tree, Reduce), isinstance(move.right.tree, Reduce))
+    return _operator(
+        move.method,
+        move.kind,
+        isinstance(move.left.tree, PartialAggregate),
+        isinstance(move.right.tree, PartialAggregate),
+    )
 
 
 @cache
@@ -151,7 +156,7 @@ class LatentEncoder:
 
     def _fold(self, tree: JoinTree) -> Array:
         """The state that the agent's own order of actions reaches. A nest joins whole, so it is folded canonically."""
-        node = unreduced(tree)
+        node = unaggregated(tree)
         if isinstance(node, Scan) or not is_single(node.right.relations):
             return self._sizes.state(node.relations)
         known = self._folded.get(node.relations)
@@ -211,7 +216,7 @@ class RelativeEncoder:
         """The least, second least, mean and greatest size one more relation away."""
         graph, rows = self._space.graph, self._space.estimator.rows
         steps = [1 << other for other in members(graph.neighbours(relations))][:_LOOKAHEAD]
-        steps = [step for step in steps if not graph.nests or graph.join_kind(relations, step)]
+        steps = [step for step in steps if not graph.hyperedges or graph.join_kind(relations, step)]
         sizes = sorted(self._size(rows(relations | step)) for step in steps or [0])
         return sizes[0], sizes[:2][-1], sum(sizes) / len(sizes), sizes[-1], log(1 + len(steps))
 

@@ -106,7 +106,7 @@ def removable(graph: JoinGraph, relations: int, order: list[int]) -> int:
         if relations >> relation & 1:
             rest = relations & ~(1 << relation)
             if is_single(graph.adjacent[relation] & rest) or len(graph.components(rest)) == 1:
-                if not graph.nests or not rest or graph.join_kind(rest, 1 << relation):
+                if not graph.hyperedges or not rest or graph.join_kind(rest, 1 << relation):
                     return relation
                 fallback = relation if fallback is None else fallback
     return first(relations) if fallback is None else fallback

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.space import Move, PlanSpace, Subplan
-from joinwise.core.tree import JoinTree, Reduce, joins
+from joinwise.core.tree import JoinTree, PartialAggregate, joins
 from joinwise.model.network import Array
 from joinwise.search.greedy import paid
 
@@ -66,7 +66,9 @@ class Forest:
         for index, (move, result, _, _) in enumerate(self.offers):
             if join := wanted.get((move.left.relations, move.right.relations)):
                 sides = ((move.left.tree, join.left), (move.right.tree, join.right))
-                differences = sum(isinstance(ours, Reduce) != isinstance(theirs, Reduce) for ours, theirs in sides)
+                differences = sum(
+                    isinstance(ours, PartialAggregate) != isinstance(theirs, PartialAggregate) for ours, theirs in sides
+                )
                 candidate = (differences + 3 * (move.method is not join.method), index)
                 nearest[result.relations] = min(nearest.get(result.relations, candidate), candidate)
         if not nearest:

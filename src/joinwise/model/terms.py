@@ -35,7 +35,7 @@ class KeyClass(NamedTuple):
 
 
 def key_classes(graph: JoinGraph) -> list[KeyClass]:
-    columns = [set(variable.columns) for variable in graph.variables]
+    columns = [set(eq_class.columns) for eq_class in graph.classes]
     linked = [bits_of(v for v, other in enumerate(columns) if other & each) for each in columns]
     classes = []
     for component in graph.components((1 << len(columns)) - 1, linked):

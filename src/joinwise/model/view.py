@@ -34,7 +34,7 @@ class View:
             return LearnedSizes(representation, basic_features(space.estimator, vocabulary))
 
         if recipe.signal == "rows":
-            space = PlanSpace(learned(), COut(), space.rules)
+            space = PlanSpace(learned(), COut(), space.operators)
         self.space = space
         self.recipe = recipe
         self.greedy = Greedy().plan(space)[0]

@@ -63,9 +63,14 @@ class Dynamic:
     def _pairs(
         self, graph: JoinGraph, by_size: dict[int, list[int]], size: int, fan_outs: dict[int, float]
     ) -> Iterator[tuple[int, int]]:
-        nests = {nest.inside for nest in graph.nests}
+        hyperedges = {hyperedge.inside for hyperedge in graph.hyperedges}
         for left in by_size[size - 1]:
-            if size == 2 and self.start and not left & self.start and not any(within(left, nest) for nest in nests):
+            if (
+                size == 2
+                and self.start
+                and not left & self.start
+                and not any(within(left, hyperedge) for hyperedge in hyperedges)
+            ):
                 continue
             singles = [1 << relation for relation in members(graph.neighbours(left))]
             if self.width and len(graph.relations) > _LARGE_GRAPH and size > 2:
@@ -76,17 +81,17 @@ class Dynamic:
                 if self.shape is not Shape.LEFT_DEEP and size > 2:
                     yield single, left
         for right_size in range(2, size):
-            rights = [right for right in by_size[right_size] if self.shape is Shape.BUSHY or right in nests]
+            rights = [right for right in by_size[right_size] if self.shape is Shape.BUSHY or right in hyperedges]
             for left in by_size[size - right_size] if rights else ():
                 if not is_single(left) or self.shape is Shape.LEFT_DEEP:
                     reach = graph.neighbours(left)
                     yield from ((left, right) for right in rights if right & reach and not right & left)
 
     def _survivors(self, space: PlanSpace, found: dict[int, list[Subplan]]) -> dict[int, list[Subplan]]:
-        nests = [nest.inside for nest in space.graph.nests]
+        hyperedges = [hyperedge.inside for hyperedge in space.graph.hyperedges]
         fronts = {relations: _front(plans) for relations, plans in found.items() if plans}
         # The inside of a nest has to be planned whatever it costs, since nothing else can join those relations.
-        needed = {relations for relations in fronts if any(within(relations, nest) for nest in nests)}
+        needed = {relations for relations in fronts if any(within(relations, hyperedge) for hyperedge in hyperedges)}
         # A relation that cannot be looked up is scanned sooner or later, so putting it off is no merit.
         scans = {
             1 << n: space.cost_model.scan(space, n)
@@ -104,8 +109,8 @@ class Dynamic:
             return min(map(space.total, fronts[relations])) + ahead[relations], relations
 
         chosen = nsmallest(width, affordable, key=promise)
-        for nest in nests:
-            chosen += nsmallest(width, (relations for relations in needed if within(relations, nest)), key=promise)
+        for hyperedge in hyperedges:
+            chosen += nsmallest(width, (relations for relations in needed if within(relations, hyperedge)), key=promise)
         return {relations: fronts[relations] for relations in chosen}
 
     def _finish(self, space: PlanSpace, plans: list[Subplan], count: int) -> list[Subplan]:

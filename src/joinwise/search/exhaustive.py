@@ -75,7 +75,7 @@ def _legal_pairs(graph: JoinGraph) -> tuple[Sets, Sets]:
     frontier = reach[sets] & ~barred
     partner, seed = np.nonzero(frontier[:, None] & singles)
     lefts, rights = _grow(reach, sets[partner], singles[seed], barred[partner] | frontier[partner] & singles[seed] - 1)
-    if not graph.nests:
+    if not graph.hyperedges:
         return lefts, rights  # with inner joins alone, `join_kind` allows exactly the adjacent pairs
     return _allowed(graph, lefts, rights)
 

@@ -11,12 +11,12 @@ class Greedy:
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
         forest = {leaf.relations: leaf for leaf in space.leaves()}
         offers: list[tuple[float, int, Subplan, Subplan, Subplan | None]] = []
-        turns, nests = counter(), {nest.inside for nest in space.graph.nests}
+        turns, hyperedges = counter(), {hyperedge.inside for hyperedge in space.graph.hyperedges}
 
         def offer(left: Subplan, right: Subplan) -> None:
             # A join is priced only when the least that it can add is the least on offer. Most never are.
             if space.graph.neighbours(left.relations) & right.relations:
-                least = left.cost - paid(left) - (paid(right) if right.relations in nests else 0.0)
+                least = left.cost - paid(left) - (paid(right) if right.relations in hyperedges else 0.0)
                 heappush(offers, (least, next(turns), left, right, None))
 
         for left in forest.values():

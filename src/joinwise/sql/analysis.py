@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from joinwise.core.catalog import Catalog, Column, Table
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.core.plan import Dependencies, Script
+from joinwise.core.plan import Script
 from joinwise.core.tree import Method
 from joinwise.sql.binder import Binder, Findings
 from joinwise.sql.block import Block
@@ -87,7 +88,14 @@ class Analysis:
     @property
     def dependencies(self) -> Dependencies:
         found = self._findings
-        return Dependencies(tuple(sorted({*found.tables, *found.files})), tuple(sorted(found.functions)))
+        tables = tuple(sorted({*found.tables, *found.files}))
+        names = tuple(sorted(found.names))
+        return Dependencies(tables, tuple(sorted(found.functions)), names, tables if found.reads_all else ())
+
+    @property
+    def allows_settings(self) -> bool:
+        """False if a plan's settings would live on in a function's own cache of plans."""
+        return not any(each.caches_plans for each in self.workshop.catalog.functions(self._findings.functions).values())
 
     @property
     def left_alone(self) -> list[str]:

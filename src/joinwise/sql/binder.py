@@ -19,7 +19,7 @@ from joinwise.sql.expressions import Expressions
 from joinwise.sql.model import Group, Select, Text, Unfolding, Uses
 from joinwise.sql.parser import parse, span_of
 from joinwise.sql.rewrites.decorrelating import correlation_keys, decorrelate
-from joinwise.sql.safety import called_names
+from joinwise.sql.safety import _operators, called_names
 from joinwise.sql.scope import Scope
 from joinwise.sql.select_clauses import bind_select
 from joinwise.sql.source import Hole, Source, Span
@@ -36,6 +36,8 @@ class Findings:
     tables: dict[str, Table] = field(default_factory=dict)
     files: set[str] = field(default_factory=set)  # relations that are not in the catalogue, as SQL
     functions: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    reads_all: bool = False
     free_slots: set[int] = field(default_factory=set)  # constants on whose values no rewrite depends
     fixed_slots: set[int] = field(default_factory=set)
     unfoldings: set[Unfolding] = field(default_factory=set)  # those that would change something
@@ -49,6 +51,13 @@ class Binder:
         self.tree = parse(source.text, self.dialect)
         self.functions = workshop.catalog.functions(called_names(source.tokens))
         findings.functions.update(self.functions)
+        findings.names.update(self.key(node) for node in self.tree.find_all(exp.Identifier))
+        findings.names.update(token.text.lower() for token in source.tokens if token.kind == "word")
+        findings.names.update(_operators(source.tokens))
+        findings.reads_all |= any(
+            isinstance(star.parent, exp.Select | exp.Column) for star in self.tree.find_all(exp.Star)
+        )
+        findings.reads_all |= "natural" in findings.names
         named = list(_named_tables(self.tree))
         self.readers = Counter(self.key(node.this) for node in named if not node.db)
         self.tables = workshop.catalog.tables({self.table_name(node) for node in named})

@@ -38,25 +38,25 @@ class Block:
         # A subquery can read a grouped column, but not a grouped cast.
         may_cast = not (select.is_grouped and any(text.selects for text in select.upper_texts))
         equalities = Equalities(self.source, outputs if select.has_grouping_sets else [], may_cast)
-        variables = Variables(self.position, equalities.classes)
-        placement = Placement(self.source, equalities, variables)
+        classes = Variables(self.position, equalities.classes)
+        placement = Placement(self.source, equalities, classes)
         imply_filters(placement.filters, equalities.classes)
 
-        self.variable_of, self.expressions = variables.number, variables.texts
+        self.class_of, self.expressions = classes.number, classes.texts
         self.filters, self.conditions = placement.filters, placement.conditions
-        read_above = variables.read(outputs)
-        variables.read(self.aggregation.pushed_columns)
+        read_above = classes.read(outputs)
+        classes.read(self.aggregation.pushed_columns)
         self.graph = JoinGraph(
             [Relation(item.alias, item.table.name if item.table else "") for item in self.items],
-            variables.described(read_above),
+            classes.described(read_above),
             placement.predicates,
-            placement.nests,
+            placement.hyperedges,
             self.aggregation.duplicates,
             bits_of(self.position[ref.item] for ref in self.aggregation.pushed_columns),
         )
 
-    def variables(self, refs: Iterable[Ref]) -> int:
-        return bits_of(self.variable_of[ref] for ref in refs if ref in self.variable_of)
+    def classes(self, refs: Iterable[Ref]) -> int:
+        return bits_of(self.class_of[ref] for ref in refs if ref in self.class_of)
 
     @property
     def has_subquery_tests(self) -> bool:
@@ -77,8 +77,8 @@ class Block:
     def types_of(self) -> dict[int, set[str]]:
         """Those of the columns that each variable stands for."""
         types = defaultdict(set)
-        for ref, variable in self.variable_of.items():
-            types[variable].add(ref.column.type)
+        for ref, eq_class in self.class_of.items():
+            types[eq_class].add(ref.column.type)
         return types
 
     @property

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from joinwise.core.bits import members, union
 from joinwise.core.graph import JoinKind
-from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, joins, unreduced
+from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan, joins, unaggregated
 from joinwise.sql.block import Block
 from joinwise.sql.flow import Flow, parenthesized
 from joinwise.sql.integers import as_type
@@ -80,27 +80,27 @@ class Joiner:
     def flow(self, tree: JoinTree) -> Flow:
         if isinstance(tree, Scan):
             return self.scan(tree.relation)
-        if isinstance(tree, Reduce):
+        if isinstance(tree, PartialAggregate):
             return self.subqueries.reduced(self.flow(tree.child))
         left = self.flow(tree.left)
         if self.graph.is_lateral(tree.right.relations):
             joined = self.join(tree, left, self._lateral(tree, left))
-        elif tree.method is Method.PROBE and can_probe(self, tree):
+        elif tree.method is Method.LOOKUP and can_probe(self, tree):
             joined = probe(
                 self, tree, sort_early(self, tree, left) if self.choice and self.choice.sorts_early else left
             )
-        elif tree.method is Method.KEYS:
+        elif tree.method is Method.SEMI_JOIN_REDUCTION:
             joined = pass_keys(self, tree, left)
         else:
-            joined = self.join(tree, left, self.flow(unreduced(tree.right)))
+            joined = self.join(tree, left, self.flow(unaggregated(tree.right)))
         joined = self._after(tree, joined)
         return count_early(self, joined) if self.choice and self.choice.counts_early and not self.is_probing else joined
 
     def scan(self, relation: int, beside: Flow | None = None) -> Flow:
         item = self.block.items[relation]
         alias = self.renderer.quote(item.alias)
-        texts = ((v, self.block.expressions[v][relation]) for v in members(self.graph.variables_of(1 << relation)))
-        values = {variable: self.renderer.column(alias, text.ref) for variable, text in texts if text.ref}
+        texts = ((v, self.block.expressions[v][relation]) for v in members(self.graph.classes_of(1 << relation)))
+        values = {eq_class: self.renderer.column(alias, text.ref) for eq_class, text in texts if text.ref}
         flow = Flow(1 << relation, "", values, bare=1 << relation)
         source = self.renderer.scans.source(item) or self.sql(item.source, beside or flow)
         if source != alias or item.column_list:
@@ -111,8 +111,8 @@ class Joiner:
 
     def conditions(self, tree: Join, left: Flow, right: Flow) -> list[str]:
         """What decides whether two rows match."""
-        shared = self.graph.variables_of(left.relations) & self.graph.variables_of(right.relations)
-        equalities = [f"{right.values[variable]} = {left.values[variable]}" for variable in members(shared)]
+        shared = self.graph.classes_of(left.relations) & self.graph.classes_of(right.relations)
+        equalities = [f"{right.values[eq_class]} = {left.values[eq_class]}" for eq_class in members(shared)]
 
         def on_its_own_side(ref: Ref) -> str:
             is_right = ref.item in self.block.position and right.relations >> self.block.position[ref.item] & 1
@@ -128,16 +128,16 @@ class Joiner:
     def read_after(self, tree: Join) -> int:
         """The variables that are still read once the rows have been matched."""
         pending = self._predicates(tree, "where") + self._predicates(tree, "late")
-        return self.graph.kept(tree.relations) | union(self.graph.predicates[index].variables for index in pending)
+        return self.graph.kept(tree.relations) | union(self.graph.predicates[index].classes for index in pending)
 
     def join(self, tree: Join, left: Flow, right: Flow) -> Flow:
-        """An ordinary join. `right` comes unreduced, since a semi-join has no need of its reduction."""
+        """An ordinary join. `right` comes unaggregated, since a semi-join has no need of its reduction."""
         # DuckDB can fail on a subquery in the ON of its own semi-join.
         has_subquery = any(condition.text.selects for condition in self.matching(tree))
         kind, words = tree.kind, _JOIN_WORDS | ({} if has_subquery else dict(self.dialect.join_words))
-        if isinstance(tree.right, Reduce) and kind is JoinKind.INNER and JoinKind.SEMI in words:
+        if isinstance(tree.right, PartialAggregate) and kind is JoinKind.INNER and JoinKind.SEMI in words:
             kind = JoinKind.SEMI if self.only_filters(tree, left, right) else kind
-        right = self._as_operand(tree, right, is_reduced=isinstance(tree.right, Reduce) and kind is tree.kind)
+        right = self._as_operand(tree, right, is_reduced=isinstance(tree.right, PartialAggregate) and kind is tree.kind)
         if kind is JoinKind.FULL:
             left, right = (self.subqueries.wrapped(side) if side.where else side for side in (left, right))
             left = left.null_extended()
@@ -166,7 +166,12 @@ class Joiner:
         """The right side, in whatever subqueries its reduction, its hint and the choice call for."""
         if is_reduced:
             right = self.subqueries.reduced(right)
-        elif self.choice and self.choice.names_subjoins and right.is_join and not isinstance(tree.right, Reduce):
+        elif (
+            self.choice
+            and self.choice.names_subjoins
+            and right.is_join
+            and not isinstance(tree.right, PartialAggregate)
+        ):
             right = self.subqueries.wrapped(right)
         if self.dialect.build_hint and tree.method is Method.HASH and tree.kind is not JoinKind.FULL:
             right = self.subqueries.hinted(right, self.dialect.build_hint)
@@ -215,7 +220,7 @@ class Joiner:
                 return self.outer(ref)
             if self._is_bare(ref, flow):
                 return self.renderer.column(self.renderer.quote(ref.item.alias), ref)
-            variable = self.block.variable_of[ref]
-            return as_type(flow.values[variable], ref.column.type, self.block.types_of[variable])
+            eq_class = self.block.class_of[ref]
+            return as_type(flow.values[eq_class], ref.column.type, self.block.types_of[eq_class])
 
         return resolve

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from joinwise.core.bits import bits_of, first, is_single, union, within
 from joinwise.core.errors import Unsupported
-from joinwise.core.graph import Comparison, JoinKind, Nest, Predicate
+from joinwise.core.graph import Comparison, Hyperedge, JoinKind, Predicate
 from joinwise.sql.conditions import equality
 from joinwise.sql.equalities import Equalities
 from joinwise.sql.model import Attached, Condition, Group, Item, Text
@@ -14,17 +14,17 @@ from joinwise.sql.waiting import Waiting
 
 
 class Placement:
-    def __init__(self, source: Group, equalities: Equalities, variables: Variables) -> None:
-        self.equalities, self.variables = equalities, variables
-        self.position = variables.position
+    def __init__(self, source: Group, equalities: Equalities, classes: Variables) -> None:
+        self.equalities, self.classes = equalities, classes
+        self.position = classes.position
         self.items = list(self.position)
         self.filters: dict[Item, list[Condition]] = {item: [] for item in self.items}
         self.predicates: list[Predicate] = []
         self.conditions: list[Condition | None] = []  # for each predicate; None stands for what a LATERAL reads
-        self.nests: list[Nest] = []
+        self.hyperedges: list[Hyperedge] = []
         # A variable stands for one column of each relation. Where a relation has more of them, a filter equates them.
-        for ref, variable in variables.number.items():
-            if (held := variables.texts[variable][self.position[ref.item]]).ref != ref:
+        for ref, eq_class in classes.number.items():
+            if (held := classes.texts[eq_class][self.position[ref.item]]).ref != ref:
                 self.filters[ref.item].append(equality(held, Text.of(ref)))
         self._add_group(source)
 
@@ -65,14 +65,14 @@ class Placement:
         if attached.partner:
             self._add_group(attached.partner)
             requires = self._inside(attached.partner)
-            self.nests += [Nest(JoinKind.INNER, requires), Nest(JoinKind.INNER, requires | inside)]
+            self.hyperedges += [Hyperedge(JoinKind.INNER, requires), Hyperedge(JoinKind.INNER, requires | inside)]
         elif self.equalities.ties(attached):
-            self.nests.append(Nest(JoinKind.SEMI, inside))
+            self.hyperedges.append(Hyperedge(JoinKind.SEMI, inside))
             return
         else:
             texts = [condition.text for condition in attached.on] + ([lateral] if lateral else [])
             requires = self._requirements(texts, inside, waiting)
-        self.nests.append(Nest(attached.kind, inside, requires, lateral=bool(lateral)))
+        self.hyperedges.append(Hyperedge(attached.kind, inside, requires, lateral=bool(lateral)))
         if lateral:
             self._add_reads(lateral, inside | requires)
         for condition in attached.on:
@@ -81,7 +81,7 @@ class Placement:
     def _add_lateral(self, item: Item, waiting: Waiting) -> None:
         inside = 1 << self.position[item]
         requires = self._requirements([item.source], inside, waiting)
-        self.nests.append(Nest(JoinKind.INNER, inside, requires, lateral=True))
+        self.hyperedges.append(Hyperedge(JoinKind.INNER, inside, requires, lateral=True))
         self._add_reads(item.source, inside | requires)
 
     def _requirements(self, texts: list[Text], inside: int, waiting: Waiting) -> int:
@@ -97,31 +97,37 @@ class Placement:
     def _closure(self, relations: int, scope: int) -> int:
         """Reading a null-extended relation has to wait for the join that extends it."""
         while True:
-            nests = (nest for nest in self.nests if nest.inside & relations and within(nest.inside, scope))
-            grown = relations | union(nest.inside | nest.requires for nest in nests if _extends(nest, scope))
+            hyperedges = (
+                hyperedge
+                for hyperedge in self.hyperedges
+                if hyperedge.inside & relations and within(hyperedge.inside, scope)
+            )
+            grown = relations | union(
+                hyperedge.inside | hyperedge.requires for hyperedge in hyperedges if _extends(hyperedge, scope)
+            )
             if grown == relations:
                 return relations
             relations = grown
 
     def _add_reads(self, lateral: Text, needs: int) -> None:
         self.conditions.append(None)
-        self.predicates.append(Predicate(needs, self.variables.read(lateral.refs), matching=True))
+        self.predicates.append(Predicate(needs, self.classes.read(lateral.refs), matching=True))
 
     def _add_predicate(self, condition: Condition, needs: int, matching: bool = False, late: bool = False) -> None:
-        comparison, variables = None, self.variables.read(condition.text.refs)
+        comparison, classes = None, self.classes.read(condition.text.refs)
         if condition.test and not late:
-            left, right = self.variables.operand(condition.test.left), self.variables.operand(condition.test.right)
+            left, right = self.classes.operand(condition.test.left), self.classes.operand(condition.test.right)
             if left is not None and right is not None:
                 comparison = Comparison(condition.test.operator, left, right)
-                variables |= 1 << left | 1 << right
+                classes |= 1 << left | 1 << right
         arms = tuple(self._flags(arm) for arm in condition.arms)
         self.conditions.append(condition)
-        self.predicates.append(Predicate(needs, variables | union(arms), comparison, arms, matching, late))
+        self.predicates.append(Predicate(needs, classes | union(arms), comparison, arms, matching, late))
 
     def _flags(self, arm: tuple[Condition, ...]) -> int:
         items = {ref.item: None for condition in arm for ref in condition.text.refs if ref.item in self.position}
         parts = (Text.join(" AND ", (each.text for each in filter_of_arm(arm, item))) for item in items)
-        return bits_of(flag for part in parts if (flag := self.variables.operand(Text.of("(", part, ")"))) is not None)
+        return bits_of(flag for part in parts if (flag := self.classes.operand(Text.of("(", part, ")"))) is not None)
 
     def _relations(self, items: Iterable[Item]) -> int:
         return bits_of(self.position[item] for item in items if item in self.position)
@@ -133,6 +139,6 @@ class Placement:
         return bool(self._relations(item.source.items))
 
 
-def _extends(nest: Nest, scope: int) -> bool:
+def _extends(hyperedge: Hyperedge, scope: int) -> bool:
     """Whether a nest lies below the scope. One that is the scope itself is joined later."""
-    return nest.inside != scope or (not nest.requires and nest.kind is JoinKind.INNER)
+    return hyperedge.inside != scope or (not hyperedge.requires and hyperedge.kind is JoinKind.INNER)

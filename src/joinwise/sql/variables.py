@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from joinwise.core.bits import bits_of, first
 from joinwise.core.catalog import Family
-from joinwise.core.graph import Variable
+from joinwise.core.graph import EquivalenceClass
 from joinwise.sql.model import Item, Ref, Text
 
 _NARROW = (Family.INTEGER, Family.TIME, Family.TOKEN)
@@ -36,9 +36,9 @@ class Variables:
         self.texts.append({self.position[text.refs[0].item]: text})
         return len(self.texts) - 1
 
-    def described(self, outputs: int) -> list[Variable]:
+    def described(self, outputs: int) -> list[EquivalenceClass]:
         return [
-            Variable(
+            EquivalenceClass(
                 tuple((relation, text.ref.name if text.ref else "") for relation, text in texts.items()),
                 output=bool(outputs >> index & 1),
                 groupable=all(text.ref.column.exact for text in texts.values() if text.ref),

@@ -12,8 +12,8 @@ from joinwise.advisor.learned import Learned
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan, Run
+from joinwise.measure.runner import BudgetSpent, Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
 
 _ROUNDS = 3
 _SHORT_SECONDS = 0.1  # only runs under this are repeated
@@ -36,25 +36,25 @@ def speedup_of(marks: Sequence[Mark]) -> float:
 
 
 def examine(
-    stopwatch: Stopwatch, policies: Mapping[str, Policy], statements: Sequence[tuple[str, Analysis]]
+    runner: Runner, policies: Mapping[str, Policy], statements: Sequence[tuple[str, Analysis]]
 ) -> dict[str, list[Mark]]:
     """As many of the statements as there is time for. Every policy gets the same ones."""
     marks: dict[str, list[Mark]] = {name: [] for name in policies}
-    models = {name: Learned(stopwatch.engine, replace(policy, routines={})) for name, policy in policies.items()}
+    models = {name: Learned(runner.engine, replace(policy, routines={})) for name, policy in policies.items()}
     with suppress(BudgetSpent):
         for done, (query, analysis) in enumerate(statements):
-            stopwatch.check()
-            limit = stopwatch.remaining / (1 + min(4, len(statements) - done))
+            runner.check()
+            limit = runner.remaining / (1 + min(4, len(statements) - done))
             with suppress(Rejected, TimedOut, Unsupported):
-                for name, mark in _marks(stopwatch, models, query, analysis, limit).items():
+                for name, mark in _marks(runner, models, query, analysis, limit).items():
                     marks[name].append(mark)
     return marks
 
 
 def _marks(
-    stopwatch: Stopwatch, models: Mapping[str, Learned], query: str, analysis: Analysis, limit: float
+    runner: Runner, models: Mapping[str, Learned], query: str, analysis: Analysis, limit: float
 ) -> dict[str, Mark]:
-    engine, native = stopwatch.engine, Plan(analysis.source.text)
+    engine, native = runner.engine, Plan(analysis.source.text)
     answers: dict[str, tuple[Plan, float]] = {}
     for name, model in models.items():
         start = perf_counter()
@@ -65,7 +65,7 @@ def _marks(
     for _ in range(_ROUNDS):
         for key, plan in plans.items():
             if not runs[key] or runs[key][0].seconds < min(_SHORT_SECONDS, limit / 5):
-                runs[key].append(stopwatch.run(plan, limit))
+                runs[key].append(runner.run(plan, limit))
     return {
         name: Mark(query, plan is not native, min(runs[native.key]), min(runs[plan.key]), planning)
         for name, (plan, planning) in answers.items()

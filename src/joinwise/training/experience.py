@@ -8,8 +8,8 @@ from itertools import islice
 from statistics import geometric_mean, median
 from time import monotonic, thread_time
 
-from joinwise.advisor.forecast import Forecast, Observation
-from joinwise.advisor.glance import Glance
+from joinwise.advisor.benefit_model import BenefitModel, Observation
+from joinwise.advisor.cost_threshold import CostThreshold
 from joinwise.advisor.planner import Proposal, propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -17,17 +17,17 @@ from joinwise.core.plan import Plan, Run, digest
 from joinwise.core.space import PlanSpace
 from joinwise.core.tree import tree_as_json, tree_from_json
 from joinwise.cost.cout import COut
-from joinwise.cost.fitting import fit_prices, work_of
-from joinwise.cost.physical import PhysicalCost, Prices
+from joinwise.cost.fitting import fit_coefficients, work_of
+from joinwise.cost.physical import Coefficients, PhysicalCost
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.skimming import Skimmer
+from joinwise.measure.runner import Runner
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
 from joinwise.store import Experience, Store
-from joinwise.tuning.stopwatch import Stopwatch
 
 # A first run pays for cold caches, so one that is this short gets a second.
 _RERUN_SECONDS = 0.03
@@ -57,13 +57,13 @@ class Drill:
         return digest(self.proposal.analysis.source.text)
 
 
-class Gym:
+class Collector:
     """Makes the drills, and fits a policy's prices, forecast and glance to them."""
 
-    def __init__(self, stopwatch: Stopwatch, store: Store, patience: float) -> None:
+    def __init__(self, runner: Runner, store: Store, patience: float) -> None:
         """No run of a drill takes longer than `patience`."""
-        self.stopwatch, self.store, self.patience = stopwatch, store, patience
-        self.engine = stopwatch.engine
+        self.runner, self.store, self.patience = runner, store, patience
+        self.engine = runner.engine
         self.drills: list[Drill] = []
         self.is_store_current = True  # if the data has drifted, only the runs made from now on count
         self._made: set[tuple[str, str]] = set()
@@ -75,8 +75,8 @@ class Gym:
             known: Run = earlier.run
             if earlier.plan == plan.key and (known.finished or known.seconds >= 0.8 * limit):
                 return known
-        run = self.stopwatch.run(plan, limit)
-        if run.finished and run.seconds < _RERUN_SECONDS and (again := self.stopwatch.run(plan, limit)).finished:
+        run = self.runner.run(plan, limit)
+        if run.finished and run.seconds < _RERUN_SECONDS and (again := self.runner.run(plan, limit)).finished:
             run = min(run, again)
         self.store.add_runs(self.engine.name, [Experience(statement, plan.key, run, trees)])
         self._made.add((statement, plan.key))
@@ -101,10 +101,10 @@ class Gym:
             ours = self.time(proposal, self.patience)
             native = self.native(analysis, ours.seconds)
             if ours.finished:
-                for other in islice(other_plans(proposal, policy.prices), _OTHER_PLANS):
+                for other in islice(other_plans(proposal, policy.coefficients), _OTHER_PLANS):
                     self.time(other, 3 * ours.seconds + 0.01)
             timed = [(proposal, ours), *self.stored_runs(proposal)]
-            work = [(self._work(each, policy.prices), run.seconds) for each, run in timed if run.finished]
+            work = [(self._work(each, policy.coefficients), run.seconds) for each, run in timed if run.finished]
             self.drills.append(Drill(proposal, native, timed, work))
 
     def count(self, drill: Drill, reader: KeyReader) -> None:
@@ -114,7 +114,7 @@ class Gym:
             sizes = self.store.counts(self.engine.name, drill.key, number) if self.is_store_current else {}
             if not sizes and not block.select.outer_refs and not any(item.source.refs for item in block.items):
                 counter = Counter(reader, Scans(analysis.workshop, block), space.graph)
-                reader.deadline = min(self.stopwatch.deadline, monotonic() + self.patience)
+                reader.deadline = min(self.runner.deadline, monotonic() + self.patience)
                 with suppress(Rejected, TimedOut, Unsupported):
                     Greedy().plan(PlanSpace(counter, COut()))
                 self.store.put_counts(self.engine.name, drill.key, number, sizes := counter.sizes)
@@ -122,25 +122,29 @@ class Gym:
 
     def fitted(self, policy: Policy) -> Policy:
         """With the prices and the forecast that fit the runs so far."""
-        prices = fit_prices(Prices(**self.engine.traits.prices), [each for d in self.drills for each in d.work])
-        seen = [Observation(_repriced(each.proposal, prices).signs, each.native, each.seconds) for each in self.drills]
-        return replace(policy, prices=prices, forecast=Forecast.fitted(seen))
+        coefficients = fit_coefficients(
+            Coefficients(**self.engine.traits.coefficients), [each for d in self.drills for each in d.work]
+        )
+        seen = [
+            Observation(_repriced(each.proposal, coefficients).signs, each.native, each.seconds) for each in self.drills
+        ]
+        return replace(policy, coefficients=coefficients, forecast=BenefitModel.fitted(seen))
 
     def lead(self, analyses: Collection[Analysis]) -> float:
         """How many times as fast as the native plans the model's were, on those statements. 0 if none was timed."""
         gains = [drill.native.seconds / drill.seconds for drill in self.drills if drill.proposal.analysis in analyses]
         return geometric_mean(gains) if gains else 0.0
 
-    def glance(self, policy: Policy) -> Glance:
+    def glance(self, policy: Policy) -> CostThreshold:
         """Fitted to the native runs. It suits every policy that has these sketches and prices."""
         skimmer, seen = Skimmer(self.engine, policy.synopsis), []
         for drill in self.drills:
             analysis = drill.proposal.analysis
             if (skim := skimmer(analysis.template)).is_whole:
                 seen.append((skim, analysis.values, drill.native))
-        return Glance.fitted(policy.prices, policy.glance.planning, seen)
+        return CostThreshold.fitted(policy.coefficients, policy.glance.planning, seen)
 
-    def with_glance(self, policy: Policy, glance: Glance) -> Policy:
+    def with_glance(self, policy: Policy, glance: CostThreshold) -> Policy:
         """The glance is told how long this policy takes to plan the workload."""
         plannings = []
         for drill in self.drills[:_PLANNINGS_TIMED]:
@@ -167,21 +171,26 @@ class Gym:
         latest = {each.plan: each for each in self.store.runs(self.engine.name, statement)}
         return [each for plan, each in latest.items() if self.is_store_current or (statement, plan) in self._made]
 
-    def _work(self, proposal: Proposal, prices: Prices) -> list[float]:
-        each = (work_of(proposal.spaces[block], plan.tree, prices) for block, plan in proposal.plans.items())
+    def _work(self, proposal: Proposal, coefficients: Coefficients) -> list[float]:
+        each = (work_of(proposal.spaces[block], plan.tree, coefficients) for block, plan in proposal.plans.items())
         return [sum(amounts) for amounts in zip(*each, strict=True)]
 
 
-def other_plans(proposal: Proposal, prices: Prices) -> Iterator[Proposal]:
+def other_plans(proposal: Proposal, coefficients: Coefficients) -> Iterator[Proposal]:
     """The best under other prices, which are the plans that a change of prices has to choose between."""
     noise = random.Random(proposal.analysis.source.text)
     for turn in range(_OTHER_PRICES):
-        other = _repriced(proposal, Prices(*(price * noise.lognormvariate(0, 0.3 + 0.2 * turn) for price in prices)))
+        other = _repriced(
+            proposal, Coefficients(*(price * noise.lognormvariate(0, 0.3 + 0.2 * turn) for price in coefficients))
+        )
         other = replace(other, plans={b: Dynamic(width=_WIDTH).plan(space)[0] for b, space in other.spaces.items()})
         if other.analysis.has_same_columns(other.plan.sql):
             yield other
 
 
-def _repriced(proposal: Proposal, prices: Prices) -> Proposal:
-    spaces = {b: PlanSpace(space.estimator, PhysicalCost(prices), space.rules) for b, space in proposal.spaces.items()}
+def _repriced(proposal: Proposal, coefficients: Coefficients) -> Proposal:
+    spaces = {
+        b: PlanSpace(space.estimator, PhysicalCost(coefficients), space.operators)
+        for b, space in proposal.spaces.items()
+    }
     return replace(proposal, spaces=spaces, plans={b: spaces[b].price(plan.tree) for b, plan in proposal.plans.items()})

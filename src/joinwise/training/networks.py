@@ -39,7 +39,7 @@ class Networks:
         self.drills, self.recipe, self.files, self.seed = drills, recipe, files, seed
         spaces = (space for drill in drills for space in drill.proposal.spaces.values())
         self.spaces = {
-            space: PlanSpace(space.estimator, PhysicalCost(policy.prices), space.rules)
+            space: PlanSpace(space.estimator, PhysicalCost(policy.coefficients), space.operators)
             for space in spaces
             if len(space.graph.relations) <= _MOST_RELATIONS
         }

@@ -9,11 +9,11 @@ from time import perf_counter
 import numpy as np
 
 from joinwise.advisor.learned import Learned
-from joinwise.advisor.routine import (
+from joinwise.advisor.parametric_plans import (
     FIRST_PLAN,
     Floats,
     OpenPlan,
-    Routine,
+    ParametricPlans,
     Values,
     distances,
     expected_losses,
@@ -21,10 +21,10 @@ from joinwise.advisor.routine import (
 )
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
+from joinwise.measure.verifier import Verifier
 from joinwise.sql.analysis import Analysis
-from joinwise.training.experience import Gym
+from joinwise.training.experience import Collector
 from joinwise.tuning.race import Race
-from joinwise.tuning.referee import Referee
 from joinwise.tuning.tuner import Tuner
 
 _FEWEST_CASES, _MOST_CASES, _MOST_PLANS = 3, 40, 12
@@ -45,14 +45,14 @@ class _Case:
 
 
 class Rehearsal:
-    def __init__(self, gym: Gym, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
+    def __init__(self, gym: Collector, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
         """`own` are the workload's statements of one template."""
         self.gym, self.tuner, self.model, self.own = gym, tuner, model, own
         self.skim, self.dependencies = model.skim(own[0].template), own[0].dependencies
         self.order = tuple(step.relation for step in self.skim.steps(own[0].values))
         self.plans: list[OpenPlan] = []
         self.cases: list[_Case] = []
-        self._seconds = gym.stopwatch.remaining
+        self._seconds = gym.runner.remaining
         start = perf_counter()
         self.fingerprint = gym.engine.fingerprint(self.dependencies)
         self._recalling = perf_counter() - start
@@ -60,13 +60,13 @@ class Rehearsal:
     def run(self, others: Sequence[Values]) -> None:
         """Whatever ends it, `routine` stands on the cases that were finished."""
         for values, is_own in self._in_turn(others):
-            self.gym.stopwatch.check()
+            self.gym.runner.check()
             with suppress(Rejected, TimedOut, Unsupported):
                 self._add(values, self._seconds * (_RACE_SHARE if is_own else _RUN_SHARE), is_own)
             if len(self.cases) >= _MOST_CASES:
                 return
 
-    def routine(self) -> Routine | None:
+    def routine(self) -> ParametricPlans | None:
         """None if it has seen too few constants to speak for others."""
         if len(self.cases) < (_FEWEST_CASES if self.own[0].values else 1):
             return None
@@ -78,8 +78,8 @@ class Rehearsal:
         placing = np.log1p((perf_counter() - start) / best).mean()
         # Choosing by the constants has to beat the best single way, with the time of sizing them included.
         if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, places) + placing - losses.mean(0).min()) < 1:
-            return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, places)
-        return Routine(self.dependencies, self.fingerprint, tuple(self.plans), losses)
+            return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, places)
+        return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses)
 
     def _in_turn(self, others: Sequence[Values]) -> Iterator[tuple[Values, bool]]:
         """After its own constants, always those that are least like any so far."""
@@ -114,7 +114,7 @@ class Rehearsal:
         self.cases.append(case)
 
     def _raced(self, analysis: Analysis) -> OpenPlan | None:
-        race = Race(self.tuner, analysis, Referee(self.tuner.stopwatch, analysis), lambda: 0.0)
+        race = Race(self.tuner, analysis, Verifier(self.tuner.runner, analysis), lambda: 0.0)
         race.advance(_RACED_PLANS, self._seconds * _RACE_SHARE)
         if not (leader := race.leader()):
             return None

@@ -7,44 +7,44 @@ from math import inf
 from pathlib import Path
 
 from joinwise.advisor.learned import Learned
+from joinwise.advisor.parametric_plans import ParametricPlans
 from joinwise.advisor.policy import Policy
-from joinwise.advisor.routine import Routine
 from joinwise.core.errors import Disconnected, Rejected, TimedOut
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
+from joinwise.measure.runner import BudgetSpent, Runner
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
-from joinwise.training.experience import Gym
+from joinwise.training.dataset import Dataset
+from joinwise.training.experience import Collector
 from joinwise.training.rehearsal import Rehearsal
-from joinwise.training.syllabus import Syllabus
 from joinwise.training.variants import Variants
 from joinwise.tuning.replicas import Shift
-from joinwise.tuning.stopwatch import BudgetSpent, Stopwatch
 from joinwise.tuning.tuner import Tuner
 
-Routines = dict[str, Routine | None]  # by template. None if it was rehearsed to no end
+Routines = dict[str, ParametricPlans | None]  # by template. None if it was rehearsed to no end
 
 _DRAWN_CONSTANTS = 150
 _LEAST_SECONDS = 3.0  # for a template. With less, it is better to rehearse fewer
 
 
 def rehearse(
-    gym: Gym,
+    gym: Collector,
     policy: Policy,
-    syllabus: Syllabus,
+    syllabus: Dataset,
     templates: Sequence[str],
     seed: int,
-    keep: Callable[[str, Routine | None], None],
+    keep: Callable[[str, ParametricPlans | None], None],
 ) -> None:
     """Raises `BudgetSpent` if the time ends before the templates do."""
-    stopwatch, model = gym.stopwatch, Learned(gym.engine, policy)
-    tuner = Tuner(stopwatch, gym.store)
-    variants = Variants(stopwatch, policy.synopsis, syllabus.analyses, seed)
+    runner, model = gym.runner, Learned(gym.engine, policy)
+    tuner = Tuner(runner, gym.store)
+    variants = Variants(runner, policy.synopsis, syllabus.analyses, seed)
     for done, key in enumerate(templates):
-        stopwatch.check()
+        runner.check()
         own = [analysis for _, analysis in syllabus.templates[key]]
-        share = max(1.2 * stopwatch.remaining / (len(templates) - done), _LEAST_SECONDS)
-        with stopwatch.at_most(share), suppress(Rejected, TimedOut):
+        share = max(1.2 * runner.remaining / (len(templates) - done), _LEAST_SECONDS)
+        with runner.at_most(share), suppress(Rejected, TimedOut):
             rehearsal = Rehearsal(gym, tuner, model, own)
             try:
                 drawn = (variants.other_constants(own[n % len(own)], is_bold=True) for n in range(_DRAWN_CONSTANTS))
@@ -54,7 +54,7 @@ def rehearse(
 
 
 @dataclass(frozen=True)
-class Understudy:
+class Worker:
     """Rehearses in a process of its own, from the policy in the store."""
 
     store: Path
@@ -66,9 +66,9 @@ class Understudy:
         found: Routines = {}
         try:
             with closing(open_engine(server)) as engine, suppress(BudgetSpent):
-                syllabus = Syllabus(Stopwatch(engine, deadline, self.load))
+                syllabus = Dataset(Runner(engine, deadline, self.load))
                 syllabus.read(self.statements, deadline)
-                gym, policy = Gym(syllabus.stopwatch, Store(self.store), inf), Policy.load(ModelFiles(self.store))
+                gym, policy = Collector(syllabus.runner, Store(self.store), inf), Policy.load(ModelFiles(self.store))
                 known = [key for key in templates if key in syllabus.templates]
                 found |= dict.fromkeys({*templates} - {*known})  # or they would be dealt out again in every round
                 rehearse(gym, policy, syllabus, known, self.seed, found.__setitem__)

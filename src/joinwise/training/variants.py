@@ -18,11 +18,11 @@ from joinwise.core.errors import Rejected
 from joinwise.core.plan import Plan
 from joinwise.estimators.filters import Filter, filter_of
 from joinwise.estimators.sketches import Kind, Synopsis
+from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import string_literal
-from joinwise.tuning.stopwatch import Stopwatch
 
 _OPENS_LIST = re.compile(r"\bin\s*\(\s*$", re.IGNORECASE)
 _DRAWING_SECONDS = 1.0
@@ -43,9 +43,9 @@ class _Shape:
 
 
 class Variants:
-    def __init__(self, stopwatch: Stopwatch, synopsis: Synopsis, analyses: Sequence[Analysis], seed: int) -> None:
-        self._stopwatch, self._synopsis, self._random = stopwatch, synopsis, random.Random(seed)
-        self._quote = stopwatch.engine.quote
+    def __init__(self, runner: Runner, synopsis: Synopsis, analyses: Sequence[Analysis], seed: int) -> None:
+        self._runner, self._synopsis, self._random = runner, synopsis, random.Random(seed)
+        self._quote = runner.engine.quote
         self._drawn = cache(self._draw)
         self._filters: dict[str, list[Filter]] = defaultdict(list)
         self._paths: dict[str, list[Path]] = defaultdict(list)
@@ -157,14 +157,14 @@ class Variants:
             on = " AND ".join(f"own.{self._quote(a)} = other.{self._quote(b)}" for a, b in path.columns)
             source += f" JOIN {self._synopsis[path.table].source} AS other ON {on}"
         numbered = f"SELECT {own} AS drawn, row_number() OVER () AS n FROM {source} WHERE {own} IS NOT NULL"
-        engine = self._stopwatch.engine
+        engine = self._runner.engine
         shuffle = engine.code(Family.TEXT).replace("{0}", "n")
         picked = f"SELECT drawn FROM ({numbered} LIMIT {_DRAWN_FROM}) AS numbered ORDER BY {shuffle} LIMIT {_DRAWN}"
         rows: list[Row] = []
         with suppress(Rejected):
             text = f"CAST(drawn AS {DIALECTS[engine.dialect].text})"
             sql = f"SELECT {text} AS value FROM ({picked}) AS picked ORDER BY drawn"
-            self._stopwatch.run(Plan(sql), _DRAWING_SECONDS, rows.extend)
+            self._runner.run(Plan(sql), _DRAWING_SECONDS, rows.extend)
         return [value for (value,) in rows if "\\" not in value and "\0" not in value]
 
     def _tables(self, block: Block) -> dict[int, str]:
@@ -180,8 +180,8 @@ def _filters_on(analysis: Analysis, block: Block, relation: int) -> list[Filter]
 
 def joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
     def pairs() -> Iterator[tuple[str, str]]:
-        for variable in members(block.graph.variables_of(1 << a) & block.graph.variables_of(1 << b)):
-            ours, theirs = (block.expressions[variable][relation].ref for relation in (a, b))
+        for eq_class in members(block.graph.classes_of(1 << a) & block.graph.classes_of(1 << b)):
+            ours, theirs = (block.expressions[eq_class][relation].ref for relation in (a, b))
             if ours and theirs:
                 yield ours.name, theirs.name
 

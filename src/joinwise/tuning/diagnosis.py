@@ -7,9 +7,9 @@ from joinwise.core.errors import TimedOut
 from joinwise.core.outcome import Finding, Outcome, Sketch
 from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, joins
+from joinwise.optimizer.cardinalities import Sizing
 from joinwise.sql.block import Block
 from joinwise.tuning.race import Race
-from joinwise.tuning.sizing import Sizing
 
 _MOST_OF_THE_TIME = 0.7
 _NOTICEABLE_SECONDS = 0.05
@@ -19,12 +19,12 @@ _FEW = 0.01  # of a table's rows
 
 def time_outside_joins(race: Race) -> Finding | None:
     """Where a slow query's time goes, if it is not into scans and joins, and not for want of fewer rows."""
-    native = race.referee.native
+    native = race.verifier.native
     if not native or native.seconds < _NOTICEABLE_SECONDS:
         return None
-    limit = min(3 * native.seconds + 0.1, race.tuner.stopwatch.remaining)
+    limit = min(3 * native.seconds + 0.1, race.tuner.runner.remaining)
     try:
-        operators = list(race.engine.profile(race.referee.original, limit).walk())
+        operators = list(race.engine.profile(race.verifier.original, limit).walk())
     except TimedOut:
         return None
     total = sum(node.seconds or 0.0 for node in operators)
@@ -35,7 +35,7 @@ def time_outside_joins(race: Race) -> Finding | None:
         slowest.is_join
         or slowest.table
         or share < _MOST_OF_THE_TIME
-        or share * total / rows < 10 * race.tuner.prices().deliver
+        or share * total / rows < 10 * race.tuner.coefficients().deliver
     ):
         return None
     return Finding(
@@ -96,8 +96,8 @@ def _missing_indexes(race: Race, block: Block, tree: JoinTree, seconds: float) -
         other, kept = join.relations & ~own, sizes.get(own, (relation.rows,))[0]
         rows = max(relation.rows, kept)
         # Stale statistics understate the effort too, and the engine charges a hundredth of its unit for a row.
-        scan_seconds = max(relation.effort, rows / 100) * race.tuner.prices().effort
-        is_probed = join.method is Method.PROBE and join.right.relations == own
+        scan_seconds = max(relation.effort, rows / 100) * race.tuner.coefficients().effort
+        is_probed = join.method is Method.LOOKUP and join.right.relations == own
         if not item.table or item.table.is_view or is_probed or rows < _LARGE_TABLE or scan_seconds < seconds / 4:
             continue
         refs = [each.pins for each in block.filters[item] if each.pins and kept < _FEW * rows]
@@ -116,7 +116,7 @@ def _collapse_limit(race: Race, outcome: Outcome) -> Iterator[Finding]:
     if not (wider and outcome.plan and outcome.native) or relations <= 8 or race.analysis.can_raise_early:
         return
     limit = min(outcome.native.seconds / 3, 1.0)
-    if race.tuner.stopwatch.run(Plan(race.referee.original.sql, wider), limit).finished:
+    if race.tuner.runner.run(Plan(race.verifier.original.sql, wider), limit).finished:
         fix = " ".join(f"SET {name} = {value};" for name, value in wider.items())
         text = f"It joins {relations} relations, past join_collapse_limit. Raising that alone gains 3x or more."
         yield Finding(text, fix)

@@ -9,6 +9,7 @@ from joinwise.core.catalog import Family
 from joinwise.core.engine import Row
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.plan import Plan
+from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
 from joinwise.sql.lexer import string_literal
@@ -16,7 +17,6 @@ from joinwise.sql.model import Condition, Ref, Text
 from joinwise.sql.scans import ALIAS, Scans
 from joinwise.sql.source import SLOT_MARK
 from joinwise.sql.template import CAST, Template
-from joinwise.tuning.stopwatch import Stopwatch
 
 _LIMIT_SECONDS = 3.0
 # Drivers say each value's type, as in '2024-01-01'::timestamptz. A drawn literal can stand in the same place.
@@ -25,7 +25,7 @@ _ANY_TEXT = "'%'"
 _ROW_COUNTS = {"limit": "20", "offset": "0"}
 
 
-def draw_values(stopwatch: Stopwatch, analysis: Analysis) -> dict[int, list[str]]:
+def draw_values(runner: Runner, analysis: Analysis) -> dict[int, list[str]]:
     """Literals for each slot that a column is compared with, from the one that keeps most rows to the fewest."""
     drawn: dict[int, list[str]] = {}
     for block in analysis.blocks:
@@ -34,16 +34,16 @@ def draw_values(stopwatch: Stopwatch, analysis: Analysis) -> dict[int, list[str]
                 slots, refs = _slots(condition), condition.text.refs
                 if slots and len(refs) == 1 and refs[0].item is item and not {*slots} <= drawn.keys():
                     with suppress(Rejected):
-                        found = _Column(stopwatch, analysis, block, refs[0]).values_for(condition, len(slots))
+                        found = _Column(runner, analysis, block, refs[0]).values_for(condition, len(slots))
                         drawn |= {slot: values for slot, values in zip(slots, found, strict=False) if values}
     return drawn
 
 
-def drawn_sample(stopwatch: Stopwatch, template: Template) -> tuple[str, ...]:
+def drawn_sample(runner: Runner, template: Template) -> tuple[str, ...]:
     """Values for a template that comes with none, as those of pg_stat_statements do: the most common of each."""
     blank = template.values(dict.fromkeys(template.parameters, "NULL"))
     try:
-        drawn = draw_values(stopwatch, Analysis(stopwatch.engine, template, blank))
+        drawn = draw_values(runner, Analysis(runner.engine, template, blank))
     except Rejected as error:
         raise Unsupported(f"its parameters need sample values ({error})") from error
     sample: dict[str, str] = {}
@@ -62,8 +62,8 @@ def _slots(condition: Condition) -> list[int]:
 
 
 class _Column:
-    def __init__(self, stopwatch: Stopwatch, analysis: Analysis, block: Block, ref: Ref) -> None:
-        self.stopwatch, self.block, self.ref = stopwatch, block, ref
+    def __init__(self, runner: Runner, analysis: Analysis, block: Block, ref: Ref) -> None:
+        self.runner, self.block, self.ref = runner, block, ref
         self.scans = Scans(analysis.workshop, block)
         self.relation = block.position[ref.item]
         self.value = self._as_text(Text.of(ref))
@@ -92,8 +92,8 @@ class _Column:
         own = self.scans.query(self.relation, [Text.of(self.value, " AS drawn")], known)
         yield from self._literals(f"SELECT drawn FROM ({own}) AS own GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
         graph = self.block.graph
-        for variable in members(graph.variables_of(1 << self.relation)):
-            texts = self.block.expressions[variable]
+        for eq_class in members(graph.classes_of(1 << self.relation)):
+            texts = self.block.expressions[eq_class]
             for other in [each for each in texts if each != self.relation and not self.block.items[each].source.refs][
                 :1
             ]:
@@ -110,7 +110,7 @@ class _Column:
 
     def _literals(self, sql: str) -> list[str]:
         rows: list[Row] = []
-        self.stopwatch.run(Plan(sql), _LIMIT_SECONDS, rows.extend)
+        self.runner.run(Plan(sql), _LIMIT_SECONDS, rows.extend)
         is_number = self.ref.column.family is Family.INTEGER
         texts = (str(value) for row in rows for value in row if value is not None)
         return [text if is_number and text.isdigit() else string_literal(text) for text in texts]

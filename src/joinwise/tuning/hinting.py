@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping
 
 from joinwise.core.hints import HintedJoin, Hints, Order
-from joinwise.core.tree import Join, JoinTree, Method, Reduce, Scan, nodes, unreduced
+from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan, nodes, unaggregated
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.block import Block
 from joinwise.sql.rendering import Choice
 
-_OPERATORS = {Method.ENGINE: "", Method.HASH: "hash", Method.KEYS: "hash", Method.PROBE: "loop"}
+_OPERATORS = {Method.ENGINE: "", Method.HASH: "hash", Method.SEMI_JOIN_REDUCTION: "hash", Method.LOOKUP: "loop"}
 
 
 def hints_for(analysis: Analysis, choices: Mapping[Block, Choice]) -> Hints:
@@ -29,7 +29,7 @@ def hints_for(analysis: Analysis, choices: Mapping[Block, Choice]) -> Hints:
 
 
 def _order(tree: JoinTree, block: Block) -> Order:
-    node = unreduced(tree)
+    node = unaggregated(tree)
     if isinstance(node, Scan):
         return block.items[node.relation].alias
     return HintedJoin(_order(node.left, block), _order(node.right, block), _OPERATORS[node.method])
@@ -37,9 +37,9 @@ def _order(tree: JoinTree, block: Block) -> Order:
 
 def _rewrites(choice: Choice) -> Iterator[str]:
     for node in nodes(choice.tree):
-        if isinstance(node, Reduce):
+        if isinstance(node, PartialAggregate):
             yield "groups rows before it joins them"
-        elif isinstance(node, Join) and node.method is Method.KEYS:
+        elif isinstance(node, Join) and node.method is Method.SEMI_JOIN_REDUCTION:
             yield "filters one side of a join by the other's keys"
     if choice != Choice(choice.tree):
         yield "changes how scans, sorts or sub-joins are written"

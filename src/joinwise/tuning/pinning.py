@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Run, digest
+from joinwise.optimizer.candidates import Candidate
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning.candidates import Candidate
 from joinwise.tuning.hinting import hints_for
 from joinwise.tuning.tuner import Tuner
 
 
 class Pinner:
-    def __init__(self, tuner: Tuner, analysis: Analysis, name: str) -> None:
+    def __init__(self, tuner: Tuner, analysis: Analysis, name: str, drawn: tuple[int, ...] = ()) -> None:
+        self.drawn = drawn
         self.store, self.dialect, self.analysis, self.name = tuner.store, tuner.engine.dialect, analysis, name
         self.fingerprint = tuner.engine.fingerprint(analysis.dependencies)
         self.database = digest(tuner.engine.name)
@@ -38,6 +39,7 @@ class Pinner:
             values=analysis.values,
             fixed=tuple(sorted(candidate.fixed_slots)),
             free=(),
+            drawn=self.drawn,
             script=candidate.script,
             settings=dict(candidate.settings),
             dependencies=analysis.dependencies,

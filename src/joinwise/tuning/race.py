@@ -11,11 +11,11 @@ from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.outcome import Attempt
 from joinwise.core.plan import Plan, Run, digest
 from joinwise.core.tree import tree_as_json
+from joinwise.measure.digests import Digest
+from joinwise.measure.verifier import Verifier
+from joinwise.optimizer.candidates import Candidate, Proposer
 from joinwise.sql.analysis import Analysis
 from joinwise.store import Experience
-from joinwise.tuning.candidates import Candidate, Proposer
-from joinwise.tuning.digests import Digest
-from joinwise.tuning.referee import Referee
 from joinwise.tuning.tuner import Tuner
 
 # A plan runs this much longer than the best before it is stopped, since one run is noisy.
@@ -35,11 +35,11 @@ class Finisher:
 
 
 class Race:
-    def __init__(self, tuner: Tuner, analysis: Analysis, referee: Referee, spent: Callable[[], float]) -> None:
-        self.tuner, self.analysis, self.referee, self.spent = tuner, analysis, referee, spent
+    def __init__(self, tuner: Tuner, analysis: Analysis, verifier: Verifier, spent: Callable[[], float]) -> None:
+        self.tuner, self.analysis, self.verifier, self.spent = tuner, analysis, verifier, spent
         self.engine = tuner.engine
         self.key = digest(analysis.source.text)
-        self.proposer = Proposer(self.engine, analysis, tuner.prices, tuner.reader, tuner.planner)
+        self.proposer = Proposer(self.engine, analysis, tuner.coefficients, tuner.reader, tuner.planner)
         self.finishers: list[Finisher] = []  # fastest first
         self.attempts: list[Attempt] = []
         self.is_over = False
@@ -56,14 +56,14 @@ class Race:
     def advance(self, runs: int, allowance: float) -> None:
         """Run up to that many more candidates. Counting may take the allowance; one run, a part of it."""
         until = monotonic() + allowance
-        self.tuner.reader.deadline = min(until, self.tuner.stopwatch.deadline - 0.25 * self.tuner.stopwatch.remaining)
+        self.tuner.reader.deadline = min(until, self.tuner.runner.deadline - 0.25 * self.tuner.runner.remaining)
         self.proposer.deadline = self.tuner.reader.deadline
         target, is_first = len(self.attempts) + runs, True
         try:
             self._resume_counting()
             self._retry_stopped()
             while len(self.attempts) < target and (is_first or monotonic() < until):
-                self.tuner.stopwatch.check()
+                self.tuner.runner.check()
                 if (candidate := next(self._candidates, None)) is None:
                     self.is_over = not self._stopped
                     break
@@ -90,7 +90,7 @@ class Race:
         rounds = min(_PLAY_OFF_ROUNDS, int(allowance / sum(each.seconds for each in close))) if len(close) > 1 else 0
         fresh = dict.fromkeys(range(len(close)), inf)
         for _, (index, each) in product(range(rounds), enumerate(close)):
-            fresh[index] = min(fresh[index], self.tuner.stopwatch.run(each.plan, 2 * each.seconds).seconds)
+            fresh[index] = min(fresh[index], self.tuner.runner.run(each.plan, 2 * each.seconds).seconds)
         if rounds:
             retimed = sorted((replace(close[index], seconds=seconds) for index, seconds in fresh.items()), key=_score)
             self.finishers = retimed + [each for each in self.finishers if each not in close]
@@ -99,16 +99,16 @@ class Race:
         self.finishers.remove(finisher)
 
     def _time(self, candidate: Candidate, limit: float) -> None:
-        plan, rows = candidate.plan(self.analysis.values), self.referee.digest()
+        plan, rows = candidate.plan(self.analysis.values), self.verifier.digest()
         cold = self.engine.traits.cold_seconds
         try:
-            run = self.tuner.stopwatch.run(plan, limit * (_COLD_GRACE if limit < cold else 1), rows.add)
+            run = self.tuner.runner.run(plan, limit * (_COLD_GRACE if limit < cold else 1), rows.add)
             is_close = not self.finishers or run.seconds < _GRACE * self.finishers[0].seconds
             if run.finished and is_close and run.seconds < cold:
-                again = self.tuner.stopwatch.run(plan, run.seconds + _GRACE_SECONDS)
+                again = self.tuner.runner.run(plan, run.seconds + _GRACE_SECONDS)
                 run = Run(min(run.seconds, again.seconds), True)
         except Rejected:
-            self.referee.run_native(limit)  # raises if the fault is the original's
+            self.verifier.run_native(limit)  # raises if the fault is the original's
             return
         self.attempts.append(Attempt(candidate.label, *run, self.spent()))
         trees = [
@@ -125,7 +125,7 @@ class Race:
     def _best_known(self, rival: Candidate | None = None) -> float | None:
         """Where settings are global, plans that need none have a race of their own."""
         apart = rival is not None and self.engine.traits.settings_are_global and not rival.settings
-        leader, native = self.leader(apart), self.referee.native
+        leader, native = self.leader(apart), self.verifier.native
         times = [each.seconds for each in (leader, native if native and native.finished else None) if each]
         return min(times, default=None)
 
@@ -143,7 +143,7 @@ class Race:
         try:
             if not self.analysis.has_same_columns(plan.sql):
                 return False
-            patience = min(2 * limit + 0.05, self.tuner.stopwatch.remaining)
+            patience = min(2 * limit + 0.05, self.tuner.runner.remaining)
             signature = self.engine.explain(plan, patience).signature + repr(bool(plan.settings))
         except (Rejected, TimedOut):
             return False

@@ -5,13 +5,13 @@ from joinwise.core.engine import Operator
 from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.graph import JoinKind
 from joinwise.core.outcome import Sketch
-from joinwise.core.tree import JoinTree, Method, Reduce, Scan, nodes
+from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan, nodes
+from joinwise.optimizer.candidates import Candidate
+from joinwise.optimizer.cardinalities import Sizing
 from joinwise.sql.block import Block
-from joinwise.tuning.candidates import Candidate
 from joinwise.tuning.race import Race
-from joinwise.tuning.sizing import Sizing
 
-_METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.PROBE: "probe ", Method.KEYS: "keyed "}
+_METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.LOOKUP: "probe ", Method.SEMI_JOIN_REDUCTION: "keyed "}
 
 
 def native_tree(race: Race) -> Sketch:
@@ -25,7 +25,7 @@ def native_tree(race: Race) -> Sketch:
         label = node.name.lower().replace("_", " ")
         return Sketch(node.alias or label, node.estimate, counted, tuple(map(sketch, inputs)))
 
-    return sketch(race.engine.explain(race.referee.original, race.tuner.stopwatch.remaining))
+    return sketch(race.engine.explain(race.verifier.original, race.tuner.runner.remaining))
 
 
 def chosen_trees(race: Race, candidate: Candidate) -> list[Sketch]:
@@ -33,12 +33,12 @@ def chosen_trees(race: Race, candidate: Candidate) -> list[Sketch]:
         size = sizing.counter.sizes.get(tree.relations) if sizing.counter else None
         if isinstance(tree, Scan):
             return Sketch(sizing.graph.relations[tree.relation].alias, rows=size and size[0])
-        if isinstance(tree, Reduce):
+        if isinstance(tree, PartialAggregate):
             return Sketch("reduce", rows=size and size[1], children=(sketch(tree.child, sizing),))
         kind = "" if tree.kind is JoinKind.INNER else f"{tree.kind.value} "
         children = (sketch(tree.left, sizing), sketch(tree.right, sizing))
         # The count is of the join as written, and a join of reduced inputs makes fewer rows.
-        rows = size[0] if size and not any(isinstance(node, Reduce) for node in nodes(tree)) else None
+        rows = size[0] if size and not any(isinstance(node, PartialAggregate) for node in nodes(tree)) else None
         return Sketch(f"{_METHODS[tree.method]}{kind}join", rows=rows, children=children)
 
     return [sketch(choice.tree, race.proposer.sizings[block]) for block, choice in candidate.choices.items()]

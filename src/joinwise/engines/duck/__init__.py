@@ -12,7 +12,7 @@ from joinwise.core.catalog import Estimate, Family
 from joinwise.core.engine import Operator, Row, Settings, Traits
 from joinwise.core.errors import TimedOut
 from joinwise.core.plan import Plan
-from joinwise.core.space import Rules
+from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
 from joinwise.engines.draining import BATCH, Sink, drain
@@ -26,7 +26,7 @@ _HASH = "CASE WHEN {0} IS NOT NULL THEN CAST(hash(CAST({0} AS VARCHAR)) >> 1 AS 
 _WRITTEN_ORDER = {"disabled_optimizers": "join_order,build_side_probe_side"}
 
 TRAITS = Traits(
-    Rules((Method.HASH, Method.KEYS), reductions=True),
+    Operators((Method.HASH, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True),
     {
         "step": 150e-6,
         "effort": 1e-9,

@@ -8,9 +8,10 @@ from functools import cached_property
 import duckdb
 
 from joinwise.core.catalog import Column, Family, Function, Table
+from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.engine import Row
 from joinwise.core.errors import Rejected
-from joinwise.core.plan import Dependencies, digest
+from joinwise.core.plan import digest
 from joinwise.engines.catalog import CachedCatalog
 from joinwise.engines.duck.session import Session
 from joinwise.sql.lexer import code
@@ -43,12 +44,12 @@ class DuckCatalog(CachedCatalog):
         self.session = Session(database)
         self.connection = self.session.connection
 
-    def fingerprint(self, dependencies: Dependencies) -> str:
+    def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
         relations, macros = self.session.catalogue(_RELATIONS), self.session.catalogue(_MACROS)
         definitions = [(found := self._find(name, relations)) and found[4] for name in dependencies.tables]
         columns = [self._columns_of(name) for name in self.views_and_files(dependencies.tables)]
         used = sorted(macro for macro in macros if macro[0] in dependencies.functions)
-        return digest(definitions, columns, used, self.session.catalogue(_SESSION))
+        return {"the catalogue": digest(definitions, columns, used, self.session.catalogue(_SESSION))}
 
     def views_and_files(self, names: Collection[str]) -> list[str]:
         """Their columns can change with no change to a definition. A name that is no table's or view's is a file's."""
@@ -105,7 +106,7 @@ class DuckCatalog(CachedCatalog):
             aggregate=bool(kinds & {"aggregate", "window"}),
             returns_set=name in ("unnest", "unlist"),
         )
-        volatile, aggregate, returns_set, _ = map(any, zip(own, *called, strict=True))
+        volatile, aggregate, returns_set, *_ = map(any, zip(own, *called, strict=True))
         return Function(volatile, aggregate, returns_set, tuple(body for body in bodies if "FROM" in body.upper()))
 
     def _columns_of(self, name: str) -> tuple[Column, ...] | None:

@@ -8,12 +8,12 @@ import psycopg
 
 from joinwise.core.catalog import Family
 from joinwise.core.engine import Operator, Settings, Traits
-from joinwise.core.plan import Dependencies, Plan
-from joinwise.core.space import Rules
+from joinwise.core.plan import Plan
+from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
 from joinwise.engines.draining import BATCH, Sink, batched, drain
-from joinwise.engines.postgres.catalog import FINGERPRINT, FOR_DEFINITIONS, PostgresCatalog
+from joinwise.engines.postgres.catalog import PostgresCatalog
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,7 +31,7 @@ def _without(operators: str) -> Settings:
 
 
 TRAITS = Traits(
-    Rules((Method.HASH, Method.PROBE, Method.KEYS), reductions=True),
+    Operators((Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True),
     {
         "step": 70e-6,
         "effort": 2.3e-6,
@@ -73,7 +73,7 @@ class Postgres(PostgresCatalog):
 
     def forcing(self, methods: Collection[Method]) -> Settings:
         # A LATERAL probe is a nested loop whatever the settings say, so ruling them out decides only the other joins.
-        hashes = _without("nestloop mergejoin") if {Method.HASH, Method.KEYS} & {*methods} else {}
+        hashes = _without("nestloop mergejoin") if {Method.HASH, Method.SEMI_JOIN_REDUCTION} & {*methods} else {}
         return {"join_collapse_limit": "1", **hashes}
 
     def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
@@ -111,9 +111,6 @@ class Postgres(PostgresCatalog):
             element = np.dtype([("length", ">i4"), ("code", ">i8")])
             buffers = ((result.get_value(0, position) or b"")[_ARRAY_HEADER:] for position in range(width))
             return [np.frombuffer(buffer, element)["code"].astype(np.int64) for buffer in buffers]
-
-    def fingerprint(self, dependencies: Dependencies) -> str:
-        return str(self.session.json(FINGERPRINT, dependencies, settings=FOR_DEFINITIONS))
 
     def close(self) -> None:
         self.session.connection.close()

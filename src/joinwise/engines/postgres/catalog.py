@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Index, Table
+from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.errors import Rejected
 from joinwise.engines.catalog import CachedCatalog
 from joinwise.engines.postgres.session import Session
@@ -116,6 +117,9 @@ class PostgresCatalog(CachedCatalog):
         super().__init__()
         self.session = Session(url)
         self._types: dict[tuple[int, int], tuple[str, str | None]] = {}
+
+    def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
+        return {"the catalogue": str(self.session.json(FINGERPRINT, dependencies[:2], settings=FOR_DEFINITIONS))}
 
     def read_keywords(self) -> Collection[str]:
         return list(self.session.json("SELECT json_agg(word) FROM pg_get_keywords() WHERE catcode IN ('R', 'T')"))

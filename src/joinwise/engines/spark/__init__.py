@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
+from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.engine import Operator, Row, Settings, Traits
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.core.plan import Dependencies, Plan, digest
-from joinwise.core.space import Rules
+from joinwise.core.plan import Plan, digest
+from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import CachedCatalog
 from joinwise.engines.draining import Sink, batched, drain
@@ -44,7 +45,7 @@ _PLAN_LINE = re.compile(r"(?P<indent>[ :+-]*)(?:\*\(\d+\) )?(?P<name>\w+) ?(?P<d
 _RUN_SPECIFIC = re.compile(r"#\d+L?|\[(plan_)?id=#?\d+\]")
 
 TRAITS = Traits(
-    Rules((Method.HASH,), reductions=True),
+    Operators((Method.HASH,), partial_aggregation=True),
     dict.fromkeys(("descent", "fetch", "scatter", "regroup"), 0.0)
     | {"step": 0.04, "effort": 3e-8, "build": 4e-7, "stream": 1e-8, "emit": 2e-8}
     | {"fold": 4e-8, "group": 4e-7, "deliver": 5e-8},
@@ -100,13 +101,14 @@ class Spark(CachedCatalog):
         with self.session.guarded(timeout):
             return [np.asarray(column, np.int64) for column in self.session.spark.sql(plan.sql).toArrow().columns]
 
-    def fingerprint(self, dependencies: Dependencies) -> str:
-        return digest(
+    def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
+        catalogue = digest(
             sorted(self.read_tables(list(dependencies.tables), counted=False).items()),
             sorted(self.read_functions(list(dependencies.functions)).items()),
             sorted(self._read_settings().items()),
             self.session.rows("SELECT current_catalog(), current_schema(), current_user()"),
         )
+        return {"the catalogue": catalogue}
 
     def close(self) -> None:
         self.session.close()

@@ -10,9 +10,9 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 
 from joinwise.core.errors import UsageError
-from joinwise.hooks.hook import Hook
-from joinwise.hooks.options import Options
 from joinwise.hooks.postgres.cursor import Attacher
+from joinwise.serving.options import Options
+from joinwise.serving.router import Hook
 
 
 class JoinwiseConfig(AppConfig):  # type: ignore[misc]

@@ -13,11 +13,11 @@ import duckdb
 
 from joinwise.core.pin import Pin
 from joinwise.engines.duck.session import is_ctrl_c
-from joinwise.hooks.call import Call, looks_like_query
 from joinwise.hooks.duck.guard import Guard
 from joinwise.hooks.duck.session import Session
-from joinwise.hooks.hook import Hook
-from joinwise.hooks.watch import FAILED, Watch
+from joinwise.serving.call import Call, looks_like_query
+from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
+from joinwise.serving.router import Hook
 
 log = logging.getLogger("joinwise")
 
@@ -74,7 +74,7 @@ class Connection:
                 original()
         return self
 
-    def _match(self, text: str, parameters: object) -> tuple[Call | None, list[Watch]]:
+    def _match(self, text: str, parameters: object) -> tuple[Call | None, list[RegressionMonitor]]:
         try:
             if template := self._hook.template(text):
                 call = Call(template, _arguments(parameters), are_bound=True)
@@ -85,7 +85,7 @@ class Connection:
             log.exception("cannot look for a pin, so the original runs")
         return None, []
 
-    def _serve(self, call: Call, pins: list[Watch]) -> bool:
+    def _serve(self, call: Call, pins: list[RegressionMonitor]) -> bool:
         for watch in takewhile(lambda each: each.is_trusted, pins):
             start = perf_counter()
             try:

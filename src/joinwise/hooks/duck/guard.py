@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import duckdb
 
+from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.errors import JoinwiseError
-from joinwise.core.plan import Dependencies
 from joinwise.engines.duck import Duck
 from joinwise.hooks.duck.session import Session
-from joinwise.hooks.hook import report_stale
-from joinwise.hooks.shelf import file_version
-from joinwise.hooks.watch import Watch
+from joinwise.serving.plan_cache import file_version
+from joinwise.serving.regression_monitor import RegressionMonitor
+from joinwise.serving.router import report_stale
 
 _DATABASES = """SELECT path, database_oid, current_setting('default_collation')
     FROM duckdb_databases() WHERE NOT internal"""
@@ -26,7 +26,7 @@ _CHECKING_SHARE = 0.05  # of the time, at most, for checks that cost more than t
 
 
 class _Check(NamedTuple):
-    fingerprint: str
+    fingerprint: Fingerprint
     views_and_files: list[str]
     signs: object  # while these stay the same, so does the fingerprint
 
@@ -38,7 +38,7 @@ class Guard:
         self._files: dict[str, object] = {}  # the databases' own, with their versions at the last look
         self._check_seconds = self._rested_at = 0.0
 
-    def is_fresh(self, watch: Watch) -> bool:
+    def is_fresh(self, watch: RegressionMonitor) -> bool:
         pin, check = watch.pin, self._checks.get(watch.pin.dependencies)
         if not check or check.signs != self._signs(check.views_and_files):
             if monotonic() < self._rested_at and pin.native_seconds - pin.seconds < self._check_seconds:
@@ -48,7 +48,7 @@ class Guard:
             report_stale(watch)
         return check.fingerprint == pin.fingerprint
 
-    def has_stayed_fresh(self, watch: Watch) -> bool:
+    def has_stayed_fresh(self, watch: RegressionMonitor) -> bool:
         """For after the pin has run: another thread may have committed a migration since `is_fresh`."""
         if all(file_version(file) == version for file, version in self._files.items()):
             return True
@@ -61,7 +61,7 @@ class Guard:
             signs = self._signs(names)  # first, so that a change in between is seen the next time
             return _Check(engine.fingerprint(dependencies), names, signs)
         except JoinwiseError:
-            return _Check("", [], None)
+            return _Check({}, [], None)
         finally:
             self._check_seconds = monotonic() - start
             self._rested_at = start + self._check_seconds / _CHECKING_SHARE

@@ -18,17 +18,17 @@ from psycopg.abc import Params, PQGen, Query
 from psycopg.conninfo import make_conninfo
 
 from joinwise.core.engine import Engine
-from joinwise.hooks.call import Call
-from joinwise.hooks.hook import Hook, report_stale
 from joinwise.hooks.postgres.guard import Guard
 from joinwise.hooks.postgres.pipeline import Recovered
 from joinwise.hooks.postgres.sent import Sent, sent_as
-from joinwise.hooks.watch import FAILED, Watch
+from joinwise.serving.call import Call
+from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
+from joinwise.serving.router import Hook, report_stale
 
 log = logging.getLogger("joinwise")
 
 _Cursor = TypeVar("_Cursor")
-_Match = tuple[Sent, Call, list[Watch]]
+_Match = tuple[Sent, Call, list[RegressionMonitor]]
 _HAS_PIPELINES = capabilities.has_pipeline()
 _READY = (pq.TransactionStatus.IDLE, pq.TransactionStatus.INTRANS)
 
@@ -91,7 +91,7 @@ class Serving(BaseCursor[Any, Any]):
         return is_ready and reads_strings_as_we_do and not is_refused
 
     def _serve(
-        self, sent: Sent, call: Call, pins: list[Watch], prepare: bool | None, result_format: pq.Format
+        self, sent: Sent, call: Call, pins: list[RegressionMonitor], prepare: bool | None, result_format: pq.Format
     ) -> PQGen[bool]:
         address = _Database(self._conn).address()
         for watch in takewhile(lambda each: each.is_trusted, pins):

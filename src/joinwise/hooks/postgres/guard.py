@@ -11,8 +11,8 @@ from psycopg.pq.abc import PGconn, PGresult
 
 from joinwise.core.pin import Pin
 from joinwise.engines.postgres.catalog import FOR_DEFINITIONS
+from joinwise.hooks.postgres.catalog_version import CatalogVersion, Survey
 from joinwise.hooks.postgres.pipeline import Command, Recovered, attempt, disown, reused
-from joinwise.hooks.postgres.stamp import Stamp, Survey
 from joinwise.sql.lexer import string_literal
 
 _RECHECK_SECONDS = 1.0
@@ -25,7 +25,7 @@ class Guard:
         self._pin = pin
         self._survey = Survey(pin.dependencies)
         self._settings = tuple(pin.settings.items())
-        self._stamp: Stamp | None = None
+        self._stamp: CatalogVersion | None = None
         self._is_doubted = False
         self._stale_until: WeakKeyDictionary[BaseConnection[Any], float] = WeakKeyDictionary()
 

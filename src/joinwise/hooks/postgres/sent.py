@@ -8,8 +8,8 @@ from psycopg._queries import PostgresClientQuery, PostgresQuery
 from psycopg.abc import Params
 
 from joinwise.core.pin import Pin
-from joinwise.hooks.call import Call
 from joinwise.hooks.postgres.pipeline import Command
+from joinwise.serving.call import Call
 
 _LONGEST_KEPT = 16_000
 

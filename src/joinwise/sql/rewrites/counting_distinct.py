@@ -8,14 +8,14 @@ from joinwise.sql.model import Aggregate, Text
 def plain_counts(block: Block, flow: Flow) -> dict[Aggregate, Text]:
     """The aggregates that need no DISTINCT once the whole join is reduced: each group then has each x once."""
     select, graph = block.select, block.graph
-    if select.has_grouping_sets or not graph.can_reduce(graph.everything):
+    if select.has_grouping_sets or not graph.can_aggregate(graph.everything):
         return {}
-    keys = block.variables(select.group_keys)
+    keys = block.classes(select.group_keys)
     return {
         aggregate: Text.of("count(", ref, ")")
         for aggregate in select.aggregates
-        if (ref := aggregate.counted_column) in block.variable_of
+        if (ref := aggregate.counted_column) in block.class_of
         and ref
-        and block.variable_of[ref] in flow.values  # it has not been counted already
-        and graph.kept(graph.everything) == keys | 1 << block.variable_of[ref]
+        and block.class_of[ref] in flow.values  # it has not been counted already
+        and graph.kept(graph.everything) == keys | 1 << block.class_of[ref]
     }

@@ -16,13 +16,13 @@ if TYPE_CHECKING:
 
 def count_early(joiner: "Joiner", flow: Flow) -> Flow:
     block, graph = joiner.block, joiner.graph
-    if block.select.has_grouping_sets or flow.relations == graph.everything or not graph.can_reduce(flow.relations):
+    if block.select.has_grouping_sets or flow.relations == graph.everything or not graph.can_aggregate(flow.relations):
         return flow
     counts = _counts_at_hand(block, flow)
     others = Text.of(*(part for text in block.select.upper_texts for part in text.parts if part not in counts))
-    needed = graph.joining(flow.relations) | graph.kept(flow.relations) & block.variables(others.refs)
-    keys = block.variables(block.select.group_keys)
-    if not counts or block.variables(counts.values()) & keys or not within(needed, keys):
+    needed = graph.joining(flow.relations) | graph.kept(flow.relations) & block.classes(others.refs)
+    keys = block.classes(block.select.group_keys)
+    if not counts or block.classes(counts.values()) & keys or not within(needed, keys):
         return flow
     measures = [Measure("distinct", Text.of(ref)) for ref in dict.fromkeys(counts.values())]
     return joiner.subqueries.reduced(flow, needed, measures)
@@ -33,6 +33,6 @@ def _counts_at_hand(block: Block, flow: Flow) -> dict[Aggregate, Ref]:
         aggregate: ref
         for aggregate in block.select.aggregates
         if (ref := aggregate.counted_column)
-        and block.variable_of.get(ref) in flow.values
+        and block.class_of.get(ref) in flow.values
         and ref not in block.aggregation.pushed_columns
     }

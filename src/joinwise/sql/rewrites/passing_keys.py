@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from joinwise.core.bits import first
-from joinwise.core.tree import Join, Reduce
+from joinwise.core.tree import Join, PartialAggregate
 from joinwise.sql.flow import Flow, parenthesized
 from joinwise.sql.model import Item, Ref, Select, Text, Uses
 
@@ -35,17 +35,17 @@ def pass_keys(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     if not needs_no_join:
         return joiner.join(tree, left, right)
     right = replace(right, relations=tree.relations)
-    return joiner.subqueries.reduced(right) if isinstance(tree.right, Reduce) else right
+    return joiner.subqueries.reduced(right) if isinstance(tree.right, PartialAggregate) else right
 
 
-def _are_alike(joiner: "Joiner", ref: Ref, variable: int) -> bool:
-    other = next(iter(joiner.block.expressions[variable].values())).ref
+def _are_alike(joiner: "Joiner", ref: Ref, eq_class: int) -> bool:
+    other = next(iter(joiner.block.expressions[eq_class].values())).ref
     return bool(other and ref.column.equates_with(other.column))
 
 
-def _among(joiner: "Joiner", ref: Ref, left: Flow, variable: int) -> str:
+def _among(joiner: "Joiner", ref: Ref, left: Flow, eq_class: int) -> str:
     column = joiner.renderer.column(joiner.renderer.quote(ref.item.alias), ref)
-    keys = left.query([left.values[variable]])
+    keys = left.query([left.values[eq_class]])
     keys = parenthesized(keys) if left.is_join or left.where else f"({keys.replace(chr(10), ' ')})"
     # Without an index to drive, an array would be searched from end to end for each row.
     is_array = joiner.dialect.has_probes and ref.leads_an_index

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from joinwise.core.bits import is_single
 from joinwise.core.graph import JoinKind
-from joinwise.core.tree import Join, Reduce, unreduced
+from joinwise.core.tree import Join, PartialAggregate, unaggregated
 from joinwise.sql.flow import Flow, parenthesized
 
 if TYPE_CHECKING:
@@ -22,14 +22,14 @@ def can_probe(joiner: "Joiner", tree: Join) -> bool:
 
 def probe(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     was_probing, joiner.is_probing = joiner.is_probing, True
-    right = joiner.flow(unreduced(tree.right))
+    right = joiner.flow(unaggregated(tree.right))
     joiner.is_probing = was_probing
 
     right = right.filtered(_guarded(joiner, tree, left, right))
-    wanted = joiner.read_after(tree) & ~joiner.graph.variables_of(left.relations)
+    wanted = joiner.read_after(tree) & ~joiner.graph.classes_of(left.relations)
     if tree.kind in (JoinKind.SEMI, JoinKind.ANTI):
         closed = joiner.subqueries.group(right, 0)
-    elif isinstance(tree.right, Reduce):
+    elif isinstance(tree.right, PartialAggregate):
         closed = joiner.subqueries.group(right, wanted, joiner.dialect.fence)
     else:
         closed = joiner.subqueries.close(right, wanted, joiner.dialect.fence)

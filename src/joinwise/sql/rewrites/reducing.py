@@ -25,7 +25,7 @@ class Closed(NamedTuple):
         return replace(
             self.flow,
             source=source,
-            values={variable: sql[name] for variable, name in self.flow.values.items()},
+            values={eq_class: sql[name] for eq_class, name in self.flow.values.items()},
             weights={key: weight._replace(sql=sql[weight.sql]) for key, weight in self.flow.weights.items()},
             partials={key: partial._replace(sql=sql[partial.sql]) for key, partial in self.flow.partials.items()},
         )
@@ -38,38 +38,38 @@ class Subqueries:
         self.graph = joiner.graph
         self.renderer = joiner.renderer
 
-    def wrapped(self, flow: Flow, variables: int | None = None, ending: str = "") -> Flow:
-        return self._placed(self.close(flow, variables, ending))
+    def wrapped(self, flow: Flow, classes: int | None = None, ending: str = "") -> Flow:
+        return self._placed(self.close(flow, classes, ending))
 
-    def fenced(self, flow: Flow, variables: int | None = None) -> Flow:
-        return self.wrapped(flow, variables, self.joiner.dialect.fence)
+    def fenced(self, flow: Flow, classes: int | None = None) -> Flow:
+        return self.wrapped(flow, classes, self.joiner.dialect.fence)
 
     def hinted(self, flow: Flow, hint: str) -> Flow:
         closed = self.close(flow)
         return self._placed(closed._replace(query=closed.query.replace("SELECT", f"SELECT {hint}", 1)))
 
-    def reduced(self, flow: Flow, variables: int | None = None, more: Sequence[Measure] = ()) -> Flow:
-        return self._placed(self.group(flow, variables, more=more))
+    def reduced(self, flow: Flow, classes: int | None = None, more: Sequence[Measure] = ()) -> Flow:
+        return self._placed(self.group(flow, classes, more=more))
 
     def alias_for(self, relations: int) -> str:
         """A lone relation keeps its alias. A sub-join is named after its relations."""
         aliases = self.graph.aliases(relations)
         return self.renderer.quote(aliases[0]) if len(aliases) == 1 else self._name_for(relations)
 
-    def close(self, flow: Flow, variables: int | None = None, ending: str = "") -> Closed:
+    def close(self, flow: Flow, classes: int | None = None, ending: str = "") -> Closed:
         columns = _Columns(self)
-        waiting = (self.block.variable_of[measure.column] for measure in self._waiting(flow))
-        values = columns.values(flow, self._or_kept(flow, variables) | bits_of(waiting))
+        waiting = (self.block.class_of[measure.column] for measure in self._waiting(flow))
+        values = columns.values(flow, self._or_kept(flow, classes) | bits_of(waiting))
         weights = {key: weight._replace(sql=columns.add(weight.sql, "n")) for key, weight in flow.weights.items()}
         partials = {key: each._replace(sql=columns.measure(each.sql, key)) for key, each in flow.partials.items()}
         query = flow.query(columns.outputs or ["1 AS found"], ending)
         return Closed(query, columns.names, Flow(flow.relations, "", values, weights=weights, partials=partials))
 
-    def group(self, flow: Flow, variables: int | None = None, ending: str = "", more: Sequence[Measure] = ()) -> Closed:
+    def group(self, flow: Flow, classes: int | None = None, ending: str = "", more: Sequence[Measure] = ()) -> Closed:
         """`more` are measures to compute here, beyond those that every reduction does."""
         columns, aggregation = _Columns(self), self.block.aggregation
-        values = columns.values(flow, self._or_kept(flow, variables))
-        keys = [flow.values[variable] for variable in values]
+        values = columns.values(flow, self._or_kept(flow, classes))
+        keys = [flow.values[eq_class] for eq_class in values]
 
         def stage(measure: Measure) -> str:
             return aggregation.stage(measure, flow, lambda text: self.joiner.sql(text, flow), self.joiner.dialect)
@@ -105,8 +105,8 @@ class Subqueries:
         shown = [*aliases, "rows"] if len(aliases) == 1 else aliases if len(aliases) < 5 else [*aliases[:3], "etc"]
         return self.renderer.new_name("_".join(shown))
 
-    def _or_kept(self, flow: Flow, variables: int | None) -> int:
-        return self.graph.kept(flow.relations) if variables is None else variables
+    def _or_kept(self, flow: Flow, classes: int | None) -> int:
+        return self.graph.kept(flow.relations) if classes is None else classes
 
     def _waiting(self, flow: Flow) -> list[Measure]:
         pushed = self.block.aggregation.pushed
@@ -132,15 +132,15 @@ class _Columns:
     def measure(self, sql: str, measure: Measure) -> str:
         return self.add(sql, f"{measure.function}_{measure.column.name.lstrip('_')}")
 
-    def values(self, flow: Flow, variables: int) -> dict[int, str]:
+    def values(self, flow: Flow, classes: int) -> dict[int, str]:
         found = {}
-        for variable in members(variables):
-            if variable in flow.values:
-                holders = self.graph.variables[variable].columns
+        for eq_class in members(classes):
+            if eq_class in flow.values:
+                holders = self.graph.classes[eq_class].columns
                 relation, name = next(each for each in holders if flow.relations >> each[0] & 1)
                 if name == WHOLE_ROW:
                     name = f"{self.graph.relations[relation].alias}_row"
                 elif name.lower() in self._taken:
                     name = f"{self.graph.relations[relation].alias}_{name.lstrip('_')}"
-                found[variable] = self.add(flow.values[variable], name)
+                found[eq_class] = self.add(flow.values[eq_class], name)
         return found

@@ -18,7 +18,11 @@ class SharedScans:
         self.renderer = renderer
         readers: dict[Text, list[tuple[Block, Item]]] = defaultdict(list)
         for block, tree in trees.items():
-            looked_up = {join.right.relations for join in joins(tree) if join.method in (Method.PROBE, Method.KEYS)}
+            looked_up = {
+                join.right.relations
+                for join in joins(tree)
+                if join.method in (Method.LOOKUP, Method.SEMI_JOIN_REDUCTION)
+            }
             for index, item in enumerate(block.items):
                 if not any(relations >> index & 1 for relations in looked_up) and _is_shareable(block, item):
                     readers[item.source].append((block, item))
@@ -48,7 +52,7 @@ class SharedScans:
 
 def _read(block: Block, item: Item) -> list[Ref]:
     filtered = (ref for condition in block.filters[item] for ref in condition.text.refs)
-    return [*(ref for ref in block.variable_of if ref.item is item), *filtered]
+    return [*(ref for ref in block.class_of if ref.item is item), *filtered]
 
 
 def _is_shareable(block: Block, item: Item) -> bool:

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 def sort_early(joiner: "Joiner", tree: Join, left: Flow) -> Flow:
     block = joiner.block
-    variables = [block.variable_of.get(key) for key in block.select.group_keys]
-    keys = [left.values[variable] for variable in variables if variable in left.values]
+    classes = [block.class_of.get(key) for key in block.select.group_keys]
+    keys = [left.values[eq_class] for eq_class in classes if eq_class in left.values]
     if (
         tree.relations != joiner.graph.everything
-        or tree.method is not Method.PROBE
-        or not 0 < len(keys) == len(variables)
+        or tree.method is not Method.LOOKUP
+        or not 0 < len(keys) == len(classes)
     ):
         return left
     return joiner.subqueries.wrapped(left, ending=f"ORDER BY {', '.join(keys)}")

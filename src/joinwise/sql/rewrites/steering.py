@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def steer_build(joiner: "Joiner", tree: Join, right: Flow) -> Flow:
     graph = joiner.graph
-    shared = graph.variables_of(tree.left.relations) & graph.variables_of(right.relations)
+    shared = graph.classes_of(tree.left.relations) & graph.classes_of(right.relations)
     is_streamed = isinstance(tree.left, Scan) and tree.kind is JoinKind.INNER and tree.method is Method.HASH
     if not (is_streamed and shared and joiner.dialect.has_probes):
         return right

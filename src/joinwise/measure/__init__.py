@@ -1,0 +1,1 @@
+"""Runs plans, compares their rows and times them against each other."""

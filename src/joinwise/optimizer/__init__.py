@@ -1,0 +1,1 @@
+"""From a statement and its cardinalities to ranked plans."""

@@ -1,0 +1,1 @@
+"""The matching, life cycle and files of pins."""

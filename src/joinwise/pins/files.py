@@ -1,0 +1,145 @@
+"""A pin as a TOML file, laid out so that a change to it reads well as a diff."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from string import Formatter
+from typing import Any, TypeVar
+
+from joinwise.core.dependencies import Dependencies, fingerprint_from_json
+from joinwise.core.errors import JoinwiseError, Unsupported
+from joinwise.core.hints import Hints
+from joinwise.core.pin import Pin, Status
+from joinwise.core.plan import Script
+from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_shape
+from joinwise.sql.template import template_of
+
+FORMAT = 1
+_SETTING_VALUE = re.compile(r"[a-z0-9_.,]+")
+# What a TOML string cannot hold as it is. A line break can stay, in a string of several lines.
+_UNPRINTABLE = re.compile(r'\\|"(?="")|[\x00-\x08\x0b-\x1f\x7f]')
+
+_Field = TypeVar("_Field")
+
+
+def pin_as_toml(pin: Pin) -> str:
+    sections: dict[str, dict[str, object]] = {
+        "": {"format": FORMAT, "name": pin.name, "engine": pin.dialect, "status": pin.status},
+        "sql": {"original": pin.original, "rewrite": pin.script},
+        "settings": dict(pin.settings),
+        "slots": {"values": pin.values, "free": pin.free, "fixed": pin.fixed},
+        "relies_on": pin.dependencies._asdict(),
+        "relies_on.fingerprint": {json.dumps(name): each for name, each in pin.fingerprint.items()},
+        "hints": {"order": pin.hints.order or (), "beyond": pin.hints.beyond},
+        "timing": {
+            "seconds": float(f"{pin.seconds:.3g}"),
+            "native_seconds": float(f"{pin.native_seconds:.3g}"),
+            "native_finished": pin.native_finished,
+        },
+    }
+    if pin.is_apart:
+        sections[""]["database"] = pin.database
+    lines = ["# A joinwise pin. In the SQL, {0} stands for the first of the slots' values, and {{ for a brace."]
+    for section, fields in sections.items():
+        lines += ["", f"[{section}]"] if section else []
+        lines += [f"{key} = {_toml(value)}" for key, value in fields.items()]
+    return "\n".join(lines) + "\n"
+
+
+def pin_from_toml(text: str) -> Pin:
+    """A file may have been edited, so it has to hold one query that only reads, and only settings that steer plans."""
+    try:
+        pin = _pin(tomllib.loads(text))
+    except KeyError as error:
+        raise Unsupported(f"it is not a pin: it has no {error}") from error
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise Unsupported(f"it is not a pin: {error}") from error
+    if problem := next(_problems(pin), None):
+        raise Unsupported(problem)
+    return pin
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, Script):
+        parts = (
+            re.sub("[{}]", r"\g<0>\g<0>", part) if isinstance(part, str) else f"{{{part}}}" for part in value.parts
+        )
+        escaped = _UNPRINTABLE.sub(
+            lambda found: "\\\\" if found[0] == "\\" else f"\\u{ord(found[0]):04x}", "".join(parts)
+        )
+        return f'"""\n{escaped}\n"""'
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _pin(file: dict[str, Any]) -> Pin:
+    if _field(file, "format", int) != FORMAT:
+        raise Unsupported(f"it has format {file['format']}, and this joinwise reads {FORMAT}")
+    sql, slots, relies_on, timing, hints = (file[key] for key in ("sql", "slots", "relies_on", "timing", "hints"))
+    original, values = _script(_field(sql, "original", str)), _list(slots, "values", str)
+    # Worked out afresh, so that a pin stands in only for the statement that its file shows.
+    template = template_of("".join(part if isinstance(part, str) else " 0 " for part in original.parts))
+    numbered = [part for part in original.parts if isinstance(part, int)]
+    if not numbered == list(range(len(values))) == list(range(len(template.slots))):
+        raise Unsupported("the original has to have one slot for each value, in order, and no other constant")
+    return Pin(
+        name=_field(file, "name", str),
+        dialect=_field(file, "engine", str),
+        template=template.key,
+        original=original,
+        values=values,
+        fixed=_list(slots, "fixed", int),
+        free=_list(slots, "free", int),
+        script=_script(_field(sql, "rewrite", str)),
+        settings={name: _field(file["settings"], name, str) for name in file["settings"]},
+        dependencies=Dependencies(*(_list(relies_on, key, str) for key in Dependencies._fields if key in relies_on)),
+        fingerprint=fingerprint_from_json(relies_on["fingerprint"]),
+        native_seconds=_field(timing, "native_seconds", float),
+        native_finished=_field(timing, "native_finished", bool),
+        seconds=_field(timing, "seconds", float),
+        status=Status(file["status"]),
+        hints=Hints.from_json((hints["order"], hints["beyond"])),
+        database=_field(file, "database", str) if "database" in file else "",
+        is_apart="database" in file,
+    )
+
+
+def _problems(pin: Pin) -> Iterator[str]:
+    if pin.dialect not in DIALECTS:
+        yield f"its engine has to be {' or '.join(DIALECTS)}, not {pin.dialect!r}"
+    for name, value in pin.settings.items():
+        is_allowed = name and re.fullmatch(DIALECTS[pin.dialect].plan_settings, name)
+        if not (is_allowed and _SETTING_VALUE.fullmatch(value)):
+            yield f"a pin may not set {name} to {value!r}"
+    if not {*pin.script.slots, *pin.free, *pin.fixed} <= pin.original.slots:
+        yield "it refers to a slot that has no value"
+    if not set(pin.free) <= pin.script.slots - set(pin.fixed):
+        yield "a free slot has to appear in the rewrite, and cannot be fixed too"
+    if not all(0 < seconds < 1e9 for seconds in (pin.seconds, pin.native_seconds)):
+        yield "its times have to be above zero"
+    for part, script in (("original", pin.original), ("rewrite", pin.script)):
+        try:
+            check_shape(code(script.fill(pin.values)))
+        except JoinwiseError as error:
+            yield f"its {part} may not be run: {error}"
+
+
+def _script(text: str) -> Script:
+    parts: list[str | int] = [""]
+    for literal, slot, _, _ in Formatter().parse(text.removesuffix("\n")):
+        parts[-1] = f"{parts[-1]}{literal}"
+        parts += [] if slot is None else [int(slot), ""]
+    return Script(tuple(parts))
+
+
+def _field(table: Any, key: str, kind: type[_Field]) -> _Field:
+    value = float(table[key]) if kind is float and type(table[key]) is int else table[key]
+    if not isinstance(value, kind):
+        raise TypeError(f"{key} has to be of type {kind.__name__}")
+    return value
+
+
+def _list(table: Any, key: str, kind: type[_Field]) -> tuple[_Field, ...]:
+    return tuple(_field({key: each}, key, kind) for each in _field(table, key, list))

@@ -1,0 +1,136 @@
+"""The Join Order Benchmark, as join graphs with recorded sizes."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple
+
+from joinwise.core.bits import bits_of
+from joinwise.core.errors import UsageError
+from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
+from joinwise.core.space import PlanSpace
+from joinwise.cost.cout import COut
+from joinwise.estimators.recorded import RecordedSizes
+from joinwise.model.vocabulary import Vocabulary
+
+FOLDS = 4
+
+Equality = tuple[tuple[int, str], ...]  # two relations, and a column of each
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    name: str
+    known: PlanSpace  # all that a planner may see of a held-out query
+    truth: PlanSpace
+    true_rows: Mapping[int, float]
+    filters: Sequence[Sequence[str]]  # the text of each relation's
+
+    @property
+    def template(self) -> int:
+        return _sort_key(self.name)[0]
+
+
+@dataclass(frozen=True)
+class Job:
+    queries: Sequence[Query]
+    vocabulary: Vocabulary
+    estimated: bool  # planners see PostgreSQL's estimates, not true sizes
+    digest: str  # of the data, so that saved work is not reused for other data
+    folder: Path
+
+    def split(self, fold: int) -> tuple[list[Query], list[Query]]:
+        """The training and the held-out queries. Templates are dealt to the folds in turn."""
+        held_out = sorted({query.template for query in self.queries})[fold::FOLDS]
+        return (
+            [query for query in self.queries if query.template not in held_out],
+            [query for query in self.queries if query.template in held_out],
+        )
+
+
+class _Record(NamedTuple):
+    name: str
+    tables: list[tuple[str, str]]  # alias and table
+    filters: list[list[str]]
+    equalities: list[Equality]
+    true_rows: dict[int, float]
+    known_rows: dict[int, float]
+
+
+def load_job(folder: Path, estimated: bool = False) -> Job:
+    pattern = "postgres_estimates/*.json" if estimated else "true_rows/*.csv"
+    if not folder.is_dir():
+        raise UsageError(f"there is no folder {folder}")
+    try:
+        names = sorted((path.stem for path in folder.glob(pattern)), key=_sort_key)
+        if len({_sort_key(name)[0] for name in names}) < FOLDS:
+            raise UsageError(f"{folder / pattern} must match queries of at least {FOLDS} templates")
+        records = [_read(folder, name, estimated) for name in names]
+        schema = _schema((folder / "schema.sql").read_text())
+        table_rows = _table_rows(records)
+    except (OSError, ValueError, LookupError) as error:
+        raise UsageError(f"cannot read the Join Order Benchmark in {folder}: {error!r}") from error
+    queries = [_query(record, table_rows) for record in records]
+    vocabulary = Vocabulary.of((query.known.graph for query in queries), schema)
+    return Job(queries, vocabulary, estimated, sha256(repr((records, schema)).encode()).hexdigest(), folder)
+
+
+def _sort_key(name: str) -> tuple[int, str]:
+    return int(re.sub(r"\D+$", "", name)), name
+
+
+def _read(folder: Path, name: str, estimated: bool) -> _Record:
+    _, names, _, *lines = (folder / "true_rows" / f"{name}.csv").read_text().strip().splitlines()
+    aliases = names.split()
+    true_rows = known_rows = {int(bits): float(rows) for bits, rows in map(str.split, lines)}
+    if estimated:
+        recorded = json.loads((folder / "postgres_estimates" / f"{name}.json").read_text())
+        column = recorded["subset_columns"].index("pg_estimate")
+        known_rows = {bits_of(map(aliases.index, row[0])): float(row[column]) for row in recorded["subsets"]}
+    return _Record(name, *_parse((folder / "queries" / f"{name}.sql").read_text(), aliases), true_rows, known_rows)
+
+
+def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[list[str]], list[Equality]]:
+    """The benchmark is laid out with each condition on a line that starts `  AND`."""
+    sources, where = text.split("\nFROM ")[1].split("\nWHERE ")
+    tables = {alias: table for table, alias in re.findall(r"(\w+) AS (\w+)", sources)}
+    filters: list[list[str]] = [[] for _ in aliases]
+    equalities = set()
+    for condition in where.rstrip("; \n").split("\n  AND "):
+        mentions = re.findall(r"(\w+)\.([a-z]\w*)", re.sub(r"'[^']*'", "", condition))
+        columns = sorted((aliases.index(alias), column) for alias, column in mentions)
+        relation = columns[0][0]
+        if relation == columns[-1][0]:
+            filters[relation].append(re.sub(rf"\b{aliases[relation]}\.", "", condition))
+        else:
+            equalities.add(tuple(columns))
+    # One variable for each equality as written: sizes are not recorded for joins that only transitivity allows.
+    return [(alias, tables[alias]) for alias in aliases], filters, sorted(equalities)
+
+
+def _schema(text: str) -> dict[str, list[str]]:
+    definitions = re.findall(r"CREATE TABLE (\w+) \((.*?)\);", text, re.DOTALL)
+    return {table: re.findall(r"^\s+(\w+)", columns, re.MULTILINE) for table, columns in definitions}
+
+
+def _table_rows(records: Iterable[_Record]) -> dict[str, float]:
+    """There is no catalogue, so a table's size is the most that any query is known to read of it."""
+    rows: dict[str, float] = {}
+    for record in records:
+        for index, (_, table) in enumerate(record.tables):
+            rows[table] = max(rows.get(table, 1.0), record.known_rows[1 << index])
+    return rows
+
+
+def _query(record: _Record, table_rows: Mapping[str, float]) -> Query:
+    relations = []
+    for index, (alias, table) in enumerate(record.tables):
+        rows = table_rows[table]
+        keys = {v: rows for v, equality in enumerate(record.equalities) if (index, "id") in equality}
+        relations.append(Relation(alias, table, rows, filtered=bool(record.filters[index]), distinct=keys))
+    graph = JoinGraph(relations, [EquivalenceClass(equality) for equality in record.equalities])
+    known, truth = (PlanSpace(RecordedSizes(graph, rows), COut()) for rows in (record.known_rows, record.true_rows))
+    return Query(record.name, known, truth, record.true_rows, record.filters)

@@ -1,0 +1,68 @@
+"""What the experiments on a live database share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from pathlib import Path
+
+from joinwise.api.inputs import statements_in
+from joinwise.core.engine import Engine
+from joinwise.core.errors import UsageError
+from joinwise.core.statement import Statement
+from joinwise.engines import open_engine
+from joinwise.estimators.reading import KeyReader
+from joinwise.measure.runner import Runner
+from joinwise.sql.analysis import Analysis
+from joinwise.training.dataset import Dataset
+
+
+@dataclass(frozen=True)
+class Site:
+    engine: Engine
+    statements: Sequence[Statement]
+    folder: Path  # for the work that a second run takes up
+    seeds: Sequence[int]
+    episodes: int
+    scale: float  # of the number of generated queries
+    say: Callable[[str], None]
+
+    @cached_property
+    def syllabus(self) -> Dataset:
+        syllabus = Dataset(Runner(self.engine, inf))
+        syllabus.read(self.statements, inf)
+        if not syllabus.templates:
+            raise UsageError("none of the queries has a join that this database can run")
+        return syllabus
+
+    @cached_property
+    def reader(self) -> KeyReader:
+        return KeyReader(self.engine)
+
+    def by_constants(self) -> tuple[list[Analysis], list[Analysis]]:
+        """The queries of inner joins alone: those to train on, and the last of each template, which is held out."""
+        templates = [[each for _, each in cases] for cases in self.syllabus.templates.values()]
+        templates = [cases for cases in templates if len(cases) > 1 and _is_flat(cases[0])]
+        if not templates:
+            raise UsageError("this experiment needs a template of inner joins with two or more sets of constants")
+        return [each for cases in templates for each in cases[:-1]], [cases[-1] for cases in templates]
+
+
+@contextmanager
+def open_site(
+    database: str,
+    queries: Path,
+    folder: Path,
+    seeds: Sequence[int],
+    episodes: int,
+    scale: float,
+    say: Callable[[str], None],
+) -> Iterator[Site]:
+    with closing(open_engine(database)) as engine:
+        yield Site(engine, statements_in(queries, engine, say), folder, seeds, episodes, scale, say)
+
+
+def _is_flat(analysis: Analysis) -> bool:
+    graph = analysis.blocks[0].graph
+    return len(analysis.blocks) == 1 and not graph.hyperedges and all(relation.table for relation in graph.relations)

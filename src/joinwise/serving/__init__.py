@@ -1,0 +1,1 @@
+"""Decides what runs in a statement's place. It knows no driver."""

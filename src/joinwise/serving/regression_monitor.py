@@ -1,0 +1,57 @@
+"""Notices that a pin has turned slow.
+
+A slow run may only mean a busy server or a heavy value. So after a few in a row the original gets one run, and the pin
+is set aside only if the original is the faster.
+"""
+
+import logging
+import math
+from time import monotonic
+from typing import Any
+
+from joinwise.core.pin import Pin
+
+log = logging.getLogger("joinwise")
+
+FAILED = math.inf  # the time of a run that raised or was cancelled
+_STRIKES = 3
+_SLOWDOWN, _SLACK_SECONDS = 10, 0.01
+_NOISE = 1.2
+_BENCH_SECONDS = 600.0
+
+
+class RegressionMonitor:
+    def __init__(self, pin: Pin, is_stored: bool = True) -> None:
+        self.pin, self.id, self.is_stored = pin, pin.id, is_stored
+        far_slower = _SLOWDOWN * pin.seconds + _SLACK_SECONDS
+        self._limit = min(far_slower, pin.native_seconds) if pin.native_finished else far_slower
+        self._slow_runs: list[float] = []
+        self._benched_until = 0.0
+        self.was_stale = False  # which is logged once
+        self.guards: dict[object, Any] = {}  # by a database's address: what tells whether the pin is stale there
+
+    @property
+    def is_on_trial(self) -> bool:
+        return len(self._slow_runs) >= _STRIKES
+
+    @property
+    def is_trusted(self) -> bool:
+        return not self.is_on_trial and monotonic() >= self._benched_until
+
+    def pin_took(self, seconds: float) -> None:
+        self._slow_runs = [*self._slow_runs, seconds] if seconds > self._limit else []
+
+    def original_took(self, seconds: float) -> None:
+        runs = self._slow_runs  # another thread may end the trial meanwhile
+        if len(runs) < _STRIKES:
+            return
+        self._slow_runs = []
+        if _NOISE * seconds < min(runs):
+            self._benched_until = monotonic() + _BENCH_SECONDS
+            log.warning(
+                "pin %s (%s) %s, where the original takes %.3f s: it is not served for %d minutes",
+                *(self.id, self.pin.name, "fails" if min(runs) == FAILED else f"has turned slow, at {min(runs):.3f} s"),
+                *(seconds, _BENCH_SECONDS // 60),
+            )
+        elif seconds != FAILED:
+            self._limit = max(self._limit, _NOISE * seconds)
