@@ -49,11 +49,11 @@ def time_estimator(job: Job) -> None:
     examples = [Example(basic_features(q.known.estimator, job.vocabulary), q.true_rows) for q in job.queries]
     representation = train_representation(examples).representation
     started = process_time()
-    for features, sizes in examples:
+    for features, cardinalities in examples:
         learned = LearnedSizes(representation, features)
-        for relations in sizes:
+        for relations in cardinalities:
             learned.rows(relations)
-    rate = sum(len(sizes) for _, sizes in examples) / (process_time() - started)
+    rate = sum(len(cardinalities) for _, cardinalities in examples) / (process_time() - started)
     print(f"learned estimator: {rate:,.0f} sub-joins a second")
 
 

@@ -29,7 +29,7 @@ from benchmarks.speed import has_equal_rows, is_accepted, loaded
 from benchmarks.timing import CAP_SECONDS, medians
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.planner import AgentPlanner, propose
-from joinwise.advisor.policy import Policy, Sizes
+from joinwise.advisor.policy import Cardinalities, Policy
 from joinwise.api.planning import Answer
 from joinwise.core.engine import Engine
 from joinwise.core.pin import Status
@@ -52,13 +52,15 @@ MODEL = "the model, as shipped"
 _RIVAL_PATIENCE = 3  # a rival's run is stopped at this multiple of the native plan's time
 
 
-def run_command(verb: str, database: str, statements: Sequence[Statement], budget: str, store: Path) -> Result:
+def run_command(
+    verb: str, database: str, statements: Sequence[Statement], budget: str, store: Path, *options: str
+) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         for each in statements:
             Path(folder, f"{each.name}.sql").write_text(each.text)
         start = perf_counter()
         command = [sys.executable, "-m", "joinwise", verb, database, folder, "--budget", budget, "--store", store]
-        output = subprocess.run([*command, "--json"], capture_output=True, text=True, check=True).stdout
+        output = subprocess.run([*command, *options, "--json"], capture_output=True, text=True, check=True).stdout
     return {"seconds": perf_counter() - start, "report": json.loads(output.splitlines()[-1])}
 
 
@@ -77,18 +79,15 @@ def plan_afresh(database: str, statements: Sequence[Statement], store: Path) -> 
 
 
 def rivals_of(store: Path) -> dict[str, tuple[Policy, Planner | None]]:
-    """Each answers every query, with no forecast to hold it back."""
+    """Each answers every query, with no benefit model to hold it back."""
     files = ModelFiles(store)
-    policy = replace(Policy.load(files), sizes=Sizes.SKETCHED)
-    engine, learned = replace(policy, sizes=Sizes.ENGINE), replace(policy, sizes=Sizes.LEARNED)
+    policy = replace(Policy.load(files), cardinalities=Cardinalities.SKETCHED)
+    engine = replace(policy, cardinalities=Cardinalities.ENGINE)
     rivals: dict[str, tuple[Policy, Planner | None]] = {
         "exhaustive search, engine's estimates": (engine, Exhaustive()),
-        "thrifty search, engine's estimates": (engine, None),
-        "thrifty search, sketches": (policy, None),
+        "adaptive search, engine's estimates": (engine, None),
+        "adaptive search, sketches": (policy, None),
     }
-    if policy.agent and policy.agent.representation:
-        rivals["exhaustive search, learned sizes"] = learned, Exhaustive()
-        rivals["thrifty search, learned sizes"] = learned, None
     if policy.agent:
         rivals["agent, sketches, trained on cost"] = policy, AgentPlanner(load_model(files.checkpoint))
     if policy.agent and policy.agent.measured:
@@ -130,13 +129,14 @@ def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[
 
 def cross_validate(database: str, templates: list[list[Statement]], given: argparse.Namespace, work: Path) -> Result:
     runs, unseen, seen = [], [], []
+    agent = ("--agent", given.agent) if given.agent else ()
     for fold in range(given.folds):
         store, held_out = work / f"fold{fold}", templates[fold :: given.folds]
         known = [cases for cases in templates if cases not in held_out]
         left_out = [cases[number % len(cases)] for number, cases in enumerate(known, fold) if len(cases) > 1]
         training = [each for cases in known for each in cases if each not in left_out]
         is_trained = ModelFiles(store).policy.exists()
-        run = {"seconds": 0} if is_trained else run_command("train", database, training, given.budget, store)
+        run = {"seconds": 0} if is_trained else run_command("train", database, training, given.budget, store, *agent)
         statements = [each for cases in held_out for each in cases]
         answers, process = plan_afresh(database, statements + left_out, store)
         runs.append(run | process)
@@ -232,6 +232,7 @@ def main() -> None:
     parser.add_argument("--engine", choices=["postgresql", "duckdb"], default="postgresql")
     parser.add_argument("--database")
     parser.add_argument("--budget", default="15m", help="for each run of train")
+    parser.add_argument("--agent", help="train this one too, and measure it beside the other planners")
     parser.add_argument("--folds", type=int, default=4)
     parser.add_argument("--tune-seconds", type=float, default=5.0, help="a query")
     parser.add_argument("--cap", type=float, default=CAP_SECONDS, help="seconds at which any run is stopped")

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from joinwise.core.errors import JoinwiseError
 
+# A package's first import binds its name here, so this verb cannot wait: its package would take its place.
+from joinwise.demo import demo
+
 if TYPE_CHECKING:
     from joinwise.api.checking import check
     from joinwise.api.pins import Pins
     from joinwise.api.planning import plan
     from joinwise.api.training import train
-    from joinwise.demo import demo
     from joinwise.hooks import attach, connect, connect_async, cursor_factory
     from joinwise.report import write_report
     from joinwise.report.notebook import tune
@@ -30,7 +32,7 @@ __all__ = [
     "write_report",
 ]
 
-# Each verb is imported when it is first used, so that a hook or `--help` does not pay for the others.
+# Each other verb is imported when it is first used, so that a hook or `--help` does not pay for the others.
 _HOMES = {
     "Pins": "api.pins",
     "attach": "hooks",
@@ -38,7 +40,6 @@ _HOMES = {
     "connect": "hooks",
     "connect_async": "hooks",
     "cursor_factory": "hooks",
-    "demo": "demo",
     "plan": "api.planning",
     "train": "api.training",
     "tune": "report.notebook",

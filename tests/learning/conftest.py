@@ -84,7 +84,7 @@ def analyse():
 
 @pytest.fixture(scope="session")
 def untrained(analyse, workload):
-    """Gives a policy that has sketches, and the prices and forecast that training starts from."""
+    """Gives a policy that has sketches, and the cost coefficients and benefit model that training starts from."""
 
     def policy_on(engine):
         synopsis = Survey(engine, [analyse(engine, sql) for sql in workload]).synopsis({}, inf)

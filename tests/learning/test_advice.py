@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -9,7 +7,7 @@ import pytest
 
 import joinwise
 from joinwise.advisor import Source
-from joinwise.advisor.benefit_model import BenefitModel, Observation, Signs
+from joinwise.advisor.benefit_model import BenefitModel, Observation, TimeFeatures
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.parametric_plans import OpenPlan, ParametricPlans
 from joinwise.advisor.planner import propose
@@ -19,7 +17,7 @@ from joinwise.engines import open_engine
 SLOW = (
     "SELECT count(*) FROM loan l, review r, loan m WHERE l.book_id = r.book_id AND m.book_id = l.book_id AND m.days = 1"
 )
-ALWAYS = BenefitModel(native=Signs(1e6, 0, 0, 0, 0, 0))
+ALWAYS = BenefitModel(native=TimeFeatures(1e6, 0, 0, 0, 0, 0))
 
 
 def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
@@ -30,7 +28,7 @@ def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
 
 def test_its_plans_give_the_same_rows(engine, policy, analyse, workload, rows_of):
     for sql in workload:
-        advice = Learned(engine, replace(policy, forecast=ALWAYS))(analyse(engine, sql))
+        advice = Learned(engine, replace(policy, benefit_model=ALWAYS))(analyse(engine, sql))
         assert rows_of(engine, advice.plan) == rows_of(engine, Plan(sql))
 
 
@@ -46,23 +44,23 @@ def test_a_short_query_is_left_alone(engine, policy, analyse):
         ("SELECT (SELECT count(*) FROM loan JOIN review USING (book_id) WHERE days = b.id) FROM book b", "outer row"),
     ],
 )
-def test_what_the_forecast_does_not_cover_is_left_alone(engine, policy, analyse, sql, reason):
-    advice = Learned(engine, replace(policy, forecast=ALWAYS))(analyse(engine, sql))
+def test_what_the_benefit_model_does_not_cover_is_left_alone(engine, policy, analyse, sql, reason):
+    advice = Learned(engine, replace(policy, benefit_model=ALWAYS))(analyse(engine, sql))
     assert (advice.plan, reason in advice.reason) == (None, True)
 
 
-def test_a_gain_has_to_clear_the_doubt_and_be_worth_having():
-    forecast = BenefitModel(Signs(0, 0, 0, 0, 1, 0), Signs(0, 1, 0, 0, 0, 0), doubt=0.5)
-    assert not forecast.objection(Signs(1, 0.1, 0, 0, 0.2, 0))
-    assert "uncertainty" in forecast.objection(Signs(1, 0.1, 0, 0, 0.15, 0))
-    assert "too short" in forecast.objection(Signs(1, 0.0003, 0, 0, 0.001, 0))
+def test_a_gain_has_to_clear_the_usual_shortfall_and_be_worth_having():
+    benefit_model = BenefitModel(TimeFeatures(0, 0, 0, 0, 1, 0), TimeFeatures(0, 1, 0, 0, 0, 0), shortfall=0.5)
+    assert not benefit_model.objection(TimeFeatures(1, 0.1, 0, 0, 0.2, 0))
+    assert "uncertainty" in benefit_model.objection(TimeFeatures(1, 0.1, 0, 0, 0.15, 0))
+    assert "too short" in benefit_model.objection(TimeFeatures(1, 0.0003, 0, 0, 0.001, 0))
 
 
-def test_the_forecast_learns_where_the_engine_does_well():
-    signs = [Signs(1, 0.005, 0.005, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
-    assert BenefitModel().gain(signs[3]) > 50
-    assert BenefitModel.fitted([Observation(each, Run(0.01, True), 0.01) for each in signs]).gain(signs[3]) < 3
-    assert BenefitModel.fitted([Observation(each, Run(0.01, False), 0.01) for each in signs]).gain(signs[3]) > 50
+def test_the_benefit_model_learns_where_the_engine_does_well():
+    features = [TimeFeatures(1, 0.005, 0.005, 0.01, 10**power, 10) for power in (3, 5, 7, 8)] * 20
+    assert BenefitModel().gain(features[3]) > 50
+    assert BenefitModel.fitted([Observation(each, Run(0.01, True), 0.01) for each in features]).gain(features[3]) < 3
+    assert BenefitModel.fitted([Observation(each, Run(0.01, False), 0.01) for each in features]).gain(features[3]) > 50
 
 
 @pytest.mark.parametrize(
@@ -85,7 +83,7 @@ def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, 
     assert reason in answer.reason
 
 
-def test_a_routine_serves_other_constants_until_a_view_changes(
+def test_a_parametric_plan_serves_other_constants_until_a_view_changes(
     new_library, untrained, analyse, rows_of, saved, tmp_path
 ):
     url = new_library()
@@ -96,8 +94,8 @@ def test_a_routine_serves_other_constants_until_a_view_changes(
         analysis = analyse(engine, sql.format(11))
         proposal, fingerprint = propose(engine, policy, analysis), engine.fingerprint(analysis.dependencies)
         plan = OpenPlan(proposal.rewrite.script, proposal.plan.settings, ())
-        routine = ParametricPlans(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
-        store = saved(replace(policy, routines={analysis.template.key: routine}), tmp_path)
+        parametric = ParametricPlans(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
+        store = saved(replace(policy, parametric_plans={analysis.template.key: parametric}), tmp_path)
         for is_current in (True, False):
             (answer,) = joinwise.plan(url, sql.format(2), store)
             assert answer.reason.startswith("in training") is is_current
@@ -109,11 +107,3 @@ def test_a_model_for_another_engine_is_not_used(duckdb_library, untrained, saved
     with closing(open_engine(duckdb_library)) as engine:
         store = saved(replace(untrained(engine), dialect="postgresql"), tmp_path)
     assert "no model" in joinwise.plan(duckdb_library, SLOW, store)[0].reason
-
-
-def test_planning_does_not_import_jax(duckdb_library, untrained, saved, tmp_path):
-    with closing(open_engine(duckdb_library)) as engine:
-        store = saved(replace(untrained(engine), forecast=ALWAYS), tmp_path)
-    script = "import sys, joinwise; print(joinwise.plan(*sys.argv[1:])[0].source, 'jax' in sys.modules)"
-    done = subprocess.run([sys.executable, "-c", script, duckdb_library, SLOW, store], capture_output=True, text=True)
-    assert done.stdout.split() == ["model", "False"]

@@ -29,7 +29,7 @@ def test_the_network_learns_selections_better_than_the_engine(reproduce):
     assert errors["m = 3, and a join / log q-error and Adam"] < errors["m = 3, and a join / the engine"]
 
 
-def test_learned_sizes_beat_the_engines_on_other_constants(reproduce, monkeypatch):
+def test_learned_cardinalities_beat_the_engines_on_other_constants(reproduce, monkeypatch):
     monkeypatch.setattr(subjoins, "CORRECTING", replace(subjoins.CORRECTING, epochs=3))
     errors = reproduce("subjoins", 1, "--scale", "0.1")
     assert errors["learned, over sketches"] < errors["the engine"] / 2

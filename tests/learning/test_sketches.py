@@ -13,7 +13,7 @@ from joinwise.sql.scans import Scans
 
 @pytest.fixture
 def sized(engine, policy, analyse, rows_of):
-    """Gives the estimator of a FROM clause, and its true size."""
+    """Gives the estimator of a FROM clause, and its true cardinality."""
 
     def estimate(body, synopsis=policy.synopsis):
         analysis = analyse(engine, f"SELECT count(*) FROM {body}")
@@ -43,13 +43,13 @@ def sized(engine, policy, analyse, rows_of):
     ],
 )
 def test_a_table_that_is_kept_whole_gives_a_filter_its_exact_size(sized, body):
-    sizes, count = sized(body)
-    assert sizes.rows(1) == count
+    cardinalities, count = sized(body)
+    assert cardinalities.rows(1) == count
 
 
 def test_the_engine_estimates_what_the_sample_cannot(sized):
-    sizes, _ = sized("book WHERE price % 2 = 0")
-    assert sizes.rows(1) == sizes.graph.relations[0].estimate < 4000
+    cardinalities, _ = sized("book WHERE price % 2 = 0")
+    assert cardinalities.rows(1) == cardinalities.graph.relations[0].estimate < 4000
 
 
 @pytest.mark.parametrize(
@@ -61,37 +61,37 @@ def test_the_engine_estimates_what_the_sample_cannot(sized):
     ],
 )
 def test_skew_that_the_textbook_misses_is_seen(sized, body):
-    sizes, count = sized(body)
-    everything = sizes.graph.everything
-    assert sizes.rows(everything) == pytest.approx(count, rel=0.25)
-    assert TextbookEstimates(sizes.graph).rows(everything) < count / 2
+    cardinalities, count = sized(body)
+    everything = cardinalities.graph.everything
+    assert cardinalities.rows(everything) == pytest.approx(count, rel=0.25)
+    assert TextbookEstimates(cardinalities.graph).rows(everything) < count / 2
 
 
 def test_a_semi_join_counts_each_key_once(sized):
-    sizes, count = sized("book b WHERE b.id IN (SELECT book_id FROM loan WHERE days = 1)")
-    assert sizes.rows(0b11) == pytest.approx(count, rel=0.1)
+    cardinalities, count = sized("book b WHERE b.id IN (SELECT book_id FROM loan WHERE days = 1)")
+    assert cardinalities.rows(0b11) == pytest.approx(count, rel=0.1)
 
 
 def test_a_union_has_the_values_of_its_branches(sized):
-    sizes, count = sized(
+    cardinalities, count = sized(
         "book b JOIN (SELECT book_id FROM loan UNION ALL SELECT book_id FROM review) u ON book_id = id"
     )
     assert count == 40_000
-    assert sizes.values(0, 0b10) == pytest.approx(200, rel=0.2)
+    assert cardinalities.values(0, 0b10) == pytest.approx(200, rel=0.2)
 
 
 def test_a_rows_match_with_itself_is_not_counted(sized):
-    sizes, count = sized("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
+    cardinalities, count = sized("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
     assert count == 0
-    assert sizes.rows(0b11) < 20
+    assert cardinalities.rows(0b11) < 20
 
 
 def test_a_large_table_is_sampled(engine, untrained, sized, monkeypatch):
     monkeypatch.setattr(surveying, "_TABLE_CELLS", 6000)
     synopsis = untrained(engine).synopsis
-    sizes, count = sized("book WHERE price < 20", synopsis)
-    assert 800 < synopsis[sizes.graph.relations[0].table].sampled < 1200
-    assert sizes.rows(1) == pytest.approx(count, rel=0.15)
+    cardinalities, count = sized("book WHERE price < 20", synopsis)
+    assert 800 < synopsis[cardinalities.graph.relations[0].table].sampled < 1200
+    assert cardinalities.rows(1) == pytest.approx(count, rel=0.15)
 
 
 def test_thinning_keeps_heavy_keys_and_the_total(monkeypatch):

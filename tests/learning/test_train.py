@@ -20,36 +20,32 @@ from joinwise.measure.runner import Runner
 from joinwise.model.recipe import AGENTS
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
-from joinwise.training import course, networks, rehearsal, repertoire
+from joinwise.training import networks, parametric_schedule, parametric_tuning, pipeline
+from joinwise.training.collector import Collector
 from joinwise.training.dataset import Dataset
-from joinwise.training.exam import Mark
-from joinwise.training.experience import Collector
-from joinwise.training.variants import Variants
+from joinwise.training.evaluation import Measurement
+from joinwise.training.generator import QueryGenerator
 
 
 @pytest.fixture(autouse=True)
-def short_course(monkeypatch):
+def short_phases(monkeypatch):
     """Each phase ends by its count, so that no outcome depends on the clock."""
-    monkeypatch.setattr(course, "_MOST_DRILLS", 6)
-    monkeypatch.setattr(rehearsal, "_MOST_CASES", 3)
-    monkeypatch.setattr(rehearsal, "_RACED_PLANS", 0)
-    monkeypatch.setattr(repertoire, "_DRAWN_CONSTANTS", 10)
+    monkeypatch.setattr(pipeline, "_MOST_EXAMPLES", 6)
+    monkeypatch.setattr(parametric_tuning, "_MOST_CASES", 3)
+    monkeypatch.setattr(parametric_tuning, "_RACED_PLANS", 0)
+    monkeypatch.setattr(parametric_schedule, "_DRAWN_CONSTANTS", 10)
     monkeypatch.setattr(networks, "_EPISODES_A_PROBLEM", 6)
     monkeypatch.setattr(networks, "_UPDATES", 5)
-    for name in ("CORRECTING", "_LATENT"):
-        monkeypatch.setattr(networks, name, replace(getattr(networks, name), epochs=1))
-
-
-@pytest.fixture
-def without_networks(monkeypatch):
-    monkeypatch.setattr(course, "_NETWORK_SECONDS", inf)
+    monkeypatch.setattr(networks, "_LATENT", replace(networks._LATENT, epochs=1))
 
 
 def test_train_leaves_a_model_that_plan_uses(library, workload, rows_of, tmp_path):
     report = joinwise.train(library, workload, "1h", tmp_path)
     assert (report.templates, report.tables, report.queries) == (3, 4, 6)
-    assert report.is_adopted and report.counts and report.episodes
-    assert len(report.held_out) == 2 and report.speedups.keys() == {"search", "search on learned sizes", "agent"}
+    assert report.is_adopted and report.runs > report.queries
+    assert (report.agent, report.counts, report.episodes, report.is_fine_tuned) == ("", 0, 0, False)
+    assert len(report.held_out) == 2 and report.speedups.keys() == {"search"}
+    assert {path.stem for path in (tmp_path / "model").iterdir()} == {"policy", "synopsis"}
     with closing(open_engine(library)) as engine:
         for sql, answer in zip(workload, joinwise.plan(library, workload, tmp_path), strict=True):
             assert "no model" not in answer.reason
@@ -63,26 +59,39 @@ def test_an_interrupted_run_keeps_the_model_and_is_resumed(duckdb_library, workl
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        joinwise.train(duckdb_library, workload, "1h", tmp_path, progress=interrupt)
+        joinwise.train(duckdb_library, workload, "1h", tmp_path, "default", progress=interrupt)
     assert "no model" in joinwise.plan(duckdb_library, workload[0], tmp_path)[0].reason
     earlier = Store(tmp_path).runs("duckdb:library")
     played = len(json.loads(ModelFiles(tmp_path).curves.read_text())["returns"])
 
-    report = joinwise.train(duckdb_library, workload, "1h", tmp_path)
+    report = joinwise.train(duckdb_library, workload, "1h", tmp_path, "default")
     later = Store(tmp_path).runs("duckdb:library")[len(earlier) :]
     assert not {each[:2] for each in earlier if each.run.finished} & {each[:2] for each in later}
     assert report.episodes > played >= 36
+    assert (report.agent, report.speedups.keys()) == ("default", {"search", "agent"})
+    assert Policy.load(ModelFiles(tmp_path)).agent.counts.episodes == report.episodes
+
+
+def test_a_latent_agent_learns_from_counted_subjoins_and_then_plans(duckdb_library, workload, tmp_path):
+    report = joinwise.train(duckdb_library, workload[:4], "1h", tmp_path, "latent-tabular")
+    policy = Policy.load(ModelFiles(tmp_path))
+    assert (report.agent, report.planner, policy.chooser) == ("latent-tabular", "agent", Chooser.AGENT)
+    assert report.counts and policy.agent.representation
+
+
+def test_an_agent_that_there_was_no_time_for_is_not_reported(duckdb_library, workload, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(pipeline, "_NETWORK_SECONDS", inf)
+    assert joinwise.train(duckdb_library, workload[2:4], "1h", tmp_path, "ddos").agent == ""
+    assert "no agent was trained" in caplog.text
 
 
 @pytest.mark.parametrize(("previous", "is_adopted"), [(1.0, False), (4.0, True)])
-def test_the_better_model_stays(
-    duckdb_library, workload, tmp_path, monkeypatch, without_networks, previous, is_adopted
-):
-    def examine(runner, policies, statements):
+def test_the_better_model_stays(duckdb_library, workload, tmp_path, monkeypatch, previous, is_adopted):
+    def evaluate(runner, policies, statements):
         seconds = {name: previous if name == "previous" else 2.0 for name in policies}
-        return {name: [Mark("q", True, Run(8.0, True), Run(seconds[name], True), 0.0)] for name in policies}
+        return {name: [Measurement("q", True, Run(8.0, True), Run(seconds[name], True), 0.0)] for name in policies}
 
-    monkeypatch.setattr(course, "examine", examine)
+    monkeypatch.setattr(pipeline, "evaluate", evaluate)
     joinwise.train(duckdb_library, workload[:4], "1h", tmp_path)
     files = ModelFiles(tmp_path)
     replace(Policy.load(files), chooser=Chooser.AGENT).save(files)
@@ -90,59 +99,60 @@ def test_the_better_model_stays(
     assert (Policy.load(files).chooser is Chooser.SEARCH) is is_adopted
 
 
-def test_a_model_that_loses_to_the_engine_does_not_answer(
-    duckdb_library, workload, tmp_path, monkeypatch, without_networks
-):
-    lost = [Mark("q", True, Run(1.0, True), Run(2.0, True), 0.0)]
-    monkeypatch.setattr(course, "examine", lambda runner, policies, statements: dict.fromkeys(policies, lost))
+def test_a_model_that_loses_to_the_engine_does_not_answer(duckdb_library, workload, tmp_path, monkeypatch):
+    lost = [Measurement("q", True, Run(1.0, True), Run(2.0, True), 0.0)]
+    monkeypatch.setattr(pipeline, "evaluate", lambda runner, policies, statements: dict.fromkeys(policies, lost))
     joinwise.train(duckdb_library, workload[:4], "1h", tmp_path)
     assert "did not beat" in joinwise.plan(duckdb_library, workload[4], tmp_path)[0].reason
 
 
 @pytest.fixture(scope="module")
-def practised(postgres_library, untrained, analyse, workload, tmp_path_factory):
+def collected(postgres_library, untrained, analyse, workload, tmp_path_factory):
     with closing(open_engine(postgres_library)) as engine:
-        policy, gym = untrained(engine), Collector(Runner(engine, inf), Store(tmp_path_factory.mktemp("gym")), 60)
+        policy, collector = (
+            untrained(engine),
+            Collector(Runner(engine, inf), Store(tmp_path_factory.mktemp("store")), 60),
+        )
         for sql in workload[1::2]:
-            gym.practise(policy, analyse(engine, sql))
-            gym.count(gym.drills[-1], KeyReader(engine))
-        yield gym, policy
+            collector.collect(policy, analyse(engine, sql))
+            collector.count(collector.examples[-1], KeyReader(engine))
+        yield collector, policy
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_every_agent_learns_on_nests_reductions_and_methods(practised, rows_of, tmp_path, agent):
-    gym, policy = practised
+def test_every_agent_learns_on_hyperedges_partial_aggregation_and_methods(collected, rows_of, tmp_path, agent):
+    collector, policy = collected
     later = monotonic() + 3600
-    trainer = networks.Networks(gym.drills, policy, AGENTS[agent], ModelFiles(tmp_path), seed=0)
+    trainer = networks.Networks(collector.examples, policy, AGENTS[agent], ModelFiles(tmp_path), seed=0)
     representation = trainer.representation(later) if "latent" in agent else None
     model = trainer.on_time(trainer.on_cost(representation, later, print), later)
     assert model.measured is (AGENTS[agent].learner == "q-network")
-    for drill in gym.drills:
-        analysis = drill.proposal.analysis
-        plan = propose(gym.engine, policy, analysis, model).plan
-        assert rows_of(gym.engine, plan) == rows_of(gym.engine, Plan(analysis.source.text))
+    for example in collector.examples:
+        analysis = example.proposal.analysis
+        plan = propose(collector.engine, policy, analysis, model).plan
+        assert rows_of(collector.engine, plan) == rows_of(collector.engine, Plan(analysis.source.text))
 
 
-def test_the_runs_of_tune_are_taken_up(postgres_library, practised, analyse, workload, tmp_path):
-    gym, policy = practised
+def test_the_runs_of_tune_are_taken_up(postgres_library, collected, analyse, workload, tmp_path):
+    collector, policy = collected
     joinwise.tune(postgres_library, workload[1], "3s", tmp_path)
-    raced = {each.plan for each in Store(tmp_path).runs(gym.engine.name)}
-    after_tune = Collector(gym.runner, Store(tmp_path), 60)
-    after_tune.practise(policy, analyse(gym.engine, workload[1]))
-    assert raced & {proposal.plan.key for proposal, _ in after_tune.drills[0].timed}
+    raced = {each.plan for each in Store(tmp_path).runs(collector.engine.name)}
+    after_tune = Collector(collector.runner, Store(tmp_path), 60)
+    after_tune.collect(policy, analyse(collector.engine, workload[1]))
+    assert raced & {proposal.plan.key for proposal, _ in after_tune.examples[0].timed}
 
 
-def test_variants_have_other_constants_parts_and_paths(engine, policy, analyse, workload):
-    analyses, syllabus = [analyse(engine, sql) for sql in workload], Dataset(Runner(engine, inf))
-    generated = syllabus.generated(Variants(syllabus.runner, policy.synopsis, analyses, 0), analyses)
-    variants = [next(generated) for _ in range(30)]
+def test_generated_queries_have_other_constants_parts_and_paths(engine, policy, analyse, workload):
+    analyses, dataset = [analyse(engine, sql) for sql in workload], Dataset(Runner(engine, inf))
+    generated = dataset.generated(QueryGenerator(dataset.runner, policy.synopsis, analyses, 0), analyses)
+    generator = [next(generated) for _ in range(30)]
     templates = {each.template.key for each in analyses}
-    assert len({each.source.text for each in variants} - {*workload}) == 30
-    assert {each.template.key in templates for each in variants} == {True, False}
-    assert {2, 3, 4} <= {len(each.joins[0].items) for each in variants}
+    assert len({each.source.text for each in generator} - {*workload}) == 30
+    assert {each.template.key in templates for each in generator} == {True, False}
+    assert {2, 3, 4} <= {len(each.joins[0].items) for each in generator}
 
 
-def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workload, tmp_path, without_networks):
+def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workload, tmp_path):
     url = new_library()
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("CREATE SEQUENCE tickets")
@@ -155,13 +165,17 @@ def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workloa
     assert (result.exit_code, len(report["skipped"]), len(report["rejected"]), report["is_adopted"]) == (1, 2, 1, True)
 
 
-def test_a_template_over_views_alone_is_rehearsed(new_library, tmp_path, without_networks):
+def test_a_template_over_views_has_parametric_plans_until_they_change(new_library, tmp_path):
     url = new_library()
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute("CREATE VIEW lent AS SELECT book_id, days FROM loan JOIN book ON id = book_id")
     sql = "SELECT count(*) FROM lent a JOIN lent b USING (book_id) WHERE a.days = {} AND b.days = 1"
     assert joinwise.train(url, [sql.format(days) for days in (1, 2, 3)], "1h", tmp_path).routines == 1
     assert not joinwise.plan(url, sql.format(4), tmp_path)[0].is_rejected
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute("CREATE OR REPLACE VIEW lent AS SELECT book_id, days FROM loan")
+    assert joinwise.train(url, "SELECT count(*) FROM author JOIN book USING (id)", "1h", tmp_path).routines == 1
+    assert len(Policy.load(ModelFiles(tmp_path)).parametric_plans) == 2
 
 
 def test_a_budget_that_is_gone_at_once_ends_cleanly(library, workload, tmp_path):

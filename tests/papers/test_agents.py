@@ -37,8 +37,8 @@ def representation():
     examples = []
     for space in SPACES:
         sets = [each for each in range(1, 32) if len(space.graph.components(each)) == 1]
-        sizes = {each: space.estimator.rows(each) for each in sets}
-        examples.append(Example(basic_features(space.estimator, VOCABULARY), sizes))
+        cardinalities = {each: space.estimator.rows(each) for each in sets}
+        examples.append(Example(basic_features(space.estimator, VOCABULARY), cardinalities))
     settings = Settings(guided=False, any_order=True, hidden=16, copies=1, epochs=200, rate=1e-2)
     return train_representation(examples, settings).representation
 
@@ -82,7 +82,7 @@ def test_each_agent_reloads(name, tmp_path):
     save_model(trained(name), tmp_path / "model")
     model = load_model(tmp_path / "model")
     assert same_weights(model, trained(name))
-    assert (model.recipe, model.vocabulary, model.tally) == (trained(name).recipe, VOCABULARY, trained(name).tally)
+    assert (model.recipe, model.vocabulary, model.counts) == (trained(name).recipe, VOCABULARY, trained(name).counts)
     assert [model.plan(space, 3) for space in SPACES] == [trained(name).plan(space, 3) for space in SPACES]
 
 
@@ -130,7 +130,7 @@ def test_training_resumes_where_it_was_interrupted(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         run(small("ddos"), 200, progress=interrupt)
     model, curves, _ = run(load_model(tmp_path / "model"), 200)
-    assert (model.tally.episodes, len(curves.returns)) == (200, 100)
+    assert (model.counts.episodes, len(curves.returns)) == (200, 100)
     assert 0.3 <= curves.epsilons[0] <= 0.5
     assert curves.epsilons[-1] == 0
 

@@ -11,15 +11,15 @@ from toy_joins import graph_of, small, trap, tree_of
 from joinwise.core.space import PlanSpace
 from joinwise.cost.cout import COut
 from joinwise.estimators.recorded import RecordedSizes
+from joinwise.model.agent import EpisodeCounts
 from joinwise.model.encodings import ColumnEncoder, Context, TreeEncoder
-from joinwise.model.model import Tally
 from joinwise.model.network import layer_norm, new_q_network, q_values
 from joinwise.model.representation import nn_init, nn_observed, nn_st
 from joinwise.model.rewards import bounded, log_growth, reciprocal
 from joinwise.model.table import table_weights
 from joinwise.model.vocabulary import Vocabulary
 from joinwise.search.greedy import Greedy
-from joinwise.training.exploration import Policy, progressive, softmax
+from joinwise.training.exploration import EpsilonGreedy, progressive, softmax
 from joinwise.training.finetune import censored_error
 from joinwise.training.learners import QNetwork, QTable, clipped_surrogate, squared_error
 from joinwise.training.replay import Replay
@@ -86,11 +86,16 @@ def test_policy_gradient_clips_only_a_gain(advantage, gain):
 
 
 @pytest.mark.parametrize(
-    ("used", "tally", "epsilon"),
-    [(0, Tally(), 1), (0.5, Tally(100, 30, 60), 0.43), (0.01, Tally(10, 0, 10), 1), (0.95, Tally(10, 0, 10), 0)],
+    ("used", "counts", "epsilon"),
+    [
+        (0, EpisodeCounts(), 1),
+        (0.5, EpisodeCounts(100, 30, 60), 0.43),
+        (0.01, EpisodeCounts(10, 0, 10), 1),
+        (0.95, EpisodeCounts(10, 0, 10), 0),
+    ],
 )
-def test_progressive_epsilon(used, tally, epsilon):
-    assert progressive(used, tally) == approx(epsilon)
+def test_progressive_epsilon(used, counts, epsilon):
+    assert progressive(used, counts) == approx(epsilon)
 
 
 def test_softmax():
@@ -100,7 +105,7 @@ def test_softmax():
 @pytest.mark.parametrize(("epsilon", "share"), [(1, 0.5), (0.2, 0.9), (0, e / (1 + e))])
 def test_how_often_each_phase_takes_the_best_move(epsilon, share):
     random = np.random.default_rng(0)
-    picks = [Policy(epsilon, 10).choose(column(0, 0.1), NETWORKS[0], random) for _ in range(3000)]
+    picks = [EpsilonGreedy(epsilon, 10).choose(column(0, 0.1), NETWORKS[0], random) for _ in range(3000)]
     assert np.mean(picks) == approx(share, abs=0.03)
 
 

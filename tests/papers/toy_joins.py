@@ -1,4 +1,4 @@
-"""Small join problems whose sizes follow a formula."""
+"""Small join problems whose cardinalities follow a formula."""
 
 import random
 from dataclasses import replace
@@ -16,17 +16,19 @@ from joinwise.model.recipe import AGENTS
 
 
 class Independent(Estimator):
-    """Each relation has a random size, and each edge multiplies the rows by a random fan-out."""
+    """Each relation has a random cardinality, and each edge multiplies the rows by a random fan-out."""
 
     def __init__(self, graph, seed):
         generator = random.Random(seed)
         self.graph = graph
-        self.sizes = [10 ** generator.uniform(2, 4) for _ in graph.indexes]
-        self.shares = [10 ** generator.uniform(-1, 1) / max(self.sizes[r] for r in members(h)) for h in graph.holders]
+        self.cardinalities = [10 ** generator.uniform(2, 4) for _ in graph.indexes]
+        self.shares = [
+            10 ** generator.uniform(-1, 1) / max(self.cardinalities[r] for r in members(h)) for h in graph.holders
+        ]
 
     def rows(self, relations):
         inside = (share for share, ends in zip(self.shares, self.graph.holders, strict=True) if within(ends, relations))
-        return 1 + exp(sum(map(log, [*(self.sizes[r] for r in members(relations)), *inside])))
+        return 1 + exp(sum(map(log, [*(self.cardinalities[r] for r in members(relations)), *inside])))
 
 
 def graph_of(tables, edges):
@@ -48,7 +50,7 @@ def trap():
 
 
 def nested_space():
-    """Outer, semi and anti joins, with reductions, indexes and every method."""
+    """Outer, semi and anti joins, with partial aggregation, indexes and every method."""
     edges = [(0, 1), (1, 2), (2, 3), (0, 4), (4, 5), (1, 6), (0, 7)]
     classes = [EquivalenceClass(((a, f"k{n}"), (b, f"k{n}"))) for n, (a, b) in enumerate(edges)]
     relations = []
@@ -62,8 +64,8 @@ def nested_space():
         Hyperedge(JoinKind.ANTI, 0b1000000, requires=0b10),
     ]
     graph = JoinGraph(relations, classes, hyperedges=hyperedges, duplicates=Duplicates.IGNORED)
-    rules = Operators((Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True)
-    return PlanSpace(Independent(graph, 0), PhysicalCost(Coefficients(1e-5, *[1e-7] * 11)), rules)
+    operators = Operators((Method.HASH, Method.LOOKUP, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True)
+    return PlanSpace(Independent(graph, 0), PhysicalCost(Coefficients(1e-5, *[1e-7] * 11)), operators)
 
 
 def tree_of(shape):

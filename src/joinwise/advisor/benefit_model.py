@@ -14,24 +14,24 @@ from joinwise.cost.fitting import fit_coefficients
 
 # Engines search every order up to about this many relations, and their planning time stops growing there.
 _SEARCHED_RELATIONS = 10
-_TEMPTING = 30  # a scan that costs this many times all the joins is one that no engine would choose
+_IMPLAUSIBLE_SCAN = 30  # a scan that costs this many times all the joins is one that no engine would choose
 _LEAST_SAVING = 0.001  # seconds
-_PRIOR_DOUBT, _PRIOR_RUNS = 0.3, 5
+_PRIOR_SHORTFALL, _PRIOR_RUNS = 0.3, 5
 _REFITS = 3
 
 
-class Signs(NamedTuple):
-    """What a statement's time depends on. A forecast gives each a weight, which turns it into seconds."""
+class TimeFeatures(NamedTuple):
+    """What a statement's time depends on. The benefit model gives each a weight, which turns it into seconds."""
 
     statements: float
     reading: float  # the cost of the scans in the model's plan, which the engine's is likely to share
     joining: float  # the rest of its cost
     scans: float  # the cost of reading every relation whole, as far as the engine could be tempted to
-    rows: float  # of the joins in the model's order, had nothing been reduced
+    rows: float  # of the joins in the model's order, without partial aggregation
     orders: float  # that the engine would weigh
 
 
-def signs_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> Signs:
+def features_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> TimeFeatures:
     def of_block(space: PlanSpace, plan: Subplan) -> tuple[float, ...]:
         graph = space.graph
         total, scans = space.total(plan), [space.cost_model.scan(space, relation) for relation in graph.indexes]
@@ -39,12 +39,12 @@ def signs_of(plans: Iterable[tuple[PlanSpace, Subplan]]) -> Signs:
         return (
             reading,
             total - reading,
-            min(sum(scans), _TEMPTING * (total - reading)),
+            min(sum(scans), _IMPLAUSIBLE_SCAN * (total - reading)),
             sum(space.estimator.rows(join.relations) for join in joins(plan.tree)),
             orders_weighed(graph, len(graph.relations)),
         )
 
-    return Signs(1.0, *map(sum, zip(*(of_block(*each) for each in plans), strict=True)))
+    return TimeFeatures(1.0, *map(sum, zip(*(of_block(*each) for each in plans), strict=True)))
 
 
 def orders_weighed(graph: JoinGraph, searched: int) -> float:
@@ -61,47 +61,47 @@ def _read_whole(space: PlanSpace, tree: JoinTree) -> list[int]:
 
 
 class Observation(NamedTuple):
-    signs: Signs
+    features: TimeFeatures
     native: Run
     ours: float
 
 
 @dataclass(frozen=True)
 class BenefitModel:
-    native: Signs = Signs(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-6)  # noqa: RUF009
-    ours: Signs = Signs(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-9)  # noqa: RUF009
-    doubt: float = _PRIOR_DOUBT  # how far the logarithm of the gain falls short of its forecast, on average
+    native: TimeFeatures = TimeFeatures(5e-4, 1.0, 1.5, 0.1, 4e-8, 1e-6)  # noqa: RUF009
+    ours: TimeFeatures = TimeFeatures(5e-4, 1.0, 1.2, 0.002, 1e-10, 1e-9)  # noqa: RUF009
+    shortfall: float = _PRIOR_SHORTFALL  # how far the logarithm of the gain falls short of its prediction, on average
 
     @classmethod
     def fitted(cls, seen: Sequence[Observation]) -> "BenefitModel":
         prior = cls()
-        fit = cls(ours=fit_coefficients(prior.ours, [(each.signs, each.ours) for each in seen]))
+        fit = cls(ours=fit_coefficients(prior.ours, [(each.features, each.ours) for each in seen]))
         for _ in range(_REFITS):
             natives = [fit._native_seconds(each) for each in seen]
-            runs = [(each.signs, seconds) for each, seconds in zip(seen, natives, strict=True)]
+            runs = [(each.features, seconds) for each, seconds in zip(seen, natives, strict=True)]
             fit = cls(fit_coefficients(prior.native, runs), fit.ours)
-        # An engine that does far worse than was forecast is no reason for caution.
-        shortfalls = [max(0.0, log(fit.gain(each.signs) * each.ours / fit._native_seconds(each))) for each in seen]
-        return cls(fit.native, fit.ours, fmean(shortfalls + [_PRIOR_DOUBT] * _PRIOR_RUNS))
+        # An engine that does far worse than was predicted is no reason for caution.
+        shortfalls = [max(0.0, log(fit.gain(each.features) * each.ours / fit._native_seconds(each))) for each in seen]
+        return cls(fit.native, fit.ours, fmean(shortfalls + [_PRIOR_SHORTFALL] * _PRIOR_RUNS))
 
     def _native_seconds(self, seen: Observation) -> float:
-        """A run that was stopped gives only a bound, and above that the forecast stands."""
+        """A run that was stopped gives only a bound, and above that the prediction stands."""
         seconds: float = seen.native.seconds
-        return seconds if seen.native.finished else max(seconds, self.gain(seen.signs) * seen.ours)
+        return seconds if seen.native.finished else max(seconds, self.gain(seen.features) * seen.ours)
 
-    def seconds(self, signs: Signs) -> tuple[float, float]:
+    def seconds(self, features: TimeFeatures) -> tuple[float, float]:
         """Of the native plan, and of the model's."""
-        native, ours = (sum(w * x for w, x in zip(each, signs, strict=True)) for each in (self.native, self.ours))
+        native, ours = (sum(w * x for w, x in zip(each, features, strict=True)) for each in (self.native, self.ours))
         return native, ours
 
-    def gain(self, signs: Signs) -> float:
-        native, ours = self.seconds(signs)
+    def gain(self, features: TimeFeatures) -> float:
+        native, ours = self.seconds(features)
         return native / ours
 
-    def objection(self, signs: Signs) -> str:
+    def objection(self, features: TimeFeatures) -> str:
         """Why the model's plan is not worth serving, if it is not."""
-        native, ours = self.seconds(signs)
-        if native < ours * exp(self.doubt):
+        native, ours = self.seconds(features)
+        if native < ours * exp(self.shortfall):
             return f"the predicted gain, {native / ours:.1f}x, is within the model's uncertainty"
         if native - ours < _LEAST_SAVING:
             return too_short(native)

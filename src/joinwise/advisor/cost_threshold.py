@@ -14,7 +14,7 @@ _LONG_SECONDS = 0.1
 _MOST_RELATIONS = 12  # with more, the engine seldom finds the plan that goes well
 _MARGIN = 1.6  # a statement has to take this multiple of the time that planning it would
 
-Sighting = tuple[Skim, tuple[str, ...], Run]  # a template, its values and their native run
+NativeRun = tuple[Skim, tuple[str, ...], Run]  # a template, its values and their native run
 
 
 class Work(NamedTuple):
@@ -23,7 +23,7 @@ class Work(NamedTuple):
     statements: float
     orders: float  # that the engine weighs
     effort: float  # of its scans
-    probes: float
+    lookups: float
     fetches: float
 
 
@@ -32,11 +32,11 @@ class CostThreshold(NamedTuple):
     planning: float = 0.008  # measured in training. A clock would make the answer depend on the machine's load
 
     @classmethod
-    def fitted(cls, coefficients: Coefficients, planning: float, seen: Sequence[Sighting] = ()) -> "CostThreshold":
+    def fitted(cls, coefficients: Coefficients, planning: float, seen: Sequence[NativeRun] = ()) -> "CostThreshold":
         prior = fit = cls(cls().seconds._replace(effort=coefficients.effort), planning)
         for _ in range(2):
             runs = [(fit.work(skim, values, _LONG_SECONDS), run) for skim, values, run in seen if run.finished]
-            short = [(work, run.seconds) for work, run in runs if max(fit.price(work), run.seconds) < _LONG_SECONDS]
+            short = [(work, run.seconds) for work, run in runs if max(fit.time_of(work), run.seconds) < _LONG_SECONDS]
             fit = cls(fit_coefficients(prior.seconds, short), planning)
         return fit
 
@@ -44,20 +44,20 @@ class CostThreshold(NamedTuple):
         """Why the statement is not worth planning, if it is not."""
         limit = _MARGIN * self.planning
         is_simple = skim.is_whole and len(skim.graph.relations) <= _MOST_RELATIONS
-        if is_simple and (seconds := self.price(self.work(skim, values, limit))) < limit:
+        if is_simple and (seconds := self.time_of(self.work(skim, values, limit))) < limit:
             return too_short(seconds)
         return ""
 
-    def price(self, work: Work) -> float:
+    def time_of(self, work: Work) -> float:
         return sum(each * amount for each, amount in zip(self.seconds, work, strict=True))
 
     def work(self, skim: Skim, values: tuple[str, ...], limit: float) -> Work:
         """It stops adding up as soon as the time is past the limit."""
         work = Work(1.0, orders_weighed(skim.graph, skim.searched), 0.0, 0.0, 0.0)
         steps = skim.steps(values)
-        while self.price(work) < limit and (step := next(steps, None)):
+        while self.time_of(work) < limit and (step := next(steps, None)):
             fetched = step.sketch.rows if step.is_grouped else step.after
-            scanning = work._replace(effort=work.effort + step.sketch.effort, fetches=work.fetches + fetched)
-            probing = work._replace(probes=work.probes + step.before, fetches=work.fetches + step.after / step.share)
-            work = min(scanning, probing, key=self.price) if step.is_indexed and not step.is_grouped else scanning
+            scan = work._replace(effort=work.effort + step.sketch.effort, fetches=work.fetches + fetched)
+            lookup = work._replace(lookups=work.lookups + step.before, fetches=work.fetches + step.after / step.share)
+            work = min(scan, lookup, key=self.time_of) if step.is_indexed and not step.is_grouped else scan
         return work

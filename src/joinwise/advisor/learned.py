@@ -30,8 +30,8 @@ class Learned:
         with suppress(Rejected, Unsupported):  # an engine may look up each type that it has not yet described
             for listed in ["avg(1), sum(1), count(*)", *(f"* FROM {source}" for source in sources[:_MOST_DESCRIBED])]:
                 vet(self.engine, f"SELECT {listed}")
-        for routine in list(self.policy.routines.values())[:1]:
-            self.engine.fingerprint(routine.dependencies)
+        for parametric in list(self.policy.parametric_plans.values())[:1]:
+            parametric.is_current(self.engine)
         for column in (column for sketch in self.policy.synopsis.values() for column in sketch.columns.values()):
             _ = column.entries  # cached on first use
         for sketch in [sketch for sketch in self.policy.synopsis.values() if sketch.hashes][:1]:
@@ -44,14 +44,15 @@ class Learned:
                 self(Analysis(self.engine, template, ()))
 
     def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
-        if not (routine := self.policy.routines.get(template.key)) or self._drift(routine.dependencies.tables):
+        parametric = self.policy.parametric_plans.get(template.key)
+        if not parametric or self._drift(parametric.dependencies.tables):
             return None
-        way = routine.way_for(None if routine.places is None else self.skim(template), values)
-        if way == NATIVE:
+        choice = parametric.choose(None if parametric.points is None else self.skim(template), values)
+        if choice == NATIVE:
             return Advice(Source.NATIVE, "in training, the engine's own plan did best on constants like these")
-        if way == AFRESH or routine.fingerprint != self.engine.fingerprint(routine.dependencies):
+        if choice == AFRESH or not parametric.is_current(self.engine):
             return None
-        chosen = routine.plans[way - FIRST_PLAN]
+        chosen = parametric.plans[choice - FIRST_PLAN]
         rewrite = Rewrite(chosen.script, frozenset(dict(chosen.fixed)), frozenset())
         return Advice(
             Source.MODEL, "in training, this plan did best on constants like these", chosen.plan(values), rewrite
@@ -60,7 +61,7 @@ class Learned:
     def dismissal(self, template: Template, values: tuple[str, ...]) -> str:
         if not self.policy.is_trusted:
             return _DISTRUST
-        return self.policy.glance.objection(self.skim(template), values)
+        return self.policy.cost_threshold.objection(self.skim(template), values)
 
     def __call__(self, analysis: Analysis) -> Advice:
         if reason := self._objection(analysis):
@@ -69,11 +70,11 @@ class Learned:
             proposal = propose(self.engine, self.policy, analysis)
         except Rejected as error:
             return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
-        if reason := self.policy.forecast.objection(proposal.signs):
+        if reason := self.policy.benefit_model.objection(proposal.features):
             return Advice(Source.NATIVE, reason)
         if not analysis.has_same_columns(proposal.plan.sql):
             return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")
-        gain = self.policy.forecast.gain(proposal.signs)
+        gain = self.policy.benefit_model.gain(proposal.features)
         return Advice(Source.MODEL, f"the model expects it to be {gain:.1f}x as fast", proposal.plan, proposal.rewrite)
 
     def _objection(self, analysis: Analysis) -> str:
@@ -82,7 +83,7 @@ class Learned:
         stored = {given: table.name for given, table in analysis.tables.items() if not table.is_view}
         if unknown := sorted({*stored.values()} - self.policy.synopsis.keys()):
             return f"the model does not know the table {unknown[0]}; train it again"
-        return self._drift(tuple(stored)) or next(filter(None, map(beyond_forecast, analysis.joins)), "")
+        return self._drift(tuple(stored)) or next(filter(None, map(beyond_prediction, analysis.joins)), "")
 
     def _drift(self, names: tuple[str, ...]) -> str:
         for table in self.engine.tables(names).values():
@@ -91,8 +92,8 @@ class Learned:
         return ""
 
 
-def beyond_forecast(block: Block) -> str:
-    """The forecast is of one run of a block to its last row. Only `tune` can tell what else is worth doing."""
+def beyond_prediction(block: Block) -> str:
+    """The benefit model predicts one run of a block to its last row. Only `tune` can tell what else is worth doing."""
     select = block.select
     if len(block.items) > _MOST_RELATIONS:
         return f"it joins more than {_MOST_RELATIONS} relations"

@@ -6,18 +6,18 @@ from math import inf, log
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_from_json
+from joinwise.core.engine import Engine
 from joinwise.core.plan import Plan, Script
 from joinwise.estimators.skimming import Skim
+from joinwise.model.network import Floats
 
 Values = tuple[str, ...]
-Floats = NDArray[np.float64]
 
-# The ways to answer: the statement as it is, a plan that the model makes afresh, and then each rehearsed plan.
+# The choices: the statement as it is, a plan that the model makes afresh, and then each stored plan.
 NATIVE, AFRESH, FIRST_PLAN = range(3)
-# Cases whose log sizes differ by less than about the root of this count alike.
+# Cases whose log cardinalities differ by less than about the root of this count alike.
 _NEAR = 0.05
 
 
@@ -38,16 +38,19 @@ class ParametricPlans:
     dependencies: Dependencies
     fingerprint: Fingerprint
     plans: tuple[OpenPlan, ...]
-    losses: Floats  # for each rehearsed case and each way, the logarithm of its time over the best
-    order: tuple[int, ...] = ()  # of the skimmed relations. Empty if one way suits all constants
-    places: Floats | None = None  # each case's `place_of`. None if one way suits all constants
+    losses: Floats  # for each timed case and each choice, the logarithm of its time over the best
+    order: tuple[int, ...] = ()  # of the skimmed relations. Empty if one choice suits all constants
+    points: Floats | None = None  # each case's `point_of`. None if one choice suits all constants
 
-    def way_for(self, skim: Skim | None, values: Values) -> int:
-        """Without a skim, or without `places`, every case counts alike."""
-        place = None
-        if skim and self.places is not None and skim.can_walk(self.order):
-            place = place_of(skim, values, self.order)
-        expected = expected_losses(self.losses, self.places, place)
+    def is_current(self, engine: Engine) -> bool:
+        return self.fingerprint == engine.fingerprint(self.dependencies)
+
+    def choose(self, skim: Skim | None, values: Values) -> int:
+        """Without a skim, or without `points`, every case counts alike."""
+        point = None
+        if skim and self.points is not None and skim.can_walk(self.order):
+            point = point_of(skim, values, self.order)
+        expected = expected_losses(self.losses, self.points, point)
         expected[FIRST_PLAN:][[not plan.suits(values) for plan in self.plans]] = inf
         return int(expected.argmin())
 
@@ -58,7 +61,7 @@ class ParametricPlans:
             "plans": [(plan.script.parts, plan.settings, plan.fixed) for plan in self.plans],
             "losses": self.losses.round(3).tolist(),
             "order": self.order,
-            "places": None if self.places is None else self.places.round(3).tolist(),
+            "places": None if self.points is None else self.points.round(3).tolist(),
         }
 
     @classmethod
@@ -73,18 +76,18 @@ class ParametricPlans:
         )
 
 
-def place_of(skim: Skim, values: Values, order: Sequence[int]) -> Floats:
-    """Constants are alike if they give the relations, and their joins, about the same sizes."""
+def point_of(skim: Skim, values: Values, order: Sequence[int]) -> Floats:
+    """Constants are alike if they give the relations, and their joins, about the same cardinalities."""
     return np.array([log(rows) for step in skim.steps(values, order) for rows in (step.share, step.after)])
 
 
-def distances(places: Floats, place: Floats) -> Floats:
-    squares: Floats = np.square(places - place).sum(axis=1) / max(1, len(place))
+def distances(points: Floats, point: Floats) -> Floats:
+    squares: Floats = np.square(points - point).sum(axis=1) / max(1, len(point))
     return squares
 
 
-def expected_losses(losses: Floats, places: Floats | None, place: Floats | None) -> Floats:
+def expected_losses(losses: Floats, points: Floats | None, point: Floats | None) -> Floats:
     """The nearest cases count most."""
-    weights = np.ones(len(losses)) if places is None or place is None else (_NEAR + distances(places, place)) ** -2.0
+    weights = np.ones(len(losses)) if points is None or point is None else (_NEAR + distances(points, point)) ** -2.0
     expected: Floats = weights @ losses / weights.sum()
     return expected

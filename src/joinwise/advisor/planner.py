@@ -1,11 +1,11 @@
-"""Chooses a statement's whole plan from a policy: sizes, then trees, then SQL and settings."""
+"""Chooses a statement's whole plan from a policy: cardinalities, then trees, then SQL and settings."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from joinwise.advisor.benefit_model import Signs, signs_of
-from joinwise.advisor.policy import Chooser, Policy, Sizes
+from joinwise.advisor.benefit_model import TimeFeatures, features_of
+from joinwise.advisor.policy import Cardinalities, Chooser, Policy
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.estimator import Estimator
@@ -15,8 +15,8 @@ from joinwise.cost.physical import PhysicalCost
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.sketched import sketched_sizes
 from joinwise.estimators.statistics import measured_graph
+from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
-from joinwise.model.model import Model as Agent
 from joinwise.model.representation import LearnedSizes
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
@@ -39,8 +39,8 @@ class Proposal:
     plans: Mapping[Block, Subplan]
 
     @cached_property
-    def signs(self) -> Signs:
-        return signs_of((self.spaces[block], plan) for block, plan in self.plans.items())
+    def features(self) -> TimeFeatures:
+        return features_of((self.spaces[block], plan) for block, plan in self.plans.items())
 
     @cached_property
     def rewrite(self) -> Rewrite:
@@ -52,28 +52,29 @@ class Proposal:
 
 
 def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None) -> Proposal:
-    planner = planner or (AgentPlanner(policy.agent) if policy.agent and policy.chooser is Chooser.AGENT else Thrifty())
+    agent = policy.agent if policy.chooser is Chooser.AGENT else None
+    planner = planner or (AgentPlanner(agent) if agent else AdaptiveSearch())
     spaces: dict[Block, PlanSpace] = {}
     plans: dict[Block, Subplan] = {}
     for block in analysis.joins:
         scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
-        sizes = _sizes(engine, policy, scans, spaces)
-        spaces[block] = PlanSpace(sizes, PhysicalCost(policy.coefficients), engine.traits.operators)
+        estimator = _estimator(engine, policy, scans, spaces)
+        spaces[block] = PlanSpace(estimator, PhysicalCost(policy.coefficients), engine.traits.operators)
         plans[block] = planner.plan(spaces[block])[0]
     return Proposal(engine, analysis, spaces, plans)
 
 
-def _sizes(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, PlanSpace]) -> Estimator:
-    if policy.sizes is Sizes.ENGINE:
+def _estimator(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, PlanSpace]) -> Estimator:
+    if policy.cardinalities is Cardinalities.ENGINE:
         return TextbookEstimates(measured_graph(engine, scans))
-    sizes = sketched_sizes(engine, scans, policy.synopsis, ((block, s.estimator) for block, s in inner.items()))
+    sketched = sketched_sizes(engine, scans, policy.synopsis, ((block, s.estimator) for block, s in inner.items()))
     agent = policy.agent
-    if policy.sizes is Sizes.LEARNED and agent and agent.representation:
-        return LearnedSizes(agent.representation, basic_features(sizes, agent.vocabulary))
-    return sizes
+    if policy.cardinalities is Cardinalities.LEARNED and agent and agent.representation:
+        return LearnedSizes(agent.representation, basic_features(sketched, agent.vocabulary))
+    return sketched
 
 
-class Thrifty:
+class AdaptiveSearch:
     """Greedy search, and then a search as wide as the greedy plan's time can pay for."""
 
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:

@@ -17,7 +17,7 @@ class EngineName(StrEnum):
 
 def demo(
     engine: Annotated[
-        EngineName, typer.Option(help="postgresql starts a scratch server, and fetches it the first time.")
+        EngineName, typer.Option(help="postgresql starts a scratch server, and needs the extra `scratch`.")
     ] = EngineName.DUCKDB,
     budget: Budget = "75s",
     keep: Annotated[

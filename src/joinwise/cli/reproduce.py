@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from joinwise.core.errors import UsageError
+from joinwise.extras import require_extra
 
 if TYPE_CHECKING:
     from joinwise.research.lab import Lab
@@ -49,12 +50,13 @@ def reproduce(
         "joinwise-experiments"
     ),
 ) -> None:
-    """Run one of the papers' experiments. Run it again to resume."""
+    """Run one of the papers' experiments. Run it again to resume. Needs the extra `research`."""
+    require_extra("research", "`reproduce`")
     from joinwise.research.agents import load_agents
     from joinwise.research.catalogue import EXPERIMENTS, LIVE_EXPERIMENTS
     from joinwise.research.job import load_job
     from joinwise.research.lab import Lab
-    from joinwise.research.site import open_site
+    from joinwise.research.site import Site, open_dataset
     from joinwise.research.table1 import table1
 
     if name not in EXPERIMENTS | LIVE_EXPERIMENTS:
@@ -64,7 +66,8 @@ def reproduce(
     if name in LIVE_EXPERIMENTS:
         if not database or not queries:
             raise UsageError(f"{name} needs --database and --queries")
-        with open_site(database, queries, out, range(seed, seed + seeds), episodes, scale, _say) as site:
+        with open_dataset(database, queries, _say) as dataset:
+            site = Site(dataset, out, range(seed, seed + seeds), episodes, scale, _say)
             _show(LIVE_EXPERIMENTS[name](site), out, name)
         return
     if not job:

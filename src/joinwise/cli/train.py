@@ -22,8 +22,13 @@ def train(
     store: StoreFolder = DEFAULT_STORE,
     as_json: AsJson = False,
     agent: Annotated[
-        str, typer.Option(metavar="NAME", help="default, ddos, ddqn, dq, rejoin, latent or latent-tabular.")
-    ] = "default",
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Train this agent too: default, ddos, ddqn, dq, rejoin, latent or latent-tabular. "
+            "Needs the extra `research`.",
+        ),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
     replica: Replicas = None,
     load: Load = 1.0,
@@ -61,14 +66,14 @@ def _training_progress() -> Iterator[Callable[[str, str], None]]:
 def _as_json(report: "Report") -> str:
     held_out = [
         {
-            "query": mark.query,
-            "source": "model" if mark.is_answered else "native",
-            "native_ms": round(1000 * mark.native.seconds, 3),
-            "native_finished": mark.native.finished,
-            "run_ms": round(1000 * mark.run.seconds, 3),
-            "planning_ms": round(1000 * mark.planning, 3),
+            "query": each.query,
+            "source": "model" if each.is_answered else "native",
+            "native_ms": round(1000 * each.native.seconds, 3),
+            "native_finished": each.native.finished,
+            "run_ms": round(1000 * each.run.seconds, 3),
+            "planning_ms": round(1000 * each.planning, 3),
         }
-        for mark in report.held_out
+        for each in report.held_out
     ]
     return json.dumps(asdict(report) | {"held_out": held_out})
 
@@ -78,15 +83,16 @@ def _as_text(report: "Report") -> str:
 
     lines = []
     if report.templates:
-        lines.append(
-            f"Sketched {report.tables} tables, timed {report.runs:,} plans of {report.queries:,} queries, counted "
-            f"{report.counts:,} sub-joins, and trained the agent {report.agent} for {report.episodes:,} episodes."
-        )
+        lines.append(f"Sketched {report.tables} tables, and timed {report.runs:,} plans of {report.queries:,} queries.")
+    if report.counts:
+        lines.append(f"Counted {report.counts:,} sub-joins.")
+    if report.agent:
+        lines.append(f"Trained the agent {report.agent} for {report.episodes:,} episodes.")
     if report.held_out:
         lines.append(f"\n{'held out':20}{'native':>12}{'model':>12}{'planning':>12}")
-        for mark in report.held_out:
-            ours = run_time(mark.run) if mark.is_answered else "left alone"
-            lines.append(f"{mark.query:20}{run_time(mark.native):>12}{ours:>12}{duration(mark.planning):>12}")
+        for each in report.held_out:
+            ours = run_time(each.run) if each.is_answered else "left alone"
+            lines.append(f"{each.query:20}{run_time(each.native):>12}{ours:>12}{duration(each.planning):>12}")
         lines.append("\nSpeed against native, planning included (geometric mean):")
         lines += [f"  {x:.2f}x  {name}{' (chosen)' * (name == report.planner)}" for name, x in report.speedups.items()]
     if report.routines:

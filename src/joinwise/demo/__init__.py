@@ -1,19 +1,16 @@
-"""`demo`."""
+"""`demo`. Every `import joinwise` runs this file, so it imports its work only when it is called."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from time import monotonic
+from typing import TYPE_CHECKING
 
-from joinwise.api.inputs import seconds_in
-from joinwise.api.training import train
-from joinwise.api.tuning import tune
 from joinwise.core.errors import UsageError
-from joinwise.core.outcome import Outcome
-from joinwise.demo import shop
-from joinwise.store import DEFAULT_STORE
-from joinwise.tuning.schedule import Progress
+
+if TYPE_CHECKING:
+    from joinwise.core.outcome import Outcome
+    from joinwise.tuning.schedule import Progress
 
 # Enough for the engine's own plans to take a noticeable time.
 _PURCHASES = {"duckdb": 1_000_000, "postgresql": 300_000}
@@ -26,12 +23,23 @@ def demo(
     budget: str | float = "75s",
     keep: str | Path | None = None,
     say: Callable[[str], None] = lambda message: None,
-    progress: Progress = lambda phase, outcome: None,
-) -> list[Outcome]:
+    progress: "Progress" = lambda phase, outcome: None,
+) -> list["Outcome"]:
     """Make up a shop with skewed data, train on its queries and tune them. `keep` is a new folder to work in."""
+    from tempfile import TemporaryDirectory
+
+    from joinwise.api.inputs import seconds_in
+    from joinwise.api.training import train
+    from joinwise.api.tuning import tune
+    from joinwise.demo import shop
+    from joinwise.engines.scratch import binaries
+    from joinwise.store import DEFAULT_STORE
+
     if engine not in _PURCHASES:
         raise UsageError(f"the engine has to be {' or '.join(_PURCHASES)}")
     deadline = monotonic() + seconds_in(budget)
+    if engine == "postgresql":
+        binaries()  # a missing extra is named before any work starts
 
     def time_left() -> float:
         return max(deadline - monotonic(), _LEAST_SECONDS)
@@ -41,11 +49,9 @@ def demo(
         say(f"Making up a shop with {_PURCHASES[engine]:,} purchases. Its data is synthetic, and skewed on purpose.")
         database = stack.enter_context(shop.shop(engine, folder, _PURCHASES[engine]))
         queries, store = shop.write_queries(folder / "queries"), folder / DEFAULT_STORE
-        say("Training a model on variants of the shop's queries.")
+        say("Training a model on the shop's queries, and on others like them.")
         trained = train(database, queries, _TRAINING_SHARE * time_left(), store)
-        say(
-            f"It timed {trained.runs:,} plans of {trained.queries:,} queries, and played {trained.episodes:,} episodes."
-        )
+        say(f"It timed {trained.runs:,} plans of {trained.queries:,} queries.")
         say("Racing plans for each query, checking their rows, and timing the winners afresh.")
         return tune(database, queries, time_left(), store, progress)
 

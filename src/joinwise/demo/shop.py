@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from joinwise.engines.scratch import scratch_postgres
+
 
 def _skewed(count: int, stride: int, power: int) -> str:
     """An id below `count`, low ones far more often. It is arithmetic, so every run makes the same rows."""
@@ -111,8 +113,6 @@ def shop(engine: str, folder: Path, purchases: int) -> Iterator[str]:
         fill_duckdb(folder / "shop.duckdb", purchases)
         yield str(folder / "shop.duckdb")
         return
-    from joinwise.engines.scratch import scratch_postgres
-
     with scratch_postgres() as url:
         fill_postgres(url, purchases)
         yield url

@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from joinwise.core.engine import Engine
 from joinwise.core.errors import UsageError
+from joinwise.extras import EXTRAS, require_extra
 from joinwise.sql.dialects import DIALECTS
 
 
@@ -20,9 +21,7 @@ def dialect_of(database: str | Path) -> str:
 def open_engine(database: str | Path) -> Engine:
     """Only the driver that is needed gets imported."""
     name = dialect_of(database)
-    try:
-        engine_class = resolve_name(f"{__name__}.{DIALECTS[name].engine}")
-    except ModuleNotFoundError as error:
-        raise UsageError(f"{error.name} is not installed: `pip install 'joinwise[{name}]'`") from error
-    engine: Engine = engine_class(str(database))
+    if name in EXTRAS:
+        require_extra(name, f"a {name} database")
+    engine: Engine = resolve_name(f"{__name__}.{DIALECTS[name].engine}")(str(database))
     return engine

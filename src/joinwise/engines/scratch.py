@@ -11,19 +11,18 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
-
 from joinwise.core.errors import JoinwiseError
+from joinwise.extras import require_extra
 
 # A badly configured server flatters any tuner.
-SETTINGS = {
+TUNED = {
     "shared_buffers": "512MB",
     "work_mem": "256MB",
     "random_page_cost": "1.1",
     "max_parallel_workers_per_gather": "0",
     "jit": "off",
-    "fsync": "off",
 }
+_THROWAWAY = {"fsync": "off", "listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
 # PostgreSQL refuses to run as root.
 _RUN_AS = "nobody" if os.geteuid() == 0 else None
 
@@ -32,6 +31,9 @@ def binaries() -> Path:
     """The folder of PostgreSQL's programs: $JOINWISE_PG_BIN, or conda-forge's build, installed on first use."""
     if chosen := os.environ.get("JOINWISE_PG_BIN"):
         return Path(chosen).absolute()
+    require_extra("scratch", "a scratch PostgreSQL")
+    import platformdirs
+
     # Root's own cache is closed to the user that the server runs as.
     cache = platformdirs.site_cache_path("joinwise") if _RUN_AS else platformdirs.user_cache_path("joinwise")
     prefix = cache / "postgresql-18"
@@ -77,10 +79,10 @@ def server_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def serving(data: Path, settings: Mapping[str, str]) -> Iterator[int]:
+def serving(data: Path, settings: Mapping[str, str], is_tuned: bool = True) -> Iterator[int]:
     """Run a server on a data directory, and give its port."""
     port = free_port()
-    options = {**SETTINGS, **settings, "port": port, "listen_addresses": "127.0.0.1", "unix_socket_directories": ""}
+    options = {**(TUNED if is_tuned else {}), **settings, **_THROWAWAY, "port": port}
     with (data / "postgresql.conf").open("a") as conf:
         conf.writelines(f"{name} = '{value}'\n" for name, value in options.items())
     run_program("pg_ctl", "start", "--wait", "-D", data, "-l", data / "server.log")
@@ -92,8 +94,11 @@ def serving(data: Path, settings: Mapping[str, str]) -> Iterator[int]:
 
 
 @contextmanager
-def scratch_postgres(settings: Mapping[str, str] | None = None) -> Iterator[str]:
-    """Start a new server, give its superuser's URL, and remove it afterwards."""
+def scratch_postgres(settings: Mapping[str, str] | None = None, is_tuned: bool = True) -> Iterator[str]:
+    """Start a new server, give its superuser's URL, and remove it afterwards.
+
+    Unless it `is_tuned`, it plans and runs queries under PostgreSQL's own defaults.
+    """
     password = secrets.token_hex(16)
     with server_folder() as folder:
         (folder / "password").write_text(password)
@@ -103,5 +108,5 @@ def scratch_postgres(settings: Mapping[str, str] | None = None) -> Iterator[str]
             *("-D", folder / "data", "-U", "postgres", "--locale=C", "--encoding=UTF8", "--no-sync"),
             *("--auth=scram-sha-256", "--pwfile", folder / "password"),
         )
-        with serving(folder / "data", settings or {}) as port:
+        with serving(folder / "data", settings or {}, is_tuned) as port:
             yield f"postgresql://postgres:{password}@127.0.0.1:{port}/postgres"

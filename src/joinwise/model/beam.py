@@ -12,14 +12,14 @@ from joinwise.model.view import View
 Values = Callable[[Array], Array]
 
 
-class Path(NamedTuple):
+class PartialPlan(NamedTuple):
     forest: Forest
     earned: float  # the rewards so far
 
 
-def beam_search(view: View, values: Values, width: int, trust_costs: bool) -> list[Path]:
+def beam_search(view: View, values: Values, width: int, trust_costs: bool) -> list[PartialPlan]:
     """Up to `width` complete plans, by predicted return. At a width of 1 this is the greedy policy."""
-    beam = [Path(view.start, 0.0)]
+    beam = [PartialPlan(view.start, 0.0)]
     for _ in range(view.start.joins_left):
         options = [(path, offer) for path in beam for offer in path.forest.offers]
         scores = values(np.concatenate([view.rows(path.forest) for path in beam])) + [p.earned for p, _ in options]
@@ -42,5 +42,5 @@ def beam_search(view: View, values: Values, width: int, trust_costs: bool) -> li
         for _, index in chosen.values():
             path, offer = options[index]
             forest = path.forest.after(offer)
-            beam.append(Path(forest, path.earned + view.reward(path.forest, forest)))
+            beam.append(PartialPlan(forest, path.earned + view.reward(path.forest, forest)))
     return beam

@@ -17,7 +17,7 @@ from joinwise.model.network import Array
 from joinwise.model.representation import LearnedSizes
 from joinwise.model.vocabulary import Vocabulary
 
-# Looking one join ahead asks for a size for each neighbour, and a clique has very many.
+# Looking one join ahead asks for a cardinality for each neighbour, and a clique has very many.
 _LOOKAHEAD = 8
 
 
@@ -44,7 +44,7 @@ def heights(tree: JoinTree, height: int = 0) -> dict[int, int]:
 
 
 def operator(move: Move) -> Array:
-    """`ph`: the method and the kind of join, one-hot, and which inputs are reduced."""
+    """`ph`: the method and the kind of join, one-hot, and which inputs are partially aggregated."""
     return _operator(
         move.method,
         move.kind,
@@ -54,8 +54,10 @@ def operator(move: Move) -> Array:
 
 
 @cache
-def _operator(method: Method, kind: JoinKind, *reduced: bool) -> Array:
-    return np.array([*(method is each for each in Method), *(kind is each for each in JoinKind), *reduced], np.float32)
+def _operator(method: Method, kind: JoinKind, *aggregated: bool) -> Array:
+    return np.array(
+        [*(method is each for each in Method), *(kind is each for each in JoinKind), *aggregated], np.float32
+    )
 
 
 class _SidesEncoder:
@@ -128,15 +130,15 @@ class LatentEncoder:
 
     def __init__(self, context: Context) -> None:
         graph, vocabulary = context.space.graph, context.vocabulary
-        self._sizes = context.learned()
+        self._cardinalities = context.learned()
         self._edges = vocabulary.edges_of(graph)
         # A selection's row is a presence bit and its value, in the slot of its relation.
         self._selections = np.zeros((len(graph.relations), len(vocabulary.slots), 2), np.float32)
         for relation, (slot, value) in enumerate(
-            zip(vocabulary.slots_of(graph), log_selectivities(self._sizes.features.prior), strict=True)
+            zip(vocabulary.slots_of(graph), log_selectivities(self._cardinalities.features.prior), strict=True)
         ):
             self._selections[relation, slot] = graph.relations[relation].filtered, value
-        self._nothing = np.zeros_like(self._sizes.state(1))
+        self._nothing = np.zeros_like(self._cardinalities.state(1))
         self._folded: dict[int, tuple[JoinTree, Array]] = {}
 
     def state(self, forest: Forest) -> Array:
@@ -151,34 +153,34 @@ class LatentEncoder:
         return np.concatenate([edges, self._selections[waiting].sum(0).ravel()], dtype="f")
 
     def move(self, move: Move, result: Subplan, added: float) -> Array:
-        action = self._sizes.features.tables[list(members(move.right.relations))].sum(0)
+        action = self._cardinalities.features.tables[list(members(move.right.relations))].sum(0)
         return np.concatenate([self._fold(result.tree)[0, 0], action, operator(move)])
 
     def _fold(self, tree: JoinTree) -> Array:
-        """The state that the agent's own order of actions reaches. A nest joins whole, so it is folded canonically."""
+        """The state after the agent's own order of actions. A hyperedge's side joins whole, in canonical order."""
         node = unaggregated(tree)
         if isinstance(node, Scan) or not is_single(node.right.relations):
-            return self._sizes.state(node.relations)
+            return self._cardinalities.state(node.relations)
         known = self._folded.get(node.relations)
         if known is None or known[0] is not node:
-            state = self._sizes.advance(self._fold(node.left), node.left.relations, first(node.right.relations))
+            state = self._cardinalities.advance(self._fold(node.left), node.left.relations, first(node.right.relations))
             known = self._folded[node.relations] = node, state
         return known[1]
 
 
 class RelativeEncoder:
-    """Sizes and costs, set against the greedy plan's. It names no table, so it carries over to any query."""
+    """Cardinalities and costs, set against the greedy plan's. It names no table, so it carries over to any query."""
 
     def __init__(self, context: Context) -> None:
         self._space, self._unit = context.space, context.unit
         self._in_greedy = {join.relations for join in joins(context.greedy.tree)}
         self._log_unit = log_rows(sum(map(context.space.estimator.rows, self._in_greedy)))
-        self._answer = self._size(context.greedy.rows)
+        self._answer = self._cardinality(context.greedy.rows)
         self._ahead = cache(self._look_ahead)
 
     def state(self, forest: Forest) -> Array:
-        sizes = [self._size(plan.rows) for plan in forest.trees]
-        joined = [size for size, plan in zip(sizes, forest.trees, strict=True) if not is_single(plan.relations)]
+        cardinalities = [self._cardinality(plan.rows) for plan in forest.trees]
+        joined = [size for size, plan in zip(cardinalities, forest.trees, strict=True) if not is_single(plan.relations)]
         by_method = dict.fromkeys(Method, 0.0)
         for offer in forest.taken:
             by_method[offer.move.method] += offer.added
@@ -190,9 +192,9 @@ class RelativeEncoder:
                 log(1 + len(joined)),
                 sum(offer.result.relations in self._in_greedy for offer in forest.taken) / max(1, len(forest.taken)),
                 self._answer,
-                min(sizes),
-                max(sizes),
-                max(joined, default=min(sizes)),
+                min(cardinalities),
+                max(cardinalities),
+                max(joined, default=min(cardinalities)),
                 *map(self._cost, costs),
             ],
             np.float32,
@@ -202,9 +204,9 @@ class RelativeEncoder:
         left, right = move.left, move.right
         features = (
             self._cost(added),
-            self._size(result.rows),
-            self._size(left.rows),
-            self._size(right.rows),
+            self._cardinality(result.rows),
+            self._cardinality(left.rows),
+            self._cardinality(right.rows),
             log(left.relations.bit_count()),
             log(right.relations.bit_count()),
             result.relations in self._in_greedy,
@@ -213,29 +215,24 @@ class RelativeEncoder:
         return np.concatenate([features, operator(move)], dtype="f")
 
     def _look_ahead(self, relations: int) -> tuple[float, ...]:
-        """The least, second least, mean and greatest size one more relation away."""
+        """The least, second least, mean and greatest cardinality one more relation away."""
         graph, rows = self._space.graph, self._space.estimator.rows
         steps = [1 << other for other in members(graph.neighbours(relations))][:_LOOKAHEAD]
         steps = [step for step in steps if not graph.hyperedges or graph.join_kind(relations, step)]
-        sizes = sorted(self._size(rows(relations | step)) for step in steps or [0])
-        return sizes[0], sizes[:2][-1], sum(sizes) / len(sizes), sizes[-1], log(1 + len(steps))
+        cardinalities = sorted(self._cardinality(rows(relations | step)) for step in steps or [0])
+        return (
+            cardinalities[0],
+            cardinalities[:2][-1],
+            sum(cardinalities) / len(cardinalities),
+            cardinalities[-1],
+            log(1 + len(steps)),
+        )
 
-    def _size(self, rows: float) -> float:
+    def _cardinality(self, rows: float) -> float:
         return max(-2.0, (log_rows(rows) - self._log_unit) / 3)
 
     def _cost(self, cost: float) -> float:
         return log(0.01 + max(cost, 0.0) / self._unit) / 3
-
-
-class RelativeLatentEncoder(RelativeEncoder):
-    """The same, with the learned state of the sub-join that a move makes."""
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._sizes = context.learned()
-
-    def move(self, move: Move, result: Subplan, added: float) -> Array:
-        return np.concatenate([super().move(move, result, added), self._sizes.state(result.relations)[0, 0]])
 
 
 ENCODINGS: dict[str, Callable[[Context], Encoder]] = {
@@ -243,5 +240,4 @@ ENCODINGS: dict[str, Callable[[Context], Encoder]] = {
     "columns": ColumnEncoder,
     "latent": LatentEncoder,
     "relative": RelativeEncoder,
-    "relative-latent": RelativeLatentEncoder,
 }

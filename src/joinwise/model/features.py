@@ -1,11 +1,8 @@
 """What the state representation reads about one query: Ortiz et al.'s `x_0` and actions `a_t`."""
 
-import re
-from collections.abc import Sequence
 from functools import cache
 from math import log
 from typing import NamedTuple
-from zlib import crc32
 
 import numpy as np
 
@@ -16,15 +13,12 @@ from joinwise.model.network import Array
 from joinwise.model.vocabulary import Vocabulary
 
 LOG_UNIT = 5.0  # logarithms are divided by it, which brings sizes up to billions near the range of a one-hot input
-_HASHED_WORDS = 512
-
-Filters = Sequence[Sequence[str]]  # the text of each relation's conditions, with no alias
 
 
 class Features(NamedTuple):
     """One row for each relation of a query. Any widths will do, if they are the same for every query."""
 
-    prior: Estimator  # the sizes known before learning, such as the engine's estimates
+    prior: Estimator  # the cardinalities known before learning, such as the engine's estimates
     tables: Array  # x_0: what is known of the relation's table
     selections: Array  # its filters
 
@@ -39,37 +33,14 @@ def log_selectivities(estimator: Estimator) -> Array:
     return np.array(shares, np.float32) / LOG_UNIT
 
 
-def words_of(prior: Estimator, filters: Filters) -> list[dict[str, float]]:
-    """Each relation's filter, named at every level from its table down to the words in its constants."""
-    found = []
-    for relation, conditions, selectivity in zip(prior.graph.relations, filters, log_selectivities(prior), strict=True):
-        table, text = relation.table, sorted("".join(condition.split()) for condition in conditions)
-        names = {f"filter {table}": 1.0, f"selectivity {table}": float(selectivity), f"text {table} {text}": 1.0}
-        for condition in conditions:
-            column = re.findall(r"\w+", condition)[:1]
-            constants = re.findall(r"'([^']*)'", condition.lower())
-            words = sorted({word for constant in constants for word in re.findall(r"[^\W\d_]+", constant)})
-            names[f"column {table} {column} {'LIKE' in condition.upper()}"] = 1.0
-            names |= {f"constant {table} {constant.strip('%()')}": len(constants) ** -0.5 for constant in constants}
-            names |= {f"word {table} {word}": len(words) ** -0.5 for word in words}
-        found.append(names if conditions else {})
-    return found
-
-
-def basic_features(prior: Estimator, vocabulary: Vocabulary, filters: Filters | None = None) -> Features:
-    """Features that need no rows. A table is its identity; a selection is its size and, if given, its hashed text."""
+def basic_features(prior: Estimator, vocabulary: Vocabulary) -> Features:
+    """Features that need no rows. A table is its identity; a selection is its cardinality."""
     graph = prior.graph
     tables = np.eye(len(vocabulary.tables), dtype=np.float32)[vocabulary.tables_of(graph)]
     present = [relation.filtered for relation in graph.relations]
-    sizes = [log_rows(prior.rows(1 << index)) / LOG_UNIT for index in graph.indexes]
-    selections = np.array([present, sizes, log_selectivities(prior)], np.float32).T
-    if filters is None:
-        return Features(prior, tables, selections)
-    hashed = np.zeros((len(filters), _HASHED_WORDS), np.float32)
-    for row, words in zip(hashed, words_of(prior, filters), strict=True):
-        for word, value in words.items():
-            row[crc32(word.encode()) % _HASHED_WORDS] += value
-    return Features(prior, tables, np.hstack([selections, hashed]))
+    cardinalities = [log_rows(prior.rows(1 << index)) / LOG_UNIT for index in graph.indexes]
+    selections = np.array([present, cardinalities, log_selectivities(prior)], np.float32).T
+    return Features(prior, tables, selections)
 
 
 class Actions:

@@ -41,7 +41,7 @@ class Forest:
 
     @property
     def offers(self) -> list[Offer]:
-        """The moves open to the agent. A left-deep one starts a second tree only when a nest leaves it no choice."""
+        """The moves open to the agent. A left-deep one starts a second tree only when a hyperedge forces it to."""
         if not self.left_deep or not self.taken:
             return self.legal
         newest = self.trees[-1].relations
@@ -60,7 +60,7 @@ class Forest:
         )
 
     def towards(self, tree: JoinTree) -> list[int]:
-        """The offers that make a join of `tree`, each with the nearest method and reductions that the space has."""
+        """The offers that make a join of `tree`, each with the nearest method and aggregation on offer."""
         wanted = {(join.left.relations, join.right.relations): join for join in joins(tree)}
         nearest: dict[int, tuple[int, int]] = {}
         for index, (move, result, _, _) in enumerate(self.offers):

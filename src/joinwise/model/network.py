@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float32]
+Floats: TypeAlias = NDArray[np.float64]
 Tensor: TypeAlias = Any  # a NumPy array, or JAX's stand-in for one
 Weights: TypeAlias = Mapping[str, Tensor]
 

@@ -29,6 +29,11 @@ class Recipe:
     steps_per_update: int = 4
     updates_per_copy: int = 100  # to the target network
 
+    @property
+    def is_latent(self) -> bool:
+        """Whether it reads the state representation, which then has to be trained first."""
+        return "latent" in self.encoding or self.signal == "rows"
+
 
 _LATENT = Recipe(
     "latent", "latent", "log-growth", baseline="none", target="dqn", exploration="epsilon", left_deep=True, hidden=128

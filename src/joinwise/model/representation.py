@@ -1,6 +1,7 @@
 """Ortiz et al.'s state representation: `NN_init`, the recursive `NN_ST`, and `NN_observed`.
 
-The weights hold several independently initialized copies, stacked on their first axis. A size is their geometric mean.
+The weights hold several independently initialized copies, stacked on their first axis. An estimate is their
+geometric mean.
 """
 
 from dataclasses import dataclass
@@ -44,11 +45,11 @@ def new_representation(random: np.random.Generator, inputs: int, hidden: int, co
 @dataclass(frozen=True, eq=False)
 class Representation:
     weights: Weights
-    guided: bool  # it reads the prior's size of each sub-join and corrects it, instead of predicting from nothing
+    guided: bool  # it reads the prior's estimate of each sub-join and corrects it, instead of predicting from nothing
 
 
 class LearnedSizes(Estimator):
-    """One query's sizes. Relations are folded in a canonical order, so a size belongs to a set and not to a tree."""
+    """One query's cardinalities. Relations are folded in a canonical order, so each belongs to a set, not to a tree."""
 
     def __init__(self, representation: Representation, features: Features) -> None:
         self.graph = features.prior.graph
@@ -64,14 +65,10 @@ class LearnedSizes(Estimator):
 
     def rows(self, relations: int) -> float:
         if relations not in self._rows:
-            logs = self.log_rows(relations)
-            self._rows[relations] = exp(min(max(sum(logs) / len(logs), 0.0), _LARGEST_LOG))
+            prior = self._actions.log_prior(relations) if self._actions.guided else 0.0
+            by_copy = nn_observed(self._weights, self.state(relations))[:, 0].tolist()
+            self._rows[relations] = exp(min(max(prior + sum(by_copy) / len(by_copy), 0.0), _LARGEST_LOG))
         return self._rows[relations]
-
-    def log_rows(self, relations: int) -> list[float]:
-        """Each copy's answer. They disagree where the training queries said little."""
-        prior = self._actions.log_prior(relations) if self._actions.guided else 0.0
-        return [prior + each for each in nn_observed(self._weights, self.state(relations))[:, 0].tolist()]
 
     def groups(self, relations: int) -> float:
         return self.features.prior.groups(relations) * self._correction(relations)

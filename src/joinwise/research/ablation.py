@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from joinwise.core.estimator import Estimator
+from joinwise.model.agent import Agent
 from joinwise.model.features import Features, basic_features
-from joinwise.model.model import Model
 from joinwise.model.network import reset_output
 from joinwise.model.recipe import AGENTS
 from joinwise.model.representation import LearnedSizes
@@ -21,11 +20,11 @@ _DEFAULT = AGENTS["default"]
 
 
 def ablation(lab: Lab) -> Result:
-    return compare(lab, _sources_of_sizes() if lab.job.estimated else _parts_of_the_agent(), digits=3)
+    return compare(lab, _estimators() if lab.job.estimated else _parts_of_the_agent(), digits=3)
 
 
 def _parts_of_the_agent() -> dict[str, Entrant]:
-    def altered(change: Callable[[Model], Model]) -> Entrant:
+    def altered(change: Callable[[Agent], Agent]) -> Entrant:
         return lambda lab, training, seed: solver(change(lab.trained(_DEFAULT, training, seed)[0]))
 
     return {
@@ -36,26 +35,21 @@ def _parts_of_the_agent() -> dict[str, Entrant]:
         "no demonstrations": partial(agent, replace(_DEFAULT, demonstrations=0.0)),
         "DDOS's reward": partial(agent, replace(_DEFAULT, reward="bounded", baseline="joins-left")),
         "DDOS's encoding": partial(agent, replace(_DEFAULT, encoding="tree")),
-        "with the latent state": partial(agent, replace(_DEFAULT, encoding="relative-latent")),
     }
 
 
-def _sources_of_sizes() -> dict[str, Entrant]:
+def _estimators() -> dict[str, Entrant]:
     return {
         "exhaustive, estimates": entrant("exhaustive"),
-        "exhaustive, network": partial(_on_network, False),
-        "exhaustive, network with filter text": partial(_on_network, True),
+        "exhaustive, network": _on_network,
         "exhaustive, regression": lambda lab, training, seed: solver(Exhaustive(), corrected(training, seed)),
         "default, regression": entrant("default"),
     }
 
 
-def _on_network(text: bool, lab: Lab, training: Sequence[Query], seed: int) -> Solver:
+def _on_network(lab: Lab, training: Sequence[Query], seed: int) -> Solver:
     def features(query: Query) -> Features:
-        return basic_features(query.known.estimator, lab.job.vocabulary, query.filters if text else None)
-
-    def sizes(query: Query) -> Estimator:
-        return LearnedSizes(fit.representation, features(query))
+        return basic_features(query.known.estimator, lab.job.vocabulary)
 
     fit = train_representation([Example(features(q), q.true_rows) for q in training], Settings(epochs=8), seed=seed)
-    return solver(Exhaustive(), sizes)
+    return solver(Exhaustive(), lambda query: LearnedSizes(fit.representation, features(query)))

@@ -1,4 +1,4 @@
-"""The Join Order Benchmark, as join graphs with recorded sizes."""
+"""The Join Order Benchmark, as join graphs with recorded cardinalities."""
 
 import json
 import re
@@ -38,7 +38,7 @@ class Query:
 class Job:
     queries: Sequence[Query]
     vocabulary: Vocabulary
-    estimated: bool  # planners see PostgreSQL's estimates, not true sizes
+    estimated: bool  # planners see PostgreSQL's estimates, not true cardinalities
     digest: str  # of the data, so that saved work is not reused for other data
     folder: Path
 
@@ -107,7 +107,7 @@ def _parse(text: str, aliases: list[str]) -> tuple[list[tuple[str, str]], list[l
             filters[relation].append(re.sub(rf"\b{aliases[relation]}\.", "", condition))
         else:
             equalities.add(tuple(columns))
-    # One variable for each equality as written: sizes are not recorded for joins that only transitivity allows.
+    # One equivalence class for each equality as written: nothing is recorded of joins that only transitivity allows.
     return [(alias, tables[alias]) for alias in aliases], filters, sorted(equalities)
 
 
@@ -117,7 +117,7 @@ def _schema(text: str) -> dict[str, list[str]]:
 
 
 def _table_rows(records: Iterable[_Record]) -> dict[str, float]:
-    """There is no catalogue, so a table's size is the most that any query is known to read of it."""
+    """There is no catalogue, so a table's cardinality is the most that any query is known to read of it."""
     rows: dict[str, float] = {}
     for record in records:
         for index, (_, table) in enumerate(record.tables):

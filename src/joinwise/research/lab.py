@@ -11,8 +11,8 @@ from time import monotonic
 
 from joinwise.core.errors import StoreError
 from joinwise.core.tree import JoinTree
+from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
-from joinwise.model.model import Model
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
 from joinwise.model.storage import load_model, save_model
@@ -23,7 +23,7 @@ from joinwise.training.environment import Problem
 from joinwise.training.loop import Curves, train
 from joinwise.training.representation import Example, Settings, train_representation
 
-# As Ortiz et al. describe it, the latent state is told no size but each selection's.
+# As Ortiz et al. describe it, the latent state is told no cardinality but each selection's.
 LATENT_STATE = Settings(guided=False, any_order=True, hidden=50, copies=1)
 
 
@@ -35,7 +35,7 @@ class Lab:
     episodes: int
     say: Callable[[str], None] = lambda message: None
 
-    def trained(self, recipe: Recipe, queries: Sequence[Query], seed: int) -> tuple[Model, Curves]:
+    def trained(self, recipe: Recipe, queries: Sequence[Query], seed: int) -> tuple[Agent, Curves]:
         key = repr((self.job.digest, recipe, [query.name for query in queries], seed, self.episodes))
         runs, stem = self.folder / "runs", f"{recipe.name}-{sha256(key.encode()).hexdigest()[:16]}"
         model_path, curves_path = runs / f"{stem}.safetensors", runs / f"{stem}.json"
@@ -48,7 +48,7 @@ class Lab:
             [self._problem(query, recipe) for query in queries],
             self.episodes,
             vocabulary=self.job.vocabulary,
-            representation=self._representation(queries, seed) if "latent" in recipe.encoding else None,
+            representation=self._representation(queries, seed) if recipe.is_latent else None,
             seed=seed,
         )
         write_atomically(curves_path, json.dumps(asdict(curves)).encode())
@@ -69,7 +69,7 @@ class Lab:
         return {query.name: true_cost(query, Exhaustive().plan(query.truth)[0].tree) for query in self.job.queries}
 
     def _problem(self, query: Query, recipe: Recipe) -> Problem:
-        if not self.job.estimated or corrects_sizes(recipe):
+        if not self.job.estimated or corrects_cardinalities(recipe):
             return Problem(query.truth)
         return Problem(query.known, lambda tree: true_cost(query, tree))
 
@@ -83,6 +83,6 @@ def true_cost(query: Query, tree: JoinTree) -> float:
     return max(1.0, query.truth.price(tree).cost)
 
 
-def corrects_sizes(recipe: Recipe) -> bool:
-    """An agent that knows no table cannot learn where estimates err, so it plans on sizes corrected beforehand."""
+def corrects_cardinalities(recipe: Recipe) -> bool:
+    """An agent that knows no table cannot learn where estimates err, so they are corrected before it plans."""
     return recipe.encoding == "relative"

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 from statistics import fmean, geometric_mean
 
+from joinwise.advisor.planner import Proposal
 from joinwise.core.plan import Plan
 from joinwise.core.space import Planner, PlanSpace
 from joinwise.core.tree import JoinTree
@@ -22,7 +23,6 @@ from joinwise.research.site import Site
 from joinwise.search.dynamic import Dynamic, Shape
 from joinwise.search.quickpick import QuickPick
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.rendering import Choice
 from joinwise.sql.scans import Scans
 from joinwise.training.environment import Problem
 from joinwise.training.loop import train
@@ -40,8 +40,8 @@ class _Query:
     def __init__(self, site: Site, analysis: Analysis) -> None:
         self.site, self.analysis, self.block = site, analysis, analysis.blocks[0]
         self.scans = Scans(analysis.workshop, self.block)
-        sizes = TextbookEstimates(measured_graph(site.engine, self.scans))
-        self.space = PlanSpace(sizes, PhysicalCost(Coefficients(**site.engine.traits.coefficients)))
+        cardinalities = TextbookEstimates(measured_graph(site.engine, self.scans))
+        self.space = PlanSpace(cardinalities, PhysicalCost(Coefficients(**site.engine.traits.coefficients)))
         self.native = self._best_of_three(Plan(analysis.source.text), _LONGEST_SECONDS)
         self.measure = cache(lambda tree: self._run(self._plan(tree), _TRAINING_PATIENCE * self.native))
         self.speedup = cache(
@@ -54,15 +54,14 @@ class _Query:
         return {relations: rows for relations, (rows, _) in counter.sizes.items()}
 
     def _plan(self, tree: JoinTree) -> Plan:
-        rewrite = self.analysis.rewrite({self.block: Choice(tree)})
-        return Plan(rewrite.script.fill(self.analysis.values), self.site.engine.forcing(rewrite.methods))
+        return Proposal(self.site.engine, self.analysis, {}, {self.block: self.space.price(tree)}).plan
 
     def _best_of_three(self, plan: Plan, limit: float) -> float:
         first = self._run(plan, limit)
         return first if first >= limit else min(first, self._run(plan, limit), self._run(plan, limit))
 
     def _run(self, plan: Plan, limit: float) -> float:
-        return self.site.syllabus.runner.run(plan, limit).seconds
+        return self.site.dataset.runner.run(plan, limit).seconds
 
 
 def latent_agents(site: Site) -> Result:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from joinwise.model.model import Model
+from joinwise.model.agent import Agent
 from joinwise.model.recipe import AGENTS
 from joinwise.research.job import Query
 from joinwise.research.lab import Lab
@@ -34,7 +34,7 @@ def rewards(lab: Lab) -> Result:
     return Result(["Agent", "Mean return in training", "Return of the final policy", "Q-value bias"], rows, figure)
 
 
-def _policy_return_and_bias(model: Model, queries: Sequence[Query]) -> tuple[float, float]:
+def _policy_return_and_bias(model: Agent, queries: Sequence[Query]) -> tuple[float, float]:
     """Bias is the value given to the first move, minus the return that the policy then earns."""
     returns, values = [], []
     for query in queries:

@@ -1,4 +1,4 @@
-"""Ortiz et al.'s Figures 4 and 5: the sizes of selections on m columns by epoch, and of a selection and a join."""
+"""Ortiz et al.'s Figures 4 and 5: estimates by epoch of selections on m columns, and of a selection and a join."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import NDArray
 
 from joinwise.core.catalog import Family, Table
 from joinwise.core.engine import NULL_CODE
@@ -18,14 +17,12 @@ from joinwise.core.plan import Plan
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.reading import MAX_ROWS
 from joinwise.model.features import LOG_UNIT, Actions, Features, log_rows
-from joinwise.model.network import Array
+from joinwise.model.network import Array, Floats
 from joinwise.model.representation import Representation, new_representation, nn_init, nn_observed, nn_st
 from joinwise.research.results import Result, over_seeds
 from joinwise.research.site import Site
+from joinwise.training.generator import joined_columns
 from joinwise.training.representation import PAPER, Example, Settings, train_representation
-from joinwise.training.variants import joined_columns
-
-Floats = NDArray[np.float64]
 
 _QUERIES, _TRAINING_SHARE = 20_000, 0.75
 _WIDTHS = (3, 5)
@@ -44,7 +41,7 @@ class _Subject:
         self.engine, quote = site.engine, site.engine.quote
         options = [
             (own, other, columns)
-            for analysis in site.syllabus.analyses
+            for analysis in site.dataset.analyses
             for block in analysis.joins
             for a, own in enumerate(item.table for item in block.items)
             for b, other in enumerate(item.table for item in block.items)
@@ -102,7 +99,7 @@ def _measures(table: Table) -> list[str]:
 
 
 class _Trial(NamedTuple):
-    """Queries of one shape. Sizes have a row for each action."""
+    """Queries of one shape. Cardinalities have a row for each action."""
 
     training: list[Example]
     actions: Array  # of the test queries
@@ -132,14 +129,14 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
     for each in bounds:
         selections = np.zeros((2, width + 1), np.float32)
         selections[0] = 1.0, *((each - low) / np.maximum(high - low, 1))
-        sizes = {(2 << step) - 1: subject.count(each, bool(step)) for step in steps}
-        examples.append(Example(Features(prior, tables, selections), sizes))
+        cardinalities = {(2 << step) - 1: subject.count(each, bool(step)) for step in steps}
+        examples.append(Example(Features(prior, tables, selections), cardinalities))
     split = round(_TRAINING_SHARE * queries)
     tests = [Actions(each.features, guided=False) for each in examples[split:]]
     return _Trial(
         examples[:split],
         np.array([[each.encode(step, step) for each in tests] for step in steps]),
-        np.array([list(each.sizes.values()) for each in examples[split:]]).T,
+        np.array([list(each.cardinalities.values()) for each in examples[split:]]).T,
         np.array(
             [[subject.engine.estimate(subject.sql(b, bool(step))).rows for b in bounds[split:]] for step in steps]
         ),
@@ -147,9 +144,9 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
 
 
 def _by_epoch(trial: _Trial, settings: Settings, seed: int) -> list[Floats]:
-    """The network starts at the typical size: far below it, relative error is flat and nothing would be learned."""
+    """The network starts at the typical cardinality: far below it, relative error is flat and teaches nothing."""
     weights = new_representation(np.random.default_rng(seed), trial.actions.shape[-1], settings.hidden, settings.copies)
-    weights["observed.b"] += fmean(log_rows(each.sizes[1]) for each in trial.training) / LOG_UNIT
+    weights["observed.b"] += fmean(log_rows(each.cardinalities[1]) for each in trial.training) / LOG_UNIT
     epochs: list[Floats] = []
     train_representation(
         trial.training,
@@ -161,7 +158,7 @@ def _by_epoch(trial: _Trial, settings: Settings, seed: int) -> list[Floats]:
     return epochs
 
 
-def selection_sizes(site: Site) -> Result:
+def selections(site: Site) -> Result:
     subject, queries = _Subject(site), max(8, round(_QUERIES * site.scale))
     site.say(f"selections on {subject.table.name}, joined to {subject.partner.name}")
     shapes = [*((f"m = {m}", m, False) for m in _WIDTHS), (f"m = {_WIDTHS[0]}, and a join", _WIDTHS[0], True)]

@@ -10,7 +10,6 @@ from pathlib import Path
 from joinwise.api.inputs import statements_in
 from joinwise.core.engine import Engine
 from joinwise.core.errors import UsageError
-from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
 from joinwise.measure.runner import Runner
@@ -20,21 +19,16 @@ from joinwise.training.dataset import Dataset
 
 @dataclass(frozen=True)
 class Site:
-    engine: Engine
-    statements: Sequence[Statement]
+    dataset: Dataset
     folder: Path  # for the work that a second run takes up
     seeds: Sequence[int]
     episodes: int
     scale: float  # of the number of generated queries
     say: Callable[[str], None]
 
-    @cached_property
-    def syllabus(self) -> Dataset:
-        syllabus = Dataset(Runner(self.engine, inf))
-        syllabus.read(self.statements, inf)
-        if not syllabus.templates:
-            raise UsageError("none of the queries has a join that this database can run")
-        return syllabus
+    @property
+    def engine(self) -> Engine:
+        return self.dataset.runner.engine
 
     @cached_property
     def reader(self) -> KeyReader:
@@ -42,7 +36,7 @@ class Site:
 
     def by_constants(self) -> tuple[list[Analysis], list[Analysis]]:
         """The queries of inner joins alone: those to train on, and the last of each template, which is held out."""
-        templates = [[each for _, each in cases] for cases in self.syllabus.templates.values()]
+        templates = [[each for _, each in cases] for cases in self.dataset.templates.values()]
         templates = [cases for cases in templates if len(cases) > 1 and _is_flat(cases[0])]
         if not templates:
             raise UsageError("this experiment needs a template of inner joins with two or more sets of constants")
@@ -50,17 +44,13 @@ class Site:
 
 
 @contextmanager
-def open_site(
-    database: str,
-    queries: Path,
-    folder: Path,
-    seeds: Sequence[int],
-    episodes: int,
-    scale: float,
-    say: Callable[[str], None],
-) -> Iterator[Site]:
+def open_dataset(database: str, queries: Path, say: Callable[[str], None]) -> Iterator[Dataset]:
     with closing(open_engine(database)) as engine:
-        yield Site(engine, statements_in(queries, engine, say), folder, seeds, episodes, scale, say)
+        dataset = Dataset(Runner(engine, inf))
+        dataset.read(statements_in(queries, engine, say), inf)
+        if not dataset.templates:
+            raise UsageError("none of the queries has a join that this database can run")
+        yield dataset
 
 
 def _is_flat(analysis: Analysis) -> bool:

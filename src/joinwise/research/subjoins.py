@@ -28,10 +28,10 @@ from joinwise.research.site import Site
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
 from joinwise.store import Store
-from joinwise.training.networks import CORRECTING
-from joinwise.training.representation import Example, train_representation
-from joinwise.training.variants import Variants
+from joinwise.training.generator import QueryGenerator
+from joinwise.training.representation import Example, Settings, train_representation
 
+CORRECTING = Settings(copies=2, hidden=32, epochs=30, chains=64)
 _GENERATED = 40  # queries with other constants
 _TRAINING_WALKS, _TEST_WALKS = 4, 8  # through each query's graph
 _TIMED_SUBJOINS = 2000  # of each query, at most
@@ -39,35 +39,35 @@ _TIMED_SUBJOINS = 2000  # of each query, at most
 
 class _Labelled(NamedTuple):
     scans: Scans
-    sizes: dict[int, float]
+    cardinalities: dict[int, float]
 
 
-Sizer = Callable[[Scans], Estimator]
+EstimatorFactory = Callable[[Scans], Estimator]
 
 
-def subjoin_sizes(site: Site) -> Result:
+def subjoins(site: Site) -> Result:
     engine = site.engine
     seen, unseen = site.by_constants()
     synopsis = Survey(engine, seen).synopsis({}, inf)
-    variants = Variants(site.syllabus.runner, synopsis, seen, site.seeds[0])
-    others = (each for each in site.syllabus.generated(variants, seen, shapes=False) if _is_new(each, unseen))
+    generator = QueryGenerator(site.dataset.runner, synopsis, seen, site.seeds[0])
+    others = (each for each in site.dataset.generated(generator, seen, shapes=False) if _is_new(each, unseen))
     generated = islice(others, round(_GENERATED * site.scale))
     training = [_labelled(site, each, Counter, _TRAINING_WALKS) for each in chain(seen, generated)]
     tests = [_labelled(site, each, ExactCounter, _TEST_WALKS) for each in unseen]
-    site.say(f"{_count(training):,} sizes to train on, and {_count(tests):,} to test")
+    site.say(f"{_count(training):,} sub-joins to train on, and {_count(tests):,} to test")
 
     vocabulary = Vocabulary.of(each.scans.block.graph for each in training)
-    priors: dict[str, Sizer] = {
+    priors: dict[str, EstimatorFactory] = {
         "the engine's estimate of each table": lambda scans: TextbookEstimates(measured_graph(engine, scans)),
         "sketches": lambda scans: sketched_sizes(engine, scans, synopsis),
     }
 
-    def learned(prior: Sizer, seed: int) -> Sizer:
-        examples = [Example(basic_features(prior(scans), vocabulary), sizes) for scans, sizes in training]
+    def learned(prior: EstimatorFactory, seed: int) -> EstimatorFactory:
+        examples = [Example(basic_features(prior(scans), vocabulary), true_rows) for scans, true_rows in training]
         representation = train_representation(examples, CORRECTING, seed=seed).representation
         return lambda scans: LearnedSizes(representation, basic_features(prior(scans), vocabulary))
 
-    rivals: dict[str, list[Sizer]] = {
+    rivals: dict[str, list[EstimatorFactory]] = {
         "the engine": [lambda scans: EngineEstimates(engine, scans, scans.block.graph)],
         "sketches": [priors["sketches"]],
     }
@@ -75,10 +75,10 @@ def subjoin_sizes(site: Site) -> Result:
 
     figure, axes = chart("log q-error", "share of sub-joins within it")
     rows = []
-    for name, sizers in rivals.items():
-        errors = [_errors(sizer, tests) for sizer in sizers]
+    for name, factories in rivals.items():
+        errors = [_errors(factory, tests) for factory in factories]
         axes.ecdf(errors[0], label=name)
-        speed = "" if name == "the engine" else f"{_speed(sizers[0], tests):,.0f}"
+        speed = "" if name == "the engine" else f"{_speed(factories[0], tests):,.0f}"
         figures = np.percentile(errors, (50, 95), axis=1).tolist()
         rows.append([name, *map(over_seeds, figures), over_seeds(list(map(fmean, errors))), speed])
     axes.legend()
@@ -94,36 +94,36 @@ def _labelled(site: Site, analysis: Analysis, counting: type[Counter], walks: in
     scans = Scans(analysis.workshop, analysis.blocks[0])
     counter = counting(site.reader, scans, graph := measured_graph(site.engine, scans))
     store, key = Store(site.folder / counting.__name__), (site.engine.name, digest(analysis.source.text), 0)
-    if not (sizes := store.counts(*key)):
+    if not (cardinalities := store.counts(*key)):
         chance = random.Random(analysis.source.text)
         for _ in range(walks):
             relations = 1 << chance.choice(graph.indexes)
             while relations != graph.everything:
                 relations |= 1 << chance.choice(list(members(graph.neighbours(relations))))
-                sizes[relations] = counter.rows(relations), counter.groups(relations)
-        store.put_counts(*key, sizes)
-        site.say(f"counted {len(sizes)} sub-joins of a query on {len(graph.relations)} relations")
-    return _Labelled(scans, {relations: rows for relations, (rows, _) in sizes.items()})
+                cardinalities[relations] = counter.rows(relations), counter.groups(relations)
+        store.put_counts(*key, cardinalities)
+        site.say(f"counted {len(cardinalities)} sub-joins of a query on {len(graph.relations)} relations")
+    return _Labelled(scans, {relations: rows for relations, (rows, _) in cardinalities.items()})
 
 
 def _count(queries: Sequence[_Labelled]) -> int:
-    return sum(len(each.sizes) for each in queries)
+    return sum(len(each.cardinalities) for each in queries)
 
 
-def _errors(sizer: Sizer, tests: Sequence[_Labelled]) -> list[float]:
+def _errors(factory: EstimatorFactory, tests: Sequence[_Labelled]) -> list[float]:
     return [
         abs(log_rows(estimator.rows(relations)) - log_rows(rows))
-        for estimator, sizes in ((sizer(scans), sizes) for scans, sizes in tests)
-        for relations, rows in sizes.items()
+        for estimator, cardinalities in ((factory(scans), cardinalities) for scans, cardinalities in tests)
+        for relations, rows in cardinalities.items()
     ]
 
 
-def _speed(sizer: Sizer, tests: Sequence[_Labelled]) -> float:
+def _speed(factory: EstimatorFactory, tests: Sequence[_Labelled]) -> float:
     """As an exhaustive search asks for them, smallest first, with each query's set-up included."""
     wanted = [(scans, _subjoins(scans.block.graph)) for scans, _ in tests]
     start = thread_time()
     for scans, subjoins in wanted:
-        estimator = sizer(scans)
+        estimator = factory(scans)
         for relations in subjoins:
             estimator.rows(relations)
     return sum(len(subjoins) for _, subjoins in wanted) / (thread_time() - start)

@@ -10,10 +10,10 @@ import numpy as np
 from joinwise.core.estimator import Estimator
 from joinwise.core.space import Planner, PlanSpace
 from joinwise.core.tree import JoinTree
-from joinwise.model.correction import CorrectedSizes, fit_correction
 from joinwise.model.recipe import AGENTS, Recipe
+from joinwise.research.correction import CorrectedCardinalities, fit_correction
 from joinwise.research.job import FOLDS, Query
-from joinwise.research.lab import Lab, corrects_sizes
+from joinwise.research.lab import Lab, corrects_cardinalities
 from joinwise.research.results import Result, chart, over_seeds
 from joinwise.search import PLANNERS
 from joinwise.search.quickpick import QuickPick
@@ -38,16 +38,17 @@ def entrant(name: str) -> Entrant:
 
 def agent(recipe: Recipe, lab: Lab, training: Sequence[Query], seed: int) -> Solver:
     model, _ = lab.trained(recipe, training, seed)
-    return solver(model, corrected(training, seed)) if lab.job.estimated and corrects_sizes(recipe) else solver(model)
+    is_corrected = lab.job.estimated and corrects_cardinalities(recipe)
+    return solver(model, corrected(training, seed)) if is_corrected else solver(model)
 
 
-def solver(planner: Planner, sizes: Callable[[Query], Estimator] = lambda query: query.known.estimator) -> Solver:
-    return lambda query: planner.plan(PlanSpace(sizes(query), query.known.cost_model))[0].tree
+def solver(planner: Planner, estimator: Callable[[Query], Estimator] = lambda query: query.known.estimator) -> Solver:
+    return lambda query: planner.plan(PlanSpace(estimator(query), query.known.cost_model))[0].tree
 
 
 def corrected(training: Sequence[Query], seed: int) -> Callable[[Query], Estimator]:
     correction = fit_correction([(query.known.estimator, query.filters, query.true_rows) for query in training], seed)
-    return lambda query: CorrectedSizes(correction, query.known.estimator, query.filters)
+    return lambda query: CorrectedCardinalities(correction, query.known.estimator, query.filters)
 
 
 def cross_validate(lab: Lab, prepare: Entrant, seed: int) -> Iterator[Planned]:

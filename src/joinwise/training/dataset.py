@@ -12,14 +12,14 @@ from joinwise.measure.runner import BudgetSpent, Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.safety import query_template
 from joinwise.sql.template import template_of
-from joinwise.training.variants import Variants
+from joinwise.training.generator import QueryGenerator
 from joinwise.tuning.drawing import drawn_sample
 
 Named = tuple[str, Analysis]
 
 _CASES_A_TEMPLATE = 8
 _HELD_OUT = 5  # one template in this many
-_MOST_REPEATS = 50  # in a row, after which the workload is taken to have no more variants
+_MOST_REPEATS = 50  # in a row, after which the workload is taken to yield no new queries
 
 
 @dataclass
@@ -53,7 +53,9 @@ class Dataset:
         held_out = keys[: max(1, len(keys) // _HELD_OUT)] if len(keys) > 1 else []
         return self._interleaved(keys[len(held_out) :]), self._interleaved(held_out)
 
-    def generated(self, variants: Variants, analyses: Sequence[Analysis], shapes: bool = True) -> Iterator[Analysis]:
+    def generated(
+        self, generator: QueryGenerator, analyses: Sequence[Analysis], shapes: bool = True
+    ) -> Iterator[Analysis]:
         """Other constants and other shapes in turn, until they run out."""
         seen, repeats = {analysis.source.text for analysis in analyses}, 0
         for turn, analysis in enumerate(cycle(each for each in analyses for _ in range(2))):
@@ -61,10 +63,10 @@ class Dataset:
             if (repeats := repeats + 1) > _MOST_REPEATS:
                 return
             if shapes and turn % 2:
-                template = template_of(variants.other_shape(analysis) or analysis.source.text)
+                template = template_of(generator.other_shape(analysis) or analysis.source.text)
                 values = template.values()
             else:
-                template, values = analysis.template, variants.other_constants(analysis)
+                template, values = analysis.template, generator.other_constants(analysis)
             if (text := template.fill(values)) not in seen:
                 seen.add(text)
                 with suppress(Rejected, TimedOut, Unsupported):

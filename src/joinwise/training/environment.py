@@ -114,6 +114,6 @@ class JoinEnv(gymnasium.Env[Array, Any]):
 
 
 def _most_moves(space: PlanSpace) -> int:
-    """Two trees can be joined only across an edge of their own: in either direction, by any method, reduced or not."""
+    """Two trees can be joined only across an edge of their own: either way round, by any method, aggregated or not."""
     directed_edges = sum(adjacent.bit_count() for adjacent in space.graph.adjacent)
     return directed_edges * len(space.operators.methods) * (4 if space.operators.partial_aggregation else 1)

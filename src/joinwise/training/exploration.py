@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from joinwise.model.model import Tally
+from joinwise.model.agent import EpisodeCounts
 from joinwise.model.network import Array
 
 # DDOS's u: the weights of the budget used, and of the shares of episodes above and below the greedy plan's return.
 _U_USED, _U_ABOVE, _U_BELOW = 1.2, 0.1, 0.1
 
 
-class Policy(NamedTuple):
+class EpsilonGreedy(NamedTuple):
     """DDOS Eq. 7: a random move with probability epsilon, else the best. At an epsilon of 0, a softmax."""
 
     epsilon: float
@@ -33,20 +33,20 @@ def softmax(values: Array, v: float) -> Array:
     return shares
 
 
-def progressive(used: float, tally: Tally) -> float:
+def progressive(used: float, counts: EpisodeCounts) -> float:
     """DDOS Eq. 8: epsilon falls with the budget used, and faster while episodes beat the greedy plan."""
-    episodes = max(1, tally.episodes)
-    epsilon = 1 - _U_USED * used - _U_ABOVE * tally.above / episodes + _U_BELOW * tally.below / episodes
+    episodes = max(1, counts.episodes)
+    epsilon = 1 - _U_USED * used - _U_ABOVE * counts.above / episodes + _U_BELOW * counts.below / episodes
     return min(1.0, max(0.0, epsilon))
 
 
-def linear(used: float, tally: Tally) -> float:
+def linear(used: float, counts: EpisodeCounts) -> float:
     """The usual epsilon-greedy schedule: down to 0.05 over half of the budget."""
     return max(0.05, 1 - 1.9 * used)
 
 
-EXPLORATIONS: dict[str, Callable[[float, Tally], float]] = {
+EXPLORATIONS: dict[str, Callable[[float, EpisodeCounts], float]] = {
     "progressive": progressive,
     "epsilon": linear,
-    "softmax": lambda used, tally: 0.0,
+    "softmax": lambda used, counts: 0.0,
 }

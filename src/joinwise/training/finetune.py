@@ -14,7 +14,7 @@ import numpy as np
 from joinwise.core.errors import Unsupported
 from joinwise.core.space import PlanSpace
 from joinwise.core.tree import JoinTree
-from joinwise.model.model import Model
+from joinwise.model.agent import Agent
 from joinwise.model.network import Array, Tensor, Weights, q_values, reset_output
 from joinwise.model.view import Trace, View
 from joinwise.training.budget import Budget, annealed
@@ -34,7 +34,7 @@ class Timing(NamedTuple):
 
 
 class FineTuning(NamedTuple):
-    model: Model
+    model: Agent
     losses: list[float]  # by update
     skipped: int  # runs of trees that the agent's moves cannot build, or on tables that it does not know
 
@@ -52,7 +52,7 @@ def censored_error(weights: Weights, rows: Tensor, targets: Tensor, ceilings: Te
 
 
 def fine_tune(
-    model: Model, timings: Sequence[Timing], updates: int = 2000, *, seed: int = 0, deadline: float = inf
+    model: Agent, timings: Sequence[Timing], updates: int = 2000, *, seed: int = 0, deadline: float = inf
 ) -> FineTuning:
     """Regress each move of each timed plan on the return that its time implies.
 
@@ -81,7 +81,7 @@ def fine_tune(
     return FineTuning(replace(model, weights=optimizer.snapshot(), measured=True) if losses else model, losses, skipped)
 
 
-def _traced(model: Model, timings: Sequence[Timing]) -> list[tuple[View, list[tuple[Timing, Trace]]]]:
+def _traced(model: Agent, timings: Sequence[Timing]) -> list[tuple[View, list[tuple[Timing, Trace]]]]:
     views: dict[PlanSpace, View] = {}
     runs: dict[View, list[tuple[Timing, Trace]]] = defaultdict(list)
     for timing in timings:
@@ -92,7 +92,7 @@ def _traced(model: Model, timings: Sequence[Timing]) -> list[tuple[View, list[tu
     return list(runs.items())
 
 
-def _labels(model: Model, view: View, runs: Sequence[tuple[Timing, Trace]]) -> tuple[list[_Label], list[_Label]]:
+def _labels(model: Agent, view: View, runs: Sequence[tuple[Timing, Trace]]) -> tuple[list[_Label], list[_Label]]:
     # Only the differences between one query's plans matter, so each query has its own cost of a second.
     finished = [(run, steps) for run, steps in runs if not run.timed_out] or runs
     rate = geometric_mean((steps[-1][2].spent or view.unit) / max(run.seconds, 1e-9) for run, steps in finished)

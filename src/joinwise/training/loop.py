@@ -12,7 +12,7 @@ import numpy as np
 from joinwise.core.errors import Unsupported
 from joinwise.core.space import PlanSpace
 from joinwise.core.tree import JoinTree
-from joinwise.model.model import Model, Tally
+from joinwise.model.agent import Agent, EpisodeCounts
 from joinwise.model.network import Array, new_q_network
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
@@ -22,7 +22,7 @@ from joinwise.search.dynamic import Dynamic, Shape
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.training.budget import Budget
 from joinwise.training.environment import JoinEnv, Problem
-from joinwise.training.exploration import EXPLORATIONS, Policy
+from joinwise.training.exploration import EXPLORATIONS, EpsilonGreedy
 from joinwise.training.learners import LEARNERS
 from joinwise.training.replay import Replay
 
@@ -40,13 +40,13 @@ class Curves:
 
 
 class Training(NamedTuple):
-    model: Model
+    model: Agent
     curves: Curves
     used: float  # the share of the budget
 
 
 def train(
-    agent: Recipe | Model,
+    agent: Recipe | Agent,
     problems: Sequence[Problem],
     episodes: int,
     *,
@@ -62,17 +62,17 @@ def train(
     `progress` receives models that are fit to save.
     """
     budget = Budget(episodes, deadline)
-    random = np.random.default_rng([seed, agent.tally.episodes if isinstance(agent, Model) else 0])
-    if isinstance(agent, Model):
+    random = np.random.default_rng([seed, agent.counts.episodes if isinstance(agent, Agent) else 0])
+    if isinstance(agent, Agent):
         model = replace(agent, representation=representation or agent.representation)
         env = JoinEnv(problems, model.recipe, model.vocabulary, model.representation)
     else:
         env = JoinEnv(problems, agent, vocabulary, representation)
         inputs = env.reset()[0].shape[1]
         weights = table_weights({}) if agent.learner == "q-table" else new_q_network(random, inputs, agent.hidden)
-        model = Model(agent, env.vocabulary, weights, representation)
+        model = Agent(agent, env.vocabulary, weights, representation)
     model = replace(model, measured=model.measured or any(problem.measure for problem in env.problems))
-    recipe, tally = model.recipe, model.tally
+    recipe, counts = model.recipe, model.counts
     learner, replay, curves = LEARNERS[recipe.learner](recipe, model.weights, random), Replay(), Curves()
     demonstration = cache(lambda problem: _search(env.views[problem].space, recipe))
 
@@ -85,8 +85,8 @@ def train(
         except Unsupported:  # search is free to mirror a join that a left-deep agent cannot
             return explore(rows)
 
-    while (used := budget.used(tally.episodes)) < 1:
-        policy = Policy(EXPLORATIONS[recipe.exploration](used, tally), recipe.v)
+    while (used := budget.used(counts.episodes)) < 1:
+        policy = EpsilonGreedy(EXPLORATIONS[recipe.exploration](used, counts), recipe.v)
         choose = imitate if random.random() < recipe.demonstrations else explore
         episode = _play(env, int(random.integers(len(env.problems))), choose)
         replay.add(env.problem, episode)
@@ -94,14 +94,14 @@ def train(
 
         earned = sum(reward for _, _, reward in episode)
         lead = round(earned - env.greedy_return(env.problem), 9)
-        tally = Tally(tally.episodes + 1, tally.above + (lead > 0), tally.below + (lead < 0))
+        counts = EpisodeCounts(counts.episodes + 1, counts.above + (lead > 0), counts.below + (lead < 0))
         curves.returns.append(earned)
         curves.costs.append(env.forest.spent / env.view.unit)
         curves.epsilons.append(policy.epsilon)
         curves.losses.append(sum(losses) / len(losses) if losses else nan)
-        if tally.episodes % REPORT_EVERY == 0:
-            progress(Training(replace(model, weights=learner.weights(), tally=tally), curves, used))
-    return Training(replace(model, weights=learner.weights(), tally=tally), curves, used)
+        if counts.episodes % REPORT_EVERY == 0:
+            progress(Training(replace(model, weights=learner.weights(), counts=counts), curves, used))
+    return Training(replace(model, weights=learner.weights(), counts=counts), curves, used)
 
 
 def _play(env: JoinEnv, problem: int, choose: Callable[[Array], int]) -> list[tuple[Array, int, float]]:

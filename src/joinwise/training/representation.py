@@ -1,4 +1,4 @@
-"""Train `NN_init`, `NN_ST` and `NN_observed` together, on the sizes seen along chains of actions."""
+"""Train `NN_init`, `NN_ST` and `NN_observed` together, on the cardinalities seen along chains of actions."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ from joinwise.training.optimizer import ADAM, SGD, Optimizer
 
 class Example(NamedTuple):
     features: Features
-    sizes: Mapping[int, float]  # the true rows of any of the query's sub-joins
+    cardinalities: Mapping[int, float]  # the true rows of any of the query's sub-joins
 
 
 def log_q_error(predicted: Tensor, true: Tensor) -> Tensor:
@@ -90,7 +90,7 @@ def train_representation(
 
 @dataclass(frozen=True)
 class _ChainLoss:
-    """The combined loss: the mean error over every state of a chain whose size is known."""
+    """The combined loss: the mean error over every state of a chain whose cardinality is known."""
 
     error: Callable[[Tensor, Tensor], Tensor]
 
@@ -112,13 +112,13 @@ class _Chains:
     """The actions that lead to each labelled sub-join. Chains share their rows, and are batched by length."""
 
     def __init__(self, examples: Sequence[Example], settings: Settings, random: np.random.Generator) -> None:
-        examples = [example for example in examples if example.sizes]
+        examples = [example for example in examples if example.cardinalities]
         if not examples:
-            raise ValueError("there are no sizes to learn from")
+            raise ValueError("there are no cardinalities to learn from")
         self._rows: list[Array] = []
         self._labels: list[float] = []
         by_length: dict[int, list[list[int]]] = defaultdict(list)
-        each = min(settings.chains, max(len(example.sizes) for example in examples))
+        each = min(settings.chains, max(len(example.cardinalities) for example in examples))
         for example in examples:
             for chain in self._chains_of(example, each, settings, random):
                 # Each length is compiled apart, so there are few. Row -1 is padding.
@@ -137,7 +137,7 @@ class _Chains:
     def _chains_of(
         self, example: Example, count: int, settings: Settings, random: np.random.Generator
     ) -> list[list[int]]:
-        prior = example.features.prior
+        prior, true_rows = example.features.prior, example.cardinalities
         actions = Actions(example.features, settings.guided)
         canonical = canonical_order(prior)
         rows: dict[tuple[int, int], int] = {}
@@ -149,10 +149,10 @@ class _Chains:
                 rows[before, last] = len(self._rows)
                 self._rows.append(actions.encode(before, last))
                 offset = actions.log_prior(relations) if settings.guided else 0.0
-                self._labels.append(log_rows(example.sizes[relations]) - offset if relations in example.sizes else nan)
+                self._labels.append(log_rows(true_rows[relations]) - offset if relations in true_rows else nan)
             return [*(chain(before, order) if before else ()), rows[before, last]]
 
-        labelled = sorted(example.sizes)
+        labelled = sorted(true_rows)
         return [
             chain(labelled[index], random.permutation(canonical).tolist() if settings.any_order else canonical)
             for index in np.resize(random.permutation(len(labelled)), count)

@@ -6,12 +6,12 @@ from joinwise.core.space import PlanSpace
 from joinwise.core.tree import outline
 from joinwise.cost.cout import COut
 from joinwise.estimators.recorded import RecordedSizes
-from joinwise.model.model import Model
+from joinwise.model.agent import Agent
 from joinwise.model.recipe import AGENTS
 from joinwise.model.vocabulary import Vocabulary
 
 
-class PrefersLaterMoves(Model):
+class PrefersLaterMoves(Agent):
     def values(self, rows):
         return np.arange(len(rows), dtype=np.float32)
 

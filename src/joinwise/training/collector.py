@@ -34,11 +34,11 @@ _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
 _OTHER_PLANS, _PLANNINGS_TIMED = 2, 11
-_OTHER_PRICES, _WIDTH = 8, 4
+_PERTURBATIONS, _WIDTH = 8, 4
 
 
 @dataclass
-class Drill:
+class QueryExample:
     """One training query, with what has been measured of it."""
 
     proposal: Proposal
@@ -58,13 +58,13 @@ class Drill:
 
 
 class Collector:
-    """Makes the drills, and fits a policy's prices, forecast and glance to them."""
+    """Times the training queries, and fits a policy's cost coefficients, benefit model and cost threshold to them."""
 
     def __init__(self, runner: Runner, store: Store, patience: float) -> None:
-        """No run of a drill takes longer than `patience`."""
+        """No run of an example takes longer than `patience`."""
         self.runner, self.store, self.patience = runner, store, patience
         self.engine = runner.engine
-        self.drills: list[Drill] = []
+        self.examples: list[QueryExample] = []
         self.is_store_current = True  # if the data has drifted, only the runs made from now on count
         self._made: set[tuple[str, str]] = set()
 
@@ -91,11 +91,11 @@ class Collector:
         trees = [tree_as_json(plan.tree) for plan in proposal.plans.values()]
         return self.run(proposal.analysis, proposal.plan, min(limit, self.patience), trees)
 
-    def practise(self, policy: Policy, analysis: Analysis) -> None:
+    def collect(self, policy: Policy, analysis: Analysis) -> None:
         """Time the model's plan, the native one and a few others, and take up those that `tune` has timed."""
         with suppress(Rejected, TimedOut, Unsupported):
             proposal = propose(self.engine, policy, analysis)
-            _, expected = policy.forecast.seconds(proposal.signs)
+            _, expected = policy.benefit_model.seconds(proposal.features)
             if expected > self.patience or not analysis.has_same_columns(proposal.plan.sql):
                 return
             ours = self.time(proposal, self.patience)
@@ -105,54 +105,56 @@ class Collector:
                     self.time(other, 3 * ours.seconds + 0.01)
             timed = [(proposal, ours), *self.stored_runs(proposal)]
             work = [(self._work(each, policy.coefficients), run.seconds) for each, run in timed if run.finished]
-            self.drills.append(Drill(proposal, native, timed, work))
+            self.examples.append(QueryExample(proposal, native, timed, work))
 
-    def count(self, drill: Drill, reader: KeyReader) -> None:
+    def count(self, example: QueryExample, reader: KeyReader) -> None:
         """Label the sub-joins that a greedy search asks about."""
-        analysis = drill.proposal.analysis
-        for number, (block, space) in enumerate(drill.proposal.spaces.items()):
-            sizes = self.store.counts(self.engine.name, drill.key, number) if self.is_store_current else {}
-            if not sizes and not block.select.outer_refs and not any(item.source.refs for item in block.items):
+        analysis = example.proposal.analysis
+        for number, (block, space) in enumerate(example.proposal.spaces.items()):
+            counts = self.store.counts(self.engine.name, example.key, number) if self.is_store_current else {}
+            if not counts and not block.select.outer_refs and not any(item.source.refs for item in block.items):
                 counter = Counter(reader, Scans(analysis.workshop, block), space.graph)
                 reader.deadline = min(self.runner.deadline, monotonic() + self.patience)
                 with suppress(Rejected, TimedOut, Unsupported):
                     Greedy().plan(PlanSpace(counter, COut()))
-                self.store.put_counts(self.engine.name, drill.key, number, sizes := counter.sizes)
-            drill.counts[space] = {bits: rows for bits, (rows, _) in sizes.items() if bits <= space.graph.everything}
+                self.store.put_counts(self.engine.name, example.key, number, counts := counter.sizes)
+            example.counts[space] = {bits: rows for bits, (rows, _) in counts.items() if bits <= space.graph.everything}
 
     def fitted(self, policy: Policy) -> Policy:
-        """With the prices and the forecast that fit the runs so far."""
+        """With the cost coefficients and the benefit model that fit the runs so far."""
         coefficients = fit_coefficients(
-            Coefficients(**self.engine.traits.coefficients), [each for d in self.drills for each in d.work]
+            Coefficients(**self.engine.traits.coefficients),
+            [each for example in self.examples for each in example.work],
         )
         seen = [
-            Observation(_repriced(each.proposal, coefficients).signs, each.native, each.seconds) for each in self.drills
+            Observation(_recosted(each.proposal, coefficients).features, each.native, each.seconds)
+            for each in self.examples
         ]
-        return replace(policy, coefficients=coefficients, forecast=BenefitModel.fitted(seen))
+        return replace(policy, coefficients=coefficients, benefit_model=BenefitModel.fitted(seen))
 
     def lead(self, analyses: Collection[Analysis]) -> float:
         """How many times as fast as the native plans the model's were, on those statements. 0 if none was timed."""
-        gains = [drill.native.seconds / drill.seconds for drill in self.drills if drill.proposal.analysis in analyses]
+        gains = [each.native.seconds / each.seconds for each in self.examples if each.proposal.analysis in analyses]
         return geometric_mean(gains) if gains else 0.0
 
-    def glance(self, policy: Policy) -> CostThreshold:
-        """Fitted to the native runs. It suits every policy that has these sketches and prices."""
+    def cost_threshold(self, policy: Policy) -> CostThreshold:
+        """Fitted to the native runs. It suits every policy that has these sketches and cost coefficients."""
         skimmer, seen = Skimmer(self.engine, policy.synopsis), []
-        for drill in self.drills:
-            analysis = drill.proposal.analysis
+        for example in self.examples:
+            analysis = example.proposal.analysis
             if (skim := skimmer(analysis.template)).is_whole:
-                seen.append((skim, analysis.values, drill.native))
-        return CostThreshold.fitted(policy.coefficients, policy.glance.planning, seen)
+                seen.append((skim, analysis.values, example.native))
+        return CostThreshold.fitted(policy.coefficients, policy.cost_threshold.planning, seen)
 
-    def with_glance(self, policy: Policy, glance: CostThreshold) -> Policy:
-        """The glance is told how long this policy takes to plan the workload."""
+    def with_planning_time(self, policy: Policy, threshold: CostThreshold) -> Policy:
+        """The threshold is told how long this policy takes to plan the workload."""
         plannings = []
-        for drill in self.drills[:_PLANNINGS_TIMED]:
-            analysis, start = drill.proposal.analysis, thread_time()
+        for example in self.examples[:_PLANNINGS_TIMED]:
+            analysis, start = example.proposal.analysis, thread_time()
             with suppress(Unsupported):
                 _ = propose(self.engine, policy, Analysis(self.engine, analysis.template, analysis.values)).plan
                 plannings.append(thread_time() - start)
-        return replace(policy, glance=glance._replace(planning=median(plannings))) if plannings else policy
+        return replace(policy, cost_threshold=threshold._replace(planning=median(plannings))) if plannings else policy
 
     def stored_runs(self, proposal: Proposal) -> Iterator[tuple[Proposal, Run]]:
         """Those of the statement's other plans that the model could have made."""
@@ -161,7 +163,7 @@ class Collector:
             spaces = proposal.spaces.items()
             fits = [tree.relations for tree in trees] == [space.graph.everything for _, space in spaces]
             if fits and each.plan != proposal.plan.key:
-                with suppress(Unsupported, ValueError):  # an index that the tree probes is gone
+                with suppress(Unsupported, ValueError):  # an index that the tree uses is gone
                     plans = {block: space.price(tree) for (block, space), tree in zip(spaces, trees, strict=True)}
                     if (other := replace(proposal, plans=plans)).plan.key == each.plan:
                         yield other, each.run
@@ -177,18 +179,18 @@ class Collector:
 
 
 def other_plans(proposal: Proposal, coefficients: Coefficients) -> Iterator[Proposal]:
-    """The best under other prices, which are the plans that a change of prices has to choose between."""
+    """The best under perturbed costs, which are the plans that a change of coefficients has to choose between."""
     noise = random.Random(proposal.analysis.source.text)
-    for turn in range(_OTHER_PRICES):
-        other = _repriced(
-            proposal, Coefficients(*(price * noise.lognormvariate(0, 0.3 + 0.2 * turn) for price in coefficients))
+    for turn in range(_PERTURBATIONS):
+        other = _recosted(
+            proposal, Coefficients(*(each * noise.lognormvariate(0, 0.3 + 0.2 * turn) for each in coefficients))
         )
         other = replace(other, plans={b: Dynamic(width=_WIDTH).plan(space)[0] for b, space in other.spaces.items()})
         if other.analysis.has_same_columns(other.plan.sql):
             yield other
 
 
-def _repriced(proposal: Proposal, coefficients: Coefficients) -> Proposal:
+def _recosted(proposal: Proposal, coefficients: Coefficients) -> Proposal:
     spaces = {
         b: PlanSpace(space.estimator, PhysicalCost(coefficients), space.operators)
         for b, space in proposal.spaces.items()

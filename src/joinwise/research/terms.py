@@ -1,19 +1,21 @@
-"""The logarithm of any sub-join's size, as a sum of terms that each hold when certain relations are present.
+"""The logarithm of any sub-join's cardinality, as a sum of terms that each hold when certain relations are present.
 
 The known part assumes independence. Each term also has named factors, whose weights `correction.py` learns: what a
 filter really selects, and how filters and fan-outs go together. Names carry over between queries that share them.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
 from joinwise.core.bits import bits_of, members
 from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinGraph
-from joinwise.model.features import LOG_UNIT, Filters, log_rows, log_selectivities, words_of
+from joinwise.model.features import LOG_UNIT, log_rows, log_selectivities
 
 Factors = dict[str, float]
+Filters = Sequence[Sequence[str]]  # the text of each relation's conditions, with no alias
 
 
 class Term(NamedTuple):
@@ -47,11 +49,28 @@ def key_classes(graph: JoinGraph) -> list[KeyClass]:
     return classes
 
 
+def _words_of(prior: Estimator, filters: Filters) -> list[Factors]:
+    """Each relation's filter, named at every level from its table down to the words in its constants."""
+    found = []
+    for relation, conditions, selectivity in zip(prior.graph.relations, filters, log_selectivities(prior), strict=True):
+        table, text = relation.table, sorted("".join(condition.split()) for condition in conditions)
+        names = {f"filter {table}": 1.0, f"selectivity {table}": float(selectivity), f"text {table} {text}": 1.0}
+        for condition in conditions:
+            column = re.findall(r"\w+", condition)[:1]
+            constants = re.findall(r"'([^']*)'", condition.lower())
+            words = sorted({word for constant in constants for word in re.findall(r"[^\W\d_]+", constant)})
+            names[f"column {table} {column} {'LIKE' in condition.upper()}"] = 1.0
+            names |= {f"constant {table} {constant.strip('%()')}": len(constants) ** -0.5 for constant in constants}
+            names |= {f"word {table} {word}": len(words) ** -0.5 for word in words}
+        found.append(names if conditions else {})
+    return found
+
+
 def terms_of(prior: Estimator, filters: Filters) -> list[Term]:
     graph = prior.graph
     tables = [relation.table for relation in graph.relations]
     selectivity = log_selectivities(prior).tolist()
-    words = words_of(prior, filters)
+    words = _words_of(prior, filters)
     classes = key_classes(graph)
     owners = {each.owner for each in classes}
 

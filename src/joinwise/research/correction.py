@@ -1,4 +1,4 @@
-"""Sizes from a Bayesian linear regression on `terms.py`'s factors.
+"""Cardinalities from a Bayesian linear regression on `terms.py`'s factors.
 
 Where there are no rows to sample and only a few dozen templates to learn from, it is steadier than the recursive
 network. It works in scenarios drawn from the posterior. A join by key adds rows in none of them, so an unfamiliar
@@ -15,30 +15,30 @@ from scipy import linalg, sparse
 
 from joinwise.core.bits import members
 from joinwise.core.estimator import Estimator
-from joinwise.model.features import Filters, log_rows
-from joinwise.model.terms import Term, key_classes, terms_of
+from joinwise.model.features import log_rows
+from joinwise.model.network import Floats
+from joinwise.research.terms import Filters, Term, key_classes, terms_of
 
-Floats = NDArray[np.float64]
 Correction = Mapping[str, Floats]  # each factor's weight in each scenario
 
 # Standard deviations, in natural logarithms: of a weight before any data, and of a four-way join about the model.
 _PRIOR = 0.5
 _NOISE = 0.3
 _SCENARIOS = 200
-_MOST_SIZES = 2000  # from one query, narrowest first
+_MOST_SUBJOINS = 2000  # from one query, narrowest first
 
 
 def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, float]]], seed: int = 0) -> Correction:
-    """Each example is a query's prior sizes, its filters, and the true rows of any of its sub-joins."""
+    """Each example is a query's prior cardinalities, its filters, and the true rows of any of its sub-joins."""
     columns: dict[str, int] = {}
     blocks, residuals = [], []
-    for prior, filters, sizes in examples:
+    for prior, filters, cardinalities in examples:
         terms = terms_of(prior, filters)
-        sets = sorted(sizes, key=lambda relations: (relations.bit_count(), relations))[:_MOST_SIZES]
+        sets = sorted(cardinalities, key=lambda relations: (relations.bit_count(), relations))[:_MOST_SUBJOINS]
         holding = _Conditions(terms, len(filters)).holding(sets)
-        labels = np.array([log_rows(sizes[relations]) for relations in sets])
+        labels = np.array([log_rows(cardinalities[relations]) for relations in sets])
         weights = _weights(np.array([relations.bit_count() for relations in sets]), labels)
-        # However many sizes a query has, they say no more than one equation for each of its terms.
+        # However many cardinalities a query has, they say no more than one equation for each of its terms.
         basis, triangle = np.linalg.qr(holding * weights[:, None])
         residuals.append(basis.T @ (weights * (labels - holding @ [term.known for term in terms])))
         blocks.append(sparse.csr_array(triangle) @ _factors(terms, columns))
@@ -55,8 +55,8 @@ def fit_correction(examples: Iterable[tuple[Estimator, Filters, Mapping[int, flo
     return dict(zip(columns, draws, strict=True))
 
 
-class CorrectedSizes(Estimator):
-    """One query's sizes: the geometric mean over the scenarios."""
+class CorrectedCardinalities(Estimator):
+    """One query's cardinalities: the geometric mean over the scenarios."""
 
     def __init__(self, correction: Correction, prior: Estimator, filters: Filters) -> None:
         def weight(name: str) -> Floats:
@@ -75,14 +75,14 @@ class CorrectedSizes(Estimator):
         return float(np.exp(min(self.scenarios(relations).mean(), 100.0)))
 
     def _log_rows(self, relations: int) -> Floats:
-        sizes: Floats = np.logaddexp(0, self._conditions.holding([relations])[0] @ self._values)
+        cardinalities: Floats = np.logaddexp(0, self._conditions.holding([relations])[0] @ self._values)
         for owner, sharers in self._keyed:
             rest = relations & ~(1 << owner)
             partners = self.graph.adjacent[owner] & rest
             # A table that is joined by its key alone can only remove rows.
             if rest != relations and partners and not partners & ~sharers and len(self.graph.components(rest)) == 1:
-                sizes = np.minimum(sizes, self.scenarios(rest))
-        return sizes
+                cardinalities = np.minimum(cardinalities, self.scenarios(rest))
+        return cardinalities
 
 
 class _Conditions:

@@ -15,7 +15,7 @@ from joinwise.model.view import View
 from joinwise.model.vocabulary import Vocabulary
 
 
-class Tally(NamedTuple):
+class EpisodeCounts(NamedTuple):
     """DDOS's K_t, K_h and K_l: episodes so far, and those whose return was above and below the greedy plan's."""
 
     episodes: int = 0
@@ -24,12 +24,12 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Agent:
     recipe: Recipe
     vocabulary: Vocabulary
     weights: Weights
     representation: Representation | None = None
-    tally: Tally = Tally()  # noqa: RUF009
+    counts: EpisodeCounts = EpisodeCounts()  # noqa: RUF009
     measured: bool = False  # it has learned from measurements, so its values outrank the cost model
 
     def view(self, space: PlanSpace) -> View:

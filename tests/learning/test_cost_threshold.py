@@ -72,7 +72,7 @@ def test_a_very_wide_join_is_not_skimmed(skimmed):
     assert (skim.is_whole, list(skim.steps(values))) == (False, [])
 
 
-def test_the_glance_learns_a_slow_server(skimmed, policy):
+def test_the_threshold_learns_a_slow_server(skimmed, policy):
     assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*skimmed(SHORT))
     assert not CostThreshold.fitted(policy.coefficients, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(
         *skimmed(SHORT)
@@ -80,7 +80,7 @@ def test_the_glance_learns_a_slow_server(skimmed, policy):
 
 
 def test_a_short_statement_is_vetted_but_not_analysed(library, policy, saved, tmp_path, monkeypatch):
-    store = saved(replace(policy, glance=CostThreshold.fitted(policy.coefficients, planning=0.02)), tmp_path)
+    store = saved(replace(policy, cost_threshold=CostThreshold.fitted(policy.coefficients, planning=0.02)), tmp_path)
     monkeypatch.delattr(advisor, "Analysis")
     queries = [SHORT, SHORT.replace("a.name", "a.nothing"), SHORT.replace("a.name", "random()")]
     short, wrong, volatile = joinwise.plan(library, queries, store)

@@ -11,19 +11,19 @@ import numpy as np
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.parametric_plans import (
     FIRST_PLAN,
-    Floats,
     OpenPlan,
     ParametricPlans,
     Values,
     distances,
     expected_losses,
-    place_of,
+    point_of,
 )
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.measure.verifier import Verifier
+from joinwise.model.network import Floats
 from joinwise.sql.analysis import Analysis
-from joinwise.training.experience import Collector
+from joinwise.training.collector import Collector
 from joinwise.tuning.race import Race
 from joinwise.tuning.tuner import Tuner
 
@@ -40,75 +40,75 @@ _NOISE = 1.05
 @dataclass
 class _Case:
     analysis: Analysis
-    place: Floats
-    seconds: list[float]  # of each way, with what it takes to come by the plan
+    point: Floats
+    seconds: list[float]  # of each choice, with what it takes to come by the plan
 
 
-class Rehearsal:
-    def __init__(self, gym: Collector, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
+class ParametricTuning:
+    def __init__(self, collector: Collector, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
         """`own` are the workload's statements of one template."""
-        self.gym, self.tuner, self.model, self.own = gym, tuner, model, own
+        self.collector, self.tuner, self.model, self.own = collector, tuner, model, own
         self.skim, self.dependencies = model.skim(own[0].template), own[0].dependencies
         self.order = tuple(step.relation for step in self.skim.steps(own[0].values))
         self.plans: list[OpenPlan] = []
         self.cases: list[_Case] = []
-        self._seconds = gym.runner.remaining
+        self._seconds = collector.runner.remaining
         start = perf_counter()
-        self.fingerprint = gym.engine.fingerprint(self.dependencies)
+        self.fingerprint = collector.engine.fingerprint(self.dependencies)
         self._recalling = perf_counter() - start
 
     def run(self, others: Sequence[Values]) -> None:
-        """Whatever ends it, `routine` stands on the cases that were finished."""
+        """Whatever ends it, `result` stands on the cases that were finished."""
         for values, is_own in self._in_turn(others):
-            self.gym.runner.check()
+            self.collector.runner.check()
             with suppress(Rejected, TimedOut, Unsupported):
                 self._add(values, self._seconds * (_RACE_SHARE if is_own else _RUN_SHARE), is_own)
             if len(self.cases) >= _MOST_CASES:
                 return
 
-    def routine(self) -> ParametricPlans | None:
+    def result(self) -> ParametricPlans | None:
         """None if it has seen too few constants to speak for others."""
         if len(self.cases) < (_FEWEST_CASES if self.own[0].values else 1):
             return None
         seconds = np.array([case.seconds for case in self.cases])
         best = seconds.min(axis=1)
-        losses, places = np.log(seconds / best[:, None]), np.array([case.place for case in self.cases])
+        losses, points = np.log(seconds / best[:, None]), np.array([case.point for case in self.cases])
         start = perf_counter()
-        self._place(self.own[0].values)
+        self._point(self.own[0].values)
         placing = np.log1p((perf_counter() - start) / best).mean()
-        # Choosing by the constants has to beat the best single way, with the time of sizing them included.
-        if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, places) + placing - losses.mean(0).min()) < 1:
-            return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, places)
+        # Choosing by the constants has to beat the best single choice, with the time of sizing them included.
+        if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, points) + placing - losses.mean(0).min()) < 1:
+            return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, points)
         return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses)
 
     def _in_turn(self, others: Sequence[Values]) -> Iterator[tuple[Values, bool]]:
         """After its own constants, always those that are least like any so far."""
         yield from ((each.values, True) for each in self.own)
-        places = np.array([self._place(values) for values in others]).reshape(len(others), 2 * len(self.order))
-        gaps = np.min([distances(places, self._place(each.values)) for each in self.own], axis=0)
+        points = np.array([self._point(values) for values in others]).reshape(len(others), 2 * len(self.order))
+        gaps = np.min([distances(points, self._point(each.values)) for each in self.own], axis=0)
         for _ in others:
             chosen = int(gaps.argmax())
             yield others[chosen], False
-            gaps = np.minimum(gaps, distances(places, places[chosen]))
+            gaps = np.minimum(gaps, distances(points, points[chosen]))
             gaps[chosen] = -inf
 
     def _add(self, values: Values, patience: float, is_own: bool) -> None:
         start = perf_counter()
-        analysis = Analysis(self.gym.engine, self.own[0].template, values)
+        analysis = Analysis(self.collector.engine, self.own[0].template, values)
         native = Plan(analysis.source.text)
         fresh, planning = self.model(analysis).plan or native, perf_counter() - start
-        ways = [
+        choices = [
             (fresh, planning),
             *((each.plan(values) if each.suits(values) else None, self._recalling) for each in self.plans),
         ]
         times: list[float] = []
         # The native plan may be far the slowest, so it runs last, under the limit that the others set.
-        for plan, overhead in [*ways, (native, 0.0)]:
+        for plan, overhead in [*choices, (native, 0.0)]:
             times.append(self._time(analysis, plan, min([patience, *(_HOPELESS * t for t in times)])) + overhead)
         if min(times) > patience and not is_own:
             return
         *others, natively = times
-        case = _Case(analysis, self._place(values), [natively / _NOISE, *others])  # native wins a near tie
+        case = _Case(analysis, self._point(values), [natively / _NOISE, *others])  # native wins a near tie
         if len(self.plans) < _MOST_PLANS and (found := self._raced(analysis)) and found not in self.plans:
             self._offer(found, case)
         self.cases.append(case)
@@ -134,17 +134,17 @@ class Rehearsal:
             self.plans.append(plan)
 
     def _time(self, analysis: Analysis, plan: Plan | None, limit: float) -> float:
-        run = plan and self.gym.run(analysis, plan, limit)
+        run = plan and self.collector.run(analysis, plan, limit)
         return run.seconds if run and run.finished else _HOPELESS * limit
 
-    def _place(self, values: Values) -> Floats:
-        return place_of(self.skim, values, self.order)
+    def _point(self, values: Values) -> Floats:
+        return point_of(self.skim, values, self.order)
 
 
-def _loss_on_unseen(losses: Floats, places: Floats) -> float:
+def _loss_on_unseen(losses: Floats, points: Floats) -> float:
     """The mean loss of choosing for each case by the others."""
     chosen = [
-        expected_losses(np.delete(losses, case, 0), np.delete(places, case, 0), places[case]).argmin()
+        expected_losses(np.delete(losses, case, 0), np.delete(points, case, 0), points[case]).argmin()
         for case in range(len(losses))
     ]
     return float(losses[range(len(losses)), chosen].mean())

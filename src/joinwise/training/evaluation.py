@@ -19,7 +19,7 @@ _ROUNDS = 3
 _SHORT_SECONDS = 0.1  # only runs under this are repeated
 
 
-class Mark(NamedTuple):
+class Measurement(NamedTuple):
     query: str
     is_answered: bool
     native: Run
@@ -31,29 +31,29 @@ class Mark(NamedTuple):
         return self.native.seconds / (self.run.seconds + self.planning)
 
 
-def speedup_of(marks: Sequence[Mark]) -> float:
-    return geometric_mean(mark.speedup for mark in marks)
+def speedup_of(measurements: Sequence[Measurement]) -> float:
+    return geometric_mean(measurement.speedup for measurement in measurements)
 
 
-def examine(
+def evaluate(
     runner: Runner, policies: Mapping[str, Policy], statements: Sequence[tuple[str, Analysis]]
-) -> dict[str, list[Mark]]:
+) -> dict[str, list[Measurement]]:
     """As many of the statements as there is time for. Every policy gets the same ones."""
-    marks: dict[str, list[Mark]] = {name: [] for name in policies}
-    models = {name: Learned(runner.engine, replace(policy, routines={})) for name, policy in policies.items()}
+    measurements: dict[str, list[Measurement]] = {name: [] for name in policies}
+    models = {name: Learned(runner.engine, replace(policy, parametric_plans={})) for name, policy in policies.items()}
     with suppress(BudgetSpent):
         for done, (query, analysis) in enumerate(statements):
             runner.check()
             limit = runner.remaining / (1 + min(4, len(statements) - done))
             with suppress(Rejected, TimedOut, Unsupported):
-                for name, mark in _marks(runner, models, query, analysis, limit).items():
-                    marks[name].append(mark)
-    return marks
+                for name, measurement in _measure(runner, models, query, analysis, limit).items():
+                    measurements[name].append(measurement)
+    return measurements
 
 
-def _marks(
+def _measure(
     runner: Runner, models: Mapping[str, Learned], query: str, analysis: Analysis, limit: float
-) -> dict[str, Mark]:
+) -> dict[str, Measurement]:
     engine, native = runner.engine, Plan(analysis.source.text)
     answers: dict[str, tuple[Plan, float]] = {}
     for name, model in models.items():
@@ -67,6 +67,6 @@ def _marks(
             if not runs[key] or runs[key][0].seconds < min(_SHORT_SECONDS, limit / 5):
                 runs[key].append(runner.run(plan, limit))
     return {
-        name: Mark(query, plan is not native, min(runs[native.key]), min(runs[plan.key]), planning)
+        name: Measurement(query, plan is not native, min(runs[native.key]), min(runs[plan.key]), planning)
         for name, (plan, planning) in answers.items()
     }

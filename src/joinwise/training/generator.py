@@ -29,7 +29,7 @@ _DRAWING_SECONDS = 1.0
 _DRAWN_FROM, _DRAWN = 100_000, 200  # rows
 
 
-class Path(NamedTuple):
+class JoinPath(NamedTuple):
     """A way to join another table."""
 
     table: str
@@ -42,13 +42,13 @@ class _Shape:
     conditions: list[str] = field(default_factory=list)
 
 
-class Variants:
+class QueryGenerator:
     def __init__(self, runner: Runner, synopsis: Synopsis, analyses: Sequence[Analysis], seed: int) -> None:
         self._runner, self._synopsis, self._random = runner, synopsis, random.Random(seed)
         self._quote = runner.engine.quote
         self._drawn = cache(self._draw)
         self._filters: dict[str, list[Filter]] = defaultdict(list)
-        self._paths: dict[str, list[Path]] = defaultdict(list)
+        self._paths: dict[str, list[JoinPath]] = defaultdict(list)
         for analysis in analyses:
             for block in analysis.blocks:
                 tables = self._tables(block)
@@ -56,7 +56,7 @@ class Variants:
                     self._filters[table] += _filters_on(analysis, block, relation)
                 for a, b in permutations(tables, 2):
                     if columns := joined_columns(block, a, b):
-                        self._paths[tables[a]].append(Path(tables[b], columns))
+                        self._paths[tables[a]].append(JoinPath(tables[b], columns))
 
     def other_constants(self, analysis: Analysis, is_bold: bool = False) -> tuple[str, ...]:
         """Constants that are all drawn apart seldom leave any row, so unless it is bold only two filters change."""
@@ -99,7 +99,7 @@ class Variants:
                 self._add(shape, path.table, self._random.sample(known, min(1, len(known))), [(start, path.columns)])
         return self._sql(shape) if len(shape.tables) > 1 else None
 
-    def _other_path(self, table: str) -> Path | None:
+    def _other_path(self, table: str) -> JoinPath | None:
         """One that the workload takes, or the same columns of any table that has them as a key."""
         if not self._paths[table]:
             return None

@@ -8,11 +8,11 @@ from toy_joins import graph_of, small, trap, tree_of
 
 from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
 from joinwise.estimators.recorded import RecordedSizes
-from joinwise.model.correction import CorrectedSizes, fit_correction
 from joinwise.model.features import Features, basic_features
 from joinwise.model.representation import LearnedSizes, Representation, new_representation
 from joinwise.model.view import View
 from joinwise.model.vocabulary import Vocabulary
+from joinwise.research.correction import CorrectedCardinalities, fit_correction
 from joinwise.training.representation import DEFAULT, PAPER, Example, train_representation
 
 GUESSES = RecordedSizes(graph_of("ab", [(0, 1)]), {0b01: 50, 0b10: 1000, 0b11: 50})
@@ -25,13 +25,13 @@ def selection_and_join(value):
 
 
 @pytest.mark.parametrize(("settings", "limit"), [(DEFAULT, 0.1), (PAPER, 0.6)], ids=["log q-error", "relative error"])
-def test_the_representation_sizes_selections_and_joins_with_unseen_constants(settings, limit):
+def test_the_representation_estimates_selections_and_joins_with_unseen_constants(settings, limit):
     examples = [selection_and_join(value) for value in np.linspace(0, 1, 64)]
     fit = train_representation(examples, replace(settings, epochs=150))
     errors = [
         abs(log(LearnedSizes(fit.representation, features).rows(each) / rows))
-        for features, sizes in map(selection_and_join, (0.1, 0.5, 0.9))
-        for each, rows in sizes.items()
+        for features, cardinalities in map(selection_and_join, (0.1, 0.5, 0.9))
+        for each, rows in cardinalities.items()
     ]
     assert np.mean(errors) < limit  # ignoring the constant scores 1.2 at best
 
@@ -41,7 +41,7 @@ def untrained(space):
     return Representation(new_representation(np.random.default_rng(0), 15, 8, 2), guided=True), features
 
 
-def test_a_size_belongs_to_a_set_but_the_latent_agents_state_to_an_order():
+def test_a_cardinality_belongs_to_a_set_but_the_latent_agents_state_to_an_order():
     space = trap()
     representation, features = untrained(space)
     sets = [0b0011, 0b0110, 0b0111, 0b1111]
@@ -70,11 +70,11 @@ def tagged(tag):
 def test_the_regression_learns_each_filter_and_falls_back_on_their_like():
     truth = {"common": 400_000, "rare": 4000}
     correction = fit_correction([(*tagged(tag), {0b01: 1e6, 0b10: 1, 0b11: rows}) for tag, rows in truth.items()])
-    sizes = {tag: CorrectedSizes(correction, *tagged(tag)).rows(0b11) for tag in [*truth, "new"]}
-    assert [sizes["common"], sizes["rare"]] == approx([400_000, 4000], rel=0.15)
-    assert 10_000 < sizes["new"] < 100_000
+    cardinalities = {tag: CorrectedCardinalities(correction, *tagged(tag)).rows(0b11) for tag in [*truth, "new"]}
+    assert [cardinalities["common"], cardinalities["rare"]] == approx([400_000, 4000], rel=0.15)
+    assert 10_000 < cardinalities["new"] < 100_000
 
 
 def test_a_join_by_key_never_adds_rows():
-    sizes = CorrectedSizes({"null keys tags": np.full(200, 50.0)}, *tagged("any"))
-    assert sizes.rows(0b11) == approx(sizes.rows(0b01))
+    cardinalities = CorrectedCardinalities({"null keys tags": np.full(200, 50.0)}, *tagged("any"))
+    assert cardinalities.rows(0b11) == approx(cardinalities.rows(0b01))
