@@ -6,16 +6,22 @@ PYTHON ?= $(shell for each in python3 python3.14 python3.13 python3.12 python3.1
 BIN := .venv/bin
 ENGINE ?= duckdb
 PYTEST_FLAGS ?= -n 2 --dist loadfile
+# Debian's PostgreSQL 15, which has JIT.
+DEFAULTS_PG_BIN ?= /usr/lib/postgresql/15/bin
 
-.PHONY: demo test test-spark lint
+.PHONY: demo test test-defaults test-spark lint
 
-demo: .venv/has-joinwise
+demo: .venv/has-$(if $(filter postgresql,$(ENGINE)),scratch,joinwise)
 	$(BIN)/joinwise demo --engine $(ENGINE)
 
 test: .venv/has-tools
 	@# PostgreSQL is fetched once here, or the workers would all fetch it into one folder.
 	$(BIN)/python -c 'from joinwise.engines.scratch import binaries; binaries()'
 	$(BIN)/pytest $(PYTEST_FLAGS)
+
+# The hooks and the engine on a server as most people run it: JIT on, parallel workers and 4 MB of work_mem.
+test-defaults: .venv/has-tools
+	JOINWISE_PG_BIN=$(DEFAULTS_PG_BIN) $(BIN)/pytest $(PYTEST_FLAGS) --server-defaults tests/hooks tests/engines
 
 test-spark: .venv/has-spark
 	$(BIN)/pytest -m 'slow or not slow' tests/spark
@@ -30,9 +36,13 @@ lint: .venv/has-tools
 	$(BIN)/pip install --quiet --editable .
 	@touch $@
 
+.venv/has-scratch: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[scratch]'
+	@touch $@ .venv/has-joinwise
+
 .venv/has-tools: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	@touch $@ .venv/has-joinwise
+	@touch $@ .venv/has-joinwise .venv/has-scratch
 
 .venv/has-spark: .venv/has-tools
 	$(BIN)/pip install --quiet --editable '.[spark]'

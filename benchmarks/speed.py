@@ -21,8 +21,8 @@ from typing import Any
 
 import joinwise
 from benchmarks import datasets, oracle
-from benchmarks.spark import spark_server
 from benchmarks.timing import CAP_SECONDS, medians
+from harness.spark import spark_server
 from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.plan import Plan

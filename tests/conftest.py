@@ -1,3 +1,4 @@
+import os
 import secrets
 from pathlib import Path
 
@@ -7,8 +8,15 @@ from hypothesis import HealthCheck, settings
 
 from joinwise.engines.scratch import scratch_postgres
 
+# The networks are tiny, so compiling them well takes longer than training them.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--server-defaults", action="store_true", help="leave PostgreSQL's settings at their defaults")
 
 
 @pytest.fixture(scope="session")
@@ -20,9 +28,9 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def postgres_server():
+def postgres_server(pytestconfig):
     """The superuser's URL on a scratch server."""
-    with scratch_postgres({"shared_buffers": "128MB"}) as url:
+    with scratch_postgres({"shared_buffers": "128MB"}, is_tuned=not pytestconfig.getoption("server_defaults")) as url:
         yield url
 
 

@@ -6,7 +6,7 @@ import sys
 import duckdb
 import pytest
 
-from benchmarks.spark import spark_server
+from harness.spark import spark_server
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import Disconnected, Rejected, TimedOut
 from joinwise.core.plan import Plan
