@@ -9,7 +9,7 @@ PYTEST_FLAGS ?= -n 2 --dist loadfile
 # Debian's PostgreSQL 15, which has JIT.
 DEFAULTS_PG_BIN ?= /usr/lib/postgresql/15/bin
 
-.PHONY: demo test test-defaults test-spark lint
+.PHONY: demo test test-defaults test-spark golden lint
 
 demo: .venv/has-$(if $(filter postgresql,$(ENGINE)),scratch,joinwise)
 	$(BIN)/joinwise demo --engine $(ENGINE)
@@ -25,6 +25,9 @@ test-defaults: .venv/has-tools
 
 test-spark: .venv/has-spark
 	$(BIN)/pytest -m 'slow or not slow' tests/spark
+
+golden: .venv/has-tools
+	$(BIN)/pytest --quiet --regenerate tests/sql/test_golden.py
 
 lint: .venv/has-tools
 	$(BIN)/ruff check .

@@ -14,7 +14,7 @@ from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 QUERIES = 40
 FEWEST_ROWS, MOST_ROWS = 100_000, 30_000_000
@@ -65,7 +65,7 @@ def random_query(generator: random.Random) -> str:
 def joined_rows(engine: Engine, reader: KeyReader, sql: str) -> float:
     template = template_of(sql)
     analysis = Analysis(engine, template, template.values())
-    scans = Scans(analysis.workshop, analysis.joins[0])
+    scans = Scans(analysis, analysis.joins[0])
     graph = measured_graph(engine, scans)
     return ExactCounter(reader, scans, graph).rows(graph.everything)
 

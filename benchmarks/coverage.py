@@ -20,8 +20,8 @@ from joinwise.optimizer.candidates import Proposer
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.answers import Answer
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.parser import parse
-from tests.sql.checking import analyse, rows_of
+from joinwise.sql.text.parser import parse
+from harness.checking import analyse, rows_of
 
 CANDIDATES = 4
 

@@ -20,7 +20,7 @@ from benchmarks.timing import medians
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
-from joinwise.sql.lexer import code
+from joinwise.sql.text.lexer import code
 from joinwise.workload import read_workload
 
 

@@ -20,8 +20,8 @@ from joinwise.core.hints import HintedJoin, Hints
 from joinwise.core.pin import Pin
 from joinwise.pins.exports import EXPORTS
 from joinwise.pins.files import pin_as_toml
-from joinwise.sql.literals import is_literal
-from joinwise.sql.template import template_of
+from joinwise.sql.text.literals import is_literal
+from joinwise.sql.text.template import template_of
 from joinwise.workload import log_line, read_workload
 
 QUERY = "SELECT a.x, /* b */ 'é'\nFROM a JOIN b USING (id) -- it's\nWHERE a.x IN (1, 2) AND b.y = $1"

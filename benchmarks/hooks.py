@@ -33,7 +33,7 @@ from joinwise.core.plan import Script
 from joinwise.engines import dialect_of, open_engine
 from joinwise.engines.scratch import free_port, scratch_postgres, server_folder
 from joinwise.serving.plan_cache import plan_cache_of
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 from joinwise.store.usage import served_counts
 

@@ -30,7 +30,7 @@ from joinwise.core.wording import duration
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 
 # Each has its tables, its conditions, a column to group by and one to count. {n} is a number from 0 to 31.

@@ -19,7 +19,7 @@ from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
 from joinwise.optimizer.candidates import unraced
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 ROWS = 20_000
 SHAPES = ("chain", "star", "snowflake", "cycle")

@@ -15,7 +15,7 @@ from joinwise.estimators.reading import KeyReader
 from joinwise.optimizer.candidates import Proposer
 from joinwise.optimizer.strategies import Strategy
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.workload import read_workload
 
 CAP_SECONDS = 3.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from statistics import median
 
-from joinwise.core.engine import Engine
+from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import TimedOut
 from joinwise.core.plan import Plan
 
@@ -18,6 +18,13 @@ def timed(engine: Engine, plan: Plan, limit: float = CAP_SECONDS) -> float:
         return engine.run(plan, limit)
     except TimedOut:
         return limit
+
+
+def run_for_rows(engine: Engine, plan: Plan, limit: float = CAP_SECONDS) -> tuple[float, list[str]]:
+    """The seconds, and the rows in a form that can be compared apart from joinwise's own verification."""
+    rows: list[Row] = []
+    seconds = engine.run(plan, limit, rows.extend)
+    return seconds, sorted(repr([f"{each:.9g}" if isinstance(each, float) else each for each in row]) for row in rows)
 
 
 def medians(engine: Engine, plans: Mapping[str, Plan], limit: float = CAP_SECONDS) -> dict[str, float]:

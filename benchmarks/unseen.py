@@ -40,7 +40,7 @@ from joinwise.engines import open_engine
 from joinwise.model.storage import load_model
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 from joinwise.store.models import ModelFiles
 from joinwise.workload import read_workload

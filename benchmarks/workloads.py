@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.workload import read_workload
 
 TEMPLATES = 500

@@ -17,6 +17,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--server-defaults", action="store_true", help="leave PostgreSQL's settings at their defaults")
+    parser.addoption("--regenerate", action="store_true", help="write the SQL of the golden files again")
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.postgres.session import parse_url
 from joinwise.engines.scratch import run_program
-from tests.sql.checking import analyse
+from harness.checking import analyse
 
 
 @pytest.fixture(scope="module")

@@ -14,8 +14,8 @@ from joinwise.estimators.pairing import SAMPLE_ROWS
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.scans import Scans
-from tests.sql.checking import analyse, random_tree
-from tests.sql.generator import Generator, schema
+from harness.checking import analyse, random_tree
+from harness.generator import Generator, schema
 
 DIALECTS = ["postgresql", "duckdb"]
 LARGE = """

@@ -16,7 +16,7 @@ from joinwise.estimators.surveying import Survey
 from joinwise.hooks import modeller
 from joinwise.model.synopsis import save_synopsis
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store.models import ModelFiles
 
 QUERY = (

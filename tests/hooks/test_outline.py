@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from joinwise.serving.outline import signature, template_among
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 CODE = [
     "a",

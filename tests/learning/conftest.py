@@ -10,7 +10,7 @@ from joinwise.engines import open_engine
 from joinwise.estimators.surveying import Survey
 from joinwise.model.synopsis import save_synopsis
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store.models import ModelFiles
 
 # Author 0 wrote half of the books, and the first 100 books have all the loans.

@@ -7,7 +7,7 @@ from joinwise import advisor
 from joinwise.advisor.cost_threshold import CostThreshold
 from joinwise.core.plan import Run
 from joinwise.estimators.skimming import Skimmer
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 SHORT = "SELECT a.name FROM author a JOIN book b ON b.author_id = a.id WHERE b.id = 7"
 LONG = "SELECT count(*) FROM loan l, review r WHERE l.book_id = r.book_id AND l.days < 9"

@@ -13,7 +13,7 @@ from joinwise.core.dependencies import Dependencies
 from joinwise.core.plan import Plan, Script
 from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 from joinwise.training import parametric_tuning
 from joinwise.training.collector import Collector

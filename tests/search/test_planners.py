@@ -18,8 +18,8 @@ from joinwise.search import PLANNERS
 from joinwise.search.dynamic import Dynamic, Shape
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.search.quickpick import QuickPick
-from tests.sql.checking import analyse
-from tests.sql.generator import Generator, schema
+from harness.checking import analyse
+from harness.generator import Generator, schema
 
 
 class RandomSizes(Estimator):

@@ -13,8 +13,8 @@ from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import vet
-from joinwise.sql.lexer import string_literal
-from joinwise.sql.template import template_of
+from joinwise.sql.text.lexer import string_literal
+from joinwise.sql.text.template import template_of
 from joinwise.tuning.drawing import drawn_sample
 
 pyspark = pytest.importorskip("pyspark.sql", reason="needs joinwise[spark]")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from joinwise.core.plan import Plan
-from tests.sql.checking import analyse, check, random_plans, rows_of
+from harness.checking import analyse, check, random_plans, rows_of
 
 
 def cases(dialect):

@@ -1,15 +1,15 @@
-"""Random queries on random tables. `python -m benchmarks.equivalence` runs many more."""
+"""Random queries on random tables. `python -m harness.equivalence` runs many more."""
 
 import random
 from collections import Counter
 
 import pytest
 
-from benchmarks.equivalence import check_query
+from harness.equivalence import check_query
 from joinwise.core.errors import Rejected
 from joinwise.core.plan import Plan
-from tests.sql.checking import analyse, random_rewrite, rows_of
-from tests.sql.generator import Generator, schema
+from harness.checking import analyse, random_rewrite, rows_of
+from harness.generator import Generator, schema
 
 
 @pytest.fixture(scope="module", params=["postgresql", "duckdb"])

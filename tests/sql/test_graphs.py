@@ -3,7 +3,7 @@
 import pytest
 
 from joinwise.core.graph import Duplicates, JoinKind
-from tests.sql.checking import analyse
+from harness.checking import analyse
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 
@@ -19,7 +19,7 @@ def graph_of(request, engines):
         ("p.id", Duplicates.KEPT),
         ("DISTINCT p.id", Duplicates.IGNORED),
         ("min(k.hours), max(p.name), count(DISTINCT k.id)", Duplicates.IGNORED),
-        ("count(*), sum(1), avg(k.hours) FILTER (WHERE p.score > 1)", Duplicates.COUNTED),
+        ("count(*), sum(1), sum(k.hours) FILTER (WHERE p.score > 1)", Duplicates.COUNTED),
         ("count(*), var_pop(k.hours)", Duplicates.KEPT),
     ],
 )
@@ -28,7 +28,7 @@ def test_what_happens_to_duplicates(graph_of, outputs, duplicates):
 
 
 @pytest.mark.parametrize(
-    ("rest", "relations", "nests"),
+    ("rest", "relations", "hyperedges"),
     [
         ("LEFT JOIN team t ON t.id = k.team_id", 3, [JoinKind.LEFT]),
         ("LEFT JOIN team t ON t.id = k.team_id WHERE t.name IS NOT NULL", 3, []),

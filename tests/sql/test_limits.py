@@ -2,8 +2,8 @@ import pytest
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
-from joinwise.sql.limits import MAX_NESTING, MAX_RELATIONS, MAX_TOKENS
-from tests.sql.checking import analyse, check, rows_of
+from joinwise.sql.text.limits import MAX_NESTING, MAX_RELATIONS, MAX_TOKENS
+from harness.checking import analyse, check, rows_of
 
 JOIN = "FROM city c JOIN team t ON t.city_id = c.id"
 
@@ -61,4 +61,4 @@ def test_what_is_large_is_rewritten_to_a_like_size(engines, sql):
 def test_the_largest_join_is_one_block(engines):
     (block,) = analyse(engines["postgresql"], chain(MAX_RELATIONS)).joins
 
-    assert len(block.items) == MAX_RELATIONS
+    assert len(block.tables) == MAX_RELATIONS

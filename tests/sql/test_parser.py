@@ -6,11 +6,11 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.parser import Parser
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql import parser
+from joinwise.sql.text import parser
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.interpreted import from_source
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import called_names, query_template
+from joinwise.sql.text.interpreted import from_source
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import called_names, query_template
 
 SPARK = DIALECTS["spark"]
 
@@ -63,8 +63,7 @@ def test_any_spark_function_may_take_a_lambda():
     ],
 )
 def test_a_select_that_spark_reads_in_its_own_way_is_marked(sql, marks):
-    selects = parser.parse(sql, SPARK).find_all(exp.Select)
-    assert [name for select in selects for name in select.args if " " in name] == marks
+    assert [reason for _, reason in SPARK.misread_selects(parser.parse(sql, SPARK), sql)] == marks
 
 
 def test_a_doubled_backtick_is_part_of_a_name():

@@ -8,7 +8,7 @@ from joinwise.core.plan import Plan
 from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
 from joinwise.measure.verifier import Ruling, Verifier
-from tests.sql.checking import analyse
+from harness.checking import analyse
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 

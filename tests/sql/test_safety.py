@@ -3,8 +3,8 @@
 import pytest
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_harmless
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import check_harmless
 
 _COMMON = """
 CREATE TABLE t (id int, "order" int, random int, update int);

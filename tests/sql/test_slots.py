@@ -3,14 +3,13 @@
 import pytest
 
 from joinwise.core.tree import Join, PartialAggregate, Scan
-from joinwise.sql.rendering import Choice
-from tests.sql.checking import analyse
+from harness.checking import analyse
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 
 
-def fixed(analysis, choices=None):
-    return sorted(analysis.values[slot] for slot in analysis.rewrite(choices or {}).fixed_slots)
+def fixed(analysis, trees=None):
+    return sorted(analysis.values[slot] for slot in analysis.rewrite(trees or {}).fixed_slots)
 
 
 @pytest.mark.parametrize(
@@ -34,4 +33,4 @@ def test_a_shared_subjoin_fixes_the_constants_that_make_its_two_uses_equal(engin
 
     for other, expected in (("2", ["2", "2"]), ("3", [])):
         analysis = analyse(engines["postgresql"], sql.format(other))
-        assert fixed(analysis, {analysis.joins[0]: Choice(tree)}) == expected
+        assert fixed(analysis, {analysis.joins[0]: tree}) == expected

@@ -10,7 +10,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.postgres import Postgres
 from joinwise.optimizer.candidates import unraced
-from tests.sql.checking import analyse, check, counted_plans, random_plans, rows_of
+from harness.checking import analyse, check, counted_plans, random_plans, rows_of
 
 FOLDER = Path(__file__).parent / "traps"
 VOLATILE = "47-volatile-cte"

@@ -5,7 +5,7 @@ from joinwise.estimators import counting, reading
 from joinwise.optimizer.cardinalities import Sizing
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 
 @pytest.mark.parametrize("key", ["n % 5000", "'key ' || n % 5000"])

@@ -7,7 +7,7 @@ from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.tuning.drawing import draw_values
 
 # Tenant 1 has nearly every user. Its name is as rare as any other, so only a join shows that it is huge.

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.lexer import code
-from joinwise.sql.literals import is_literal, literal_of
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.literals import is_literal, literal_of
 
 TEXTS = ["", "it's", "\\", "\\'; SELECT 1; --", "a\r\nb", "100% $1 :x ?", "é😀", "a\\nb"]
 PORTABLE = [

@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from psycopg.sql import SQL
 
 from joinwise.core.statement import Statement
-from joinwise.sql.literals import is_literal, literal_of
-from joinwise.sql.template import template_of
+from joinwise.sql.text.literals import is_literal, literal_of
+from joinwise.sql.text.template import template_of
 from joinwise.workload import Workload, log_line, ranking, read_workload, records
 
 SUFFIXES = {"stderr": ".log", "csvlog": ".csv", "jsonlog": ".json"}

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from joinwise.core.errors import UsageError
-from joinwise.sql.lexer import code
+from joinwise.sql.text.lexer import code
 from joinwise.workload import Workload, read_workload
 from joinwise.workload.splitter import split
 

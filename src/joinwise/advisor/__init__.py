@@ -9,7 +9,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Plan
 from joinwise.sql.analysis import Analysis, Rewrite, vet
-from joinwise.sql.template import Template, spelled
+from joinwise.sql.text.template import Template, spelled
 from joinwise.store import Store
 
 

@@ -10,8 +10,9 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.estimators.skimming import Skimmer
 from joinwise.sql.analysis import Analysis, Rewrite, vet
-from joinwise.sql.block import Block
-from joinwise.sql.template import Template, template_of
+from joinwise.sql.graph.block import Block
+from joinwise.sql.ir.nodes import Ref
+from joinwise.sql.text.template import Template, template_of
 
 _MOST_RELATIONS = 60
 _MOST_DESCRIBED = 20
@@ -95,12 +96,12 @@ class Learned:
 def beyond_prediction(block: Block) -> str:
     """The benefit model predicts one run of a block to its last row. Only `tune` can tell what else is worth doing."""
     select = block.select
-    if len(block.items) > _MOST_RELATIONS:
+    if len(block.tables) > _MOST_RELATIONS:
         return f"it joins more than {_MOST_RELATIONS} relations"
-    if select.outer_refs:
+    if select.refs:
         return "it has a join that runs again for each outer row"
-    key = select.sort_key
-    is_ordered_by_index = bool(key and key.item.table and any(i.columns[0] == key.name for i in key.item.table.indexes))
-    if select.is_limited and not select.is_grouped and (is_ordered_by_index or "order" not in select.clauses):
+    key, relation = select.order[0].value if select.order else None, block.sort_relation
+    is_ordered_by_index = isinstance(key, Ref) and relation is not None and block.tables[relation].has_index_on(key)
+    if block.is_limited and not select.is_grouped and (is_ordered_by_index or not key):
         return "the engine may stop early at its LIMIT"
     return ""

@@ -21,8 +21,7 @@ from joinwise.model.representation import LearnedSizes
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
 from joinwise.sql.analysis import Analysis, Rewrite
-from joinwise.sql.block import Block
-from joinwise.sql.rendering import Choice
+from joinwise.sql.graph.block import Block
 from joinwise.sql.scans import Scans
 
 _AGENT_RELATIONS = 20  # an agent scores every pair of subplans, which past this takes seconds
@@ -44,7 +43,7 @@ class Proposal:
 
     @cached_property
     def rewrite(self) -> Rewrite:
-        return self.analysis.rewrite({block: Choice(plan.tree) for block, plan in self.plans.items()})
+        return self.analysis.rewrite({block: plan.tree for block, plan in self.plans.items()})
 
     @cached_property
     def plan(self) -> Plan:
@@ -57,7 +56,7 @@ def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner
     spaces: dict[Block, PlanSpace] = {}
     plans: dict[Block, Subplan] = {}
     for block in analysis.joins:
-        scans = Scans(analysis.workshop, block, {inner: Choice(plan.tree) for inner, plan in plans.items()})
+        scans = Scans(analysis, block, {inner: plan.tree for inner, plan in plans.items()})
         estimator = _estimator(engine, policy, scans, spaces)
         spaces[block] = PlanSpace(estimator, PhysicalCost(policy.coefficients), engine.traits.operators)
         plans[block] = planner.plan(spaces[block])[0]

@@ -17,9 +17,9 @@ from joinwise.measure.ab_test import ab_test
 from joinwise.measure.runner import BudgetSpent, Runner
 from joinwise.measure.verifier import Ruling, Verifier
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_harmless
-from joinwise.sql.template import template_of
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import check_harmless
+from joinwise.sql.text.template import template_of
 from joinwise.store import DEFAULT_STORE
 
 

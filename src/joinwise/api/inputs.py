@@ -10,7 +10,7 @@ from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import UsageError
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import tokens
+from joinwise.sql.text.lexer import tokens
 from joinwise.workload import PG_STAT_STATEMENTS_SQL, Workload, from_pg_stat_statements, read_workload
 from joinwise.workload.splitter import QUERY_STARTS
 

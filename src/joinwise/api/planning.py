@@ -16,8 +16,8 @@ from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.safety import query_template
-from joinwise.sql.template import Template
+from joinwise.sql.text.safety import query_template
+from joinwise.sql.text.template import Template
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
 

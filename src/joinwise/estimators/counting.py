@@ -127,7 +127,7 @@ class Counter(Estimator):
 
     @property
     def _has_indexes(self) -> bool:
-        return self.scans.workshop.dialect.has_probes
+        return self.scans.dialect.has_lookup_joins
 
     def _keys(self, left: int, right: int, sides: tuple[Side, Side]) -> tuple[Keys, Keys]:
         pairs = self.graph.keys(left, right)

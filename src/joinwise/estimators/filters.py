@@ -4,21 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from joinwise.sql.model import Condition, Ref
-from joinwise.sql.source import SLOT_MARK
+from joinwise.sql.ir.expressions import Comparison, Constant, Literal, Test
+from joinwise.sql.ir.nodes import Expr, Ref
 
-_CONSTANT = rf"(?:date |timestamp )?(- ?)?{SLOT_MARK}(\d+){SLOT_MARK}(?: ?:: ?\w+)?"
-_FORMS = [
-    re.compile(form.replace("<constant>", _CONSTANT))
-    for form in (
-        r" ?(=|<>|!=|<=?|>=?|like|not like) ?<constant>",
-        r" (in|not in) ?\( ?<constant> ?\)",
-        r" (between) <constant> and <constant>",
-        r" (is null|is not null)",
-    )
-]
 _LITERAL = re.compile(r"'((?:[^']|'')*)'|(-?[\d.]+(?:[eE][+-]?\d+)?)")
 _SYNONYMS = {"=": "in", "<>": "not in", "!=": "not in"}
+_UNKNOWN_TO_SAMPLES = ("ILIKE", "NOT ILIKE", "NOT BETWEEN")
 
 
 class Filter(NamedTuple):
@@ -34,7 +25,6 @@ class Form(NamedTuple):
     operator: str
     signs: tuple[str, ...]
     slots: tuple[int, ...]
-    end: int  # in the text
 
     def filled(self, column: str, values: Sequence[str]) -> Filter | None:
         constants = tuple(
@@ -43,23 +33,23 @@ class Form(NamedTuple):
             for text, number in _LITERAL.findall(values[slot])
         )
         is_whole = len(constants) >= len(self.slots)  # a NULL, say, is no constant
-        return Filter(column, self.operator, constants, self.slots) if is_whole else None
+        return Filter(column, _SYNONYMS.get(self.operator, self.operator), constants, self.slots) if is_whole else None
 
 
-def form_at(text: str, position: int) -> Form | None:
-    """The text is in lower case, with single spaces and with marks for its slots."""
-    for form in _FORMS:
-        if match := form.match(text, position):
-            operator, *rest = match.groups()
-            signs = tuple("-" if sign else "" for sign in rest[::2])
-            return Form(_SYNONYMS.get(operator, operator), signs, tuple(map(int, rest[1::2])), match.end())
-    return None
+def filter_of(condition: Expr, values: Sequence[str]) -> Filter | None:
+    found = form_of(condition)
+    return found and found[1].filled(found[0].name, values)
 
 
-def filter_of(condition: Condition, values: Sequence[str]) -> Filter | None:
-    parts = condition.text.parts
-    if len(condition.text.refs) != 1 or not all(isinstance(part, str | Ref) for part in parts):
-        return None
-    shape = "".join(part if isinstance(part, str) else "@" for part in parts).strip().lower()
-    form = form_at(shape, 1) if shape[0] == "@" else None
-    return form.filled(condition.text.refs[0].name, values) if form and form.end == len(shape) else None
+def form_of(condition: Expr) -> tuple[Ref, Form] | None:
+    match condition:
+        case Comparison(operator, Ref() as ref, value):
+            operands: Sequence[Expr] = [value]
+        case Test(operator, Ref() as ref, operands) if operator not in _UNKNOWN_TO_SAMPLES:
+            pass
+        case _:
+            return None
+    literals = [each.children[0] if isinstance(each, Constant) and len(each.children) == 1 else each for each in operands]
+    slots = tuple(each.slot for each in literals if isinstance(each, Literal) and each.slot is not None)
+    signs = tuple("-" * (isinstance(each, Constant) and each.is_negative) for each in operands)
+    return (ref, Form(operator.lower(), signs, slots)) if len(slots) == len(operands) else None

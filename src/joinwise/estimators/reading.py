@@ -14,7 +14,10 @@ from joinwise.core.errors import TimedOut
 from joinwise.core.graph import JoinGraph
 from joinwise.core.plan import Plan
 from joinwise.estimators.frequencies import Codes, FrequencyTable, Side
-from joinwise.sql.model import Text
+from joinwise.sql.ir import expressions as e
+from joinwise.sql.ir.nodes import Expr
+from joinwise.sql.ir.ordered import Among
+from joinwise.sql.ir.queries import Output
 from joinwise.sql.scans import Scans
 
 MAX_ROWS = 3_000_000  # read from one relation; a larger one is sampled, and read exactly only in slices
@@ -81,18 +84,18 @@ class KeyReader:
         return None
 
     def _whole(self, relation: "Readable") -> FrequencyTable:
-        share = SAMPLED_ROWS / relation.expected if relation.expected > MAX_ROWS and relation.is_stored else 1.0
+        share = SAMPLED_ROWS / relation.expected if relation.expected > MAX_ROWS and relation.can_be_sampled else 1.0
         columns = self._fetch(relation, MAX_ROWS, sample=self.engine.sampling(share) if share < 1 else "")
         stride = 1 / share
         if len(columns[0]) == MAX_ROWS:  # the engine expected fewer, and the rest is taken to be like these
             stride *= max(2.0, relation.facts.rows * share / MAX_ROWS)
         return FrequencyTable.of(columns[: len(relation.classes)], np.full(len(columns[0]), stride), stride)
 
-    def _fetch(self, relation: "Readable", limit: int, *tests: Text, sample: str = "") -> list[Codes]:
+    def _fetch(self, relation: "Readable", limit: int, *tests: Expr, sample: str = "") -> list[Codes]:
         if monotonic() >= self.deadline:
             raise TimedOut("counting ran out of time")
-        codes = relation.codes or [Text.of("CAST(0 AS bigint)")]
-        outputs = [Text.of(code, f" AS c{position}") for position, code in enumerate(codes)]
+        codes = relation.codes or [e.Cast(e.ZERO, "bigint")]
+        outputs = [Output(code, f"c{position}") for position, code in enumerate(codes)]
         query = relation.scans.query(relation.index, outputs, [*relation.filters, *tests], sample)
         methods = relation.scans.methods(relation.index)
         plan = Plan(f"{query} LIMIT {limit}", self.engine.forcing(methods) if methods else {})
@@ -106,30 +109,29 @@ class Readable:
         self, engine: Engine, scans: Scans, graph: JoinGraph, index: int, classes: Sequence[int], filtered: bool
     ) -> None:
         self.engine, self.scans, self.index = engine, scans, index
-        self.facts, table = graph.relations[index], scans.block.items[index].table
-        self.is_stored = table is not None and not table.is_view
-        self.filters = [condition.text for condition in scans.filters(index)] if filtered else []
+        self.facts, table = graph.relations[index], scans.block.tables[index].stored
+        self.can_be_sampled = bool(table and table.can_be_sampled)
+        self.filters = scans.filters(index) if filtered else []
         self.expected = self.facts.estimate if self.filters else self.facts.rows
         named = sorted((scans.sql(index, self._code(index, eq_class)), eq_class) for eq_class in classes)
         self.classes = [eq_class for _, eq_class in named]
         self.codes = [self._code(index, eq_class) for eq_class in self.classes]
         self.rows_key, self.columns_key = scans.query(index, [], self.filters), tuple(name for name, _ in named)
 
-    def among(self, eq_class: int, keys: Codes, holder: int | None) -> Text | None:
+    def among(self, eq_class: int, keys: Codes, holder: int | None) -> Expr | None:
         """A condition that an index can serve, where there is a way to write one."""
-        texts, listed = self.scans.block.expressions[eq_class], f" IN ({', '.join(map(str, keys.tolist()))})"
-        if self.scans.workshop.type_of(texts[self.index]).family is Family.INTEGER:
-            return Text.of("(", texts[self.index], ")", listed)
+        values, listed = self.scans.block.values[eq_class], (e.Literal(", ".join(map(str, keys.tolist()))),)
+        if self.scans.type_of(values[self.index]).family is Family.INTEGER:
+            return e.Test("IN", values[self.index], listed)
         if holder is None:
             return None
-        values = self.scans.query(holder, [texts[holder]], [Text.of(self._code(holder, eq_class), listed)])
-        form = " = ANY (ARRAY({}))" if self.scans.workshop.dialect.has_probes else " IN ({})"
-        return Text.of("(", texts[self.index], ")", form.format(values))
+        found = self.scans.lowered(holder, [values[holder]], [e.Test("IN", self._code(holder, eq_class), listed)])
+        return Among(values[self.index], found, is_indexed=True)
 
-    def _code(self, index: int, eq_class: int) -> Text:
-        text = self.scans.block.expressions[eq_class][index]
+    def _code(self, index: int, eq_class: int) -> Expr:
+        value = self.scans.block.values[eq_class][index]
         if eq_class in self.scans.block.flags:
-            return Text.of("CAST(CASE WHEN ", text, " THEN 1 ELSE 0 END AS bigint)")
-        form = f"COALESCE({self.engine.code(self.scans.workshop.type_of(text).family)}, {NULL_CODE})"
-        pieces = (part for piece in form.split("{0}") for part in (Text.of("(", text, ")"), piece))
-        return Text.of(*list(pieces)[1:])
+            return e.Cast(e.case((value, e.ONE), otherwise=e.ZERO), "bigint")
+        first, *rest = self.engine.code(self.scans.type_of(value).family).split("{0}")
+        code = e.Text((first, *(part for piece in rest for part in (value, piece))))
+        return e.coalesce(code, e.Literal(str(NULL_CODE)))

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from joinwise.estimators.filters import filter_of
 from joinwise.estimators.sketches import Hashes, Key, Mask, TableSketch
-from joinwise.sql.model import Condition
+from joinwise.sql.ir.expressions import Or
+from joinwise.sql.ir.nodes import Expr
 
 _WALKERS = 160  # rows whose keys are looked up in other tables
 _MOST_SORTED = 50_000  # rows whose own keys are counted afresh
 
 
-def mask_of(sketch: TableSketch, condition: Condition, values: Sequence[str]) -> Mask | None:
+def mask_of(sketch: TableSketch, condition: Expr, values: Sequence[str]) -> Mask | None:
     """Which rows of the sample pass, or None if it cannot say."""
-    if not condition.arms:
+    if not isinstance(condition, Or):
         return sketch.passing(filter_of(condition, values))
     arms = [[mask_of(sketch, each, values) for each in arm] for arm in condition.arms]
     known = [[mask for mask in arm if mask is not None] for arm in arms]

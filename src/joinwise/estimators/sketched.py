@@ -21,8 +21,9 @@ from joinwise.estimators.filters import filter_of
 from joinwise.estimators.selection import Selection, mask_of
 from joinwise.estimators.sketches import Hashes, Key, Synopsis
 from joinwise.estimators.statistics import measured_graph
-from joinwise.sql.block import Block
-from joinwise.sql.model import Condition, Select
+from joinwise.sql.graph.block import Block
+from joinwise.sql.ir.nodes import Expr, Query
+from joinwise.sql.ir.pushdown import branches
 from joinwise.sql.scans import Scans
 
 Weights = NDArray[np.float32]
@@ -40,17 +41,17 @@ def sketched_sizes(
     catalog: Catalog, scans: Scans, synopsis: Synopsis, inner: Iterable[tuple[Block, Estimator]] = ()
 ) -> "SketchedSizes":
     """The engine is asked only about what the sketches cannot answer. `inner` has the sizes of subqueries."""
-    block, values = scans.block, scans.workshop.values
+    block, values = scans.block, scans.values
     selections, estimates = {}, {}
-    for index, item in enumerate(block.items):
-        if item.table and not item.column_list and (sketch := synopsis.get(item.table.name)) and sketch.sampled:
-            filters = block.filters[item]
+    for index, table in enumerate(block.tables):
+        if table.table and not table.column_list and (sketch := synopsis.get(table.table.name)) and sketch.sampled:
+            filters = block.filters[index]
             selections[index] = Selection(sketch, [mask_of(sketch, each, values) for each in filters])
-            estimates[index] = _scan_estimate(selections[index], item.table, filters, values)
+            estimates[index] = _scan_estimate(selections[index], table.table, filters, values)
     graph = measured_graph(catalog, scans, estimates)
     for index, selection in selections.items():
         selection.consult(graph.relations[index].estimate)
-    outputs = {each.select: _output_rows(each.select, sizes) for each, sizes in inner}
+    outputs: dict[Query, float] = {each.select: _output_rows(each, sizes) for each, sizes in inner}
     rows = [
         selections[index].rows if index in selections else max(relation.estimate, _subquery_rows(block, index, outputs))
         for index, relation in enumerate(graph.relations)
@@ -59,31 +60,31 @@ def sketched_sizes(
 
 
 def _scan_estimate(
-    selection: Selection, table: Table, filters: Sequence[Condition], values: Sequence[str]
+    selection: Selection, table: Table, filters: Sequence[Expr], values: Sequence[str]
 ) -> Estimate | None:
     """None where only the engine can say, as whether an index serves a pattern."""
     sketch, leading = selection.sketch, {index.columns[0] for index in table.indexes}
     efforts = [sketch.effort * (1 + _EFFORT_OF_A_FILTER * len(filters))]
     for condition in filters:
-        if any(ref.name in leading for ref in condition.text.refs):
+        if any(ref.name in leading for ref in condition.refs):
             test = filter_of(condition, values)
             if not test or test.operator not in _SERVED_BY_INDEX or (mask := sketch.passing(test)) is None:
                 return None
-            share, scatter = np.count_nonzero(mask) / len(mask), 1 - condition.text.refs[0].column.correlation ** 2
+            share, scatter = np.count_nonzero(mask) / len(mask), 1 - condition.refs[0].column.correlation ** 2
             efforts.append(1 + share * (_EFFORT_BY_INDEX * sketch.effort + scatter * sketch.rows))
     return Estimate(selection.rows, min(efforts)) if selection.is_sure else None
 
 
-def _output_rows(select: Select, sizes: Estimator) -> float:
-    if select.is_limited or "having" in select.clauses:
+def _output_rows(block: Block, sizes: Estimator) -> float:
+    if (select := block.select).having:
         return 0.0
     return (sizes.groups if select.is_grouped or select.is_distinct else sizes.rows)(sizes.graph.everything)
 
 
-def _subquery_rows(block: Block, relation: int, outputs: Mapping[Select, float]) -> float:
+def _subquery_rows(block: Block, relation: int, outputs: Mapping[Query, float]) -> float:
     """At least this many."""
-    item = block.items[relation]
-    return 0.0 if block.filters[item] else sum(outputs.get(select, 0.0) for select in item.selects)
+    query = None if block.filters[relation] else block.tables[relation].query
+    return sum(outputs.get(select, 0.0) for select in (query and branches(query)) or ())
 
 
 class SketchedSizes(TextbookEstimates):

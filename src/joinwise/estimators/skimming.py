@@ -13,12 +13,11 @@ from typing import NamedTuple
 from joinwise.core.bits import union
 from joinwise.core.catalog import Catalog, Table
 from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
-from joinwise.estimators.filters import Form, form_at
+from joinwise.estimators.filters import Form
 from joinwise.estimators.selection import Selection
 from joinwise.estimators.sketched import SketchedSizes
 from joinwise.estimators.sketches import Synopsis, TableSketch
-from joinwise.sql.source import SLOT_MARK
-from joinwise.sql.template import Template
+from joinwise.sql.text.template import Template
 
 _COLUMN = r"(?:\w+\.)*\w+"
 _ALIASED = rf"{_COLUMN}(?: (?:as )?(?!join\b|group\b)\w+)?"
@@ -28,6 +27,14 @@ _CONDITION = re.compile(rf"(?<!\(where )(?:(?<=\bwhere )|(?<=\band )|(?<=\bon ))
 _EQUALS = re.compile(rf" ?= ?({_COLUMN})| in \( ?select (?:distinct )?({_COLUMN})")
 _QUALIFIER = re.compile(r"\b(\w+)\.")
 _OR = re.compile(r"\)* or\b")
+_SLOT = "\0"  # a pair of them stands around a slot's number
+_CONSTANT = rf"(?:date |timestamp )?(- ?)?{_SLOT}(\d+){_SLOT}(?: ?:: ?\w+)?"
+_FORMS = [
+    re.compile(r" ?(=|<>|!=|<=?|>=?|like|not like) ?" + _CONSTANT),
+    re.compile(rf" (in|not in) ?\( ?{_CONSTANT} ?\)"),
+    re.compile(rf" (between) {_CONSTANT} and {_CONSTANT}"),
+    re.compile(r" (is null|is not null)"),
+]
 _SHARE_OF_A_PATTERN = 0.005  # that the sample cannot match
 _MOST_TABLES = 60  # with more, it finds none
 _COLLAPSE_LIMIT = 8  # PostgreSQL keeps the written order of any more JOINs
@@ -123,8 +130,10 @@ class Skim:
         for match in _CONDITION.finditer(text):
             if not (place := self._place(match[1], match.start())):
                 continue
-            if form := form_at(text, match.end()):
-                if not _OR.match(text, form.end):
+            if test := next(filter(None, (each.match(text, match.end()) for each in _FORMS)), None):
+                operator, *rest = test.groups()
+                if not _OR.match(text, test.end()):
+                    form = Form(operator, tuple("-" * bool(sign) for sign in rest[::2]), tuple(map(int, rest[1::2])))
                     self._found[place[0]].forms.append((place[1], form))
             elif equals := _EQUALS.match(text, match.end()):
                 other = self._place(equals[1] or equals[2], equals.end() + bool(equals[2]), besides=place[0])
@@ -175,5 +184,5 @@ class Skimmer:
         return self._skim(template.pieces)
 
     def _skim_pieces(self, pieces: tuple[str, ...]) -> Skim:
-        marked = "".join(f"{piece}{SLOT_MARK}{slot}{SLOT_MARK}" for slot, piece in enumerate(pieces[:-1])) + pieces[-1]
+        marked = "".join(f"{piece}{_SLOT}{slot}{_SLOT}" for slot, piece in enumerate(pieces[:-1])) + pieces[-1]
         return Skim(" ".join(marked.lower().replace('"', "").split()), self._tables)

@@ -28,10 +28,11 @@ from joinwise.estimators.sketches import (
     signature_of,
 )
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_harmless
+from joinwise.sql.ir.expressions import Or
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import check_harmless
 
 _TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2"
 _NUMBERS = (Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
@@ -87,7 +88,7 @@ class Survey:
         key_columns = [column for column in columns if any(column.name in key for key in keys)]
         codes = [f"COALESCE({self._code(column.family, self._name(column))}, {NULL_CODE})" for column in key_columns]
         share = min(1.0, 0.5 * MAX_ROWS / table.rows) if table.rows > MAX_ROWS else 1.0
-        scan = f"FROM {source} AS sketched{self.engine.sampling(share) if share < 1 else ''}"
+        scan = f"FROM {source} AS sketched{self.engine.sampling(share) if share < 1 and table.can_be_sampled else ''}"
 
         outputs = ", ".join(f"{each} AS c{n}" for n, each in enumerate(codes or ["CAST(0 AS bigint)"]))
         plan = Plan(f"SELECT {outputs} {scan} LIMIT {MAX_ROWS}")
@@ -157,7 +158,7 @@ def _joined_columns(block: Block) -> Iterator[Key]:
     graph = block.graph
     for a, b in combinations(graph.indexes, 2):
         for side, relation in enumerate((a, b)):
-            refs = (block.expressions[pair[side]][relation].ref for pair in graph.keys(1 << a, 1 << b))
+            refs = (block.column(pair[side], relation) for pair in graph.keys(1 << a, 1 << b))
             names = [ref.name for ref in refs if ref]
             yield from map(frozenset, [names, *([name] for name in names)])
     for test in (predicate.comparison for predicate in graph.predicates):
@@ -168,11 +169,11 @@ def _joined_columns(block: Block) -> Iterator[Key]:
 def _compared_as_text(analysis: Analysis) -> Iterator[tuple[str, str]]:
     """The columns on which a hash would not do."""
     for block in analysis.blocks:
-        for item, conditions in block.filters.items():
-            arms = (each for condition in conditions for arm in condition.arms for each in arm)
+        for relation, conditions in zip(block.tables, block.filters, strict=True):
+            arms = (each for condition in conditions if isinstance(condition, Or) for arm in condition.arms for each in arm)
             for test in (filter_of(condition, analysis.values) for condition in (*conditions, *arms)):
-                if item.table and test and not test.operator.endswith(("in", "null")):
-                    yield item.table.name, test.column
+                if relation.table and test and not test.operator.endswith(("in", "null")):
+                    yield relation.table.name, test.column
 
 
 def _key_counts(codes: dict[str, Codes], keys: Iterable[Key], share: float) -> dict[Key, KeyCounts]:

@@ -15,7 +15,7 @@ from joinwise.optimizer.cardinalities import Sizing
 from joinwise.optimizer.strategies import Strategy, strategies
 from joinwise.optimizer.tweaks import Tweak, settings_label
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.rendering import Choice
 from joinwise.sql.scans import Scans
 

@@ -7,7 +7,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.hints import Order, aliases, hinted_joins
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Plan
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 from joinwise.sql.pasting import comment, pasteable
 
 _HINT_OPERATORS = {"hash": "HashJoin", "loop": "NestLoop"}

@@ -13,9 +13,9 @@ from joinwise.core.hints import Hints
 from joinwise.core.pin import Pin, Status
 from joinwise.core.plan import Script
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import check_shape
-from joinwise.sql.template import template_of
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import check_shape
+from joinwise.sql.text.template import template_of
 
 FORMAT = 1
 _SETTING_VALUE = re.compile(r"[a-z0-9_.,]+")

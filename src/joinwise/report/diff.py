@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import NamedTuple
 
-from joinwise.sql.lexer import Token, code
+from joinwise.sql.text.lexer import Token, code
 
 # Matching takes quadratic time, so longer statements are matched by their rarer tokens only.
 _MATCHED_IN_FULL = 1500

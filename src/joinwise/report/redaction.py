@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from joinwise.core.outcome import Outcome, Verdict
-from joinwise.sql.lexer import tokens
+from joinwise.sql.text.lexer import tokens
 
 _REPLACEMENTS = {"string": "?", "number": "?", "unclosed": "?", "comment": ""}
 

@@ -39,7 +39,7 @@ class _Query:
 
     def __init__(self, site: Site, analysis: Analysis) -> None:
         self.site, self.analysis, self.block = site, analysis, analysis.blocks[0]
-        self.scans = Scans(analysis.workshop, self.block)
+        self.scans = Scans(analysis, self.block)
         cardinalities = TextbookEstimates(measured_graph(site.engine, self.scans))
         self.space = PlanSpace(cardinalities, PhysicalCost(Coefficients(**site.engine.traits.coefficients)))
         self.native = self._best_of_three(Plan(analysis.source.text), _LONGEST_SECONDS)

@@ -43,8 +43,8 @@ class _Subject:
             (own, other, columns)
             for analysis in site.dataset.analyses
             for block in analysis.joins
-            for a, own in enumerate(item.table for item in block.items)
-            for b, other in enumerate(item.table for item in block.items)
+            for a, own in enumerate(each.table for each in block.tables)
+            for b, other in enumerate(each.table for each in block.tables)
             if own and other and own != other and own.rows <= MAX_ROWS and len(_measures(own)) >= max(_WIDTHS)
             if (columns := joined_columns(block, a, b))
         ]

@@ -91,7 +91,7 @@ def _is_new(analysis: Analysis, held_out: Sequence[Analysis]) -> bool:
 
 def _labelled(site: Site, analysis: Analysis, counting: type[Counter], walks: int) -> _Labelled:
     """Each walk grows a sub-join from a random relation to the whole query, a random neighbour at a time."""
-    scans = Scans(analysis.workshop, analysis.blocks[0])
+    scans = Scans(analysis, analysis.blocks[0])
     counter = counting(site.reader, scans, graph := measured_graph(site.engine, scans))
     store, key = Store(site.folder / counting.__name__), (site.engine.name, digest(analysis.source.text), 0)
     if not (cardinalities := store.counts(*key)):

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin
-from joinwise.sql.literals import literal_of
-from joinwise.sql.template import Template, operand, spelled
+from joinwise.sql.text.literals import literal_of
+from joinwise.sql.text.template import Template, operand, spelled
 
 if TYPE_CHECKING:
     from joinwise.core.engine import Engine

@@ -8,7 +8,7 @@ from joinwise.core.pin import Pin, Status, bare
 from joinwise.serving.call import Call, looks_like_query
 from joinwise.serving.outline import signature, template_among
 from joinwise.serving.regression_monitor import RegressionMonitor
-from joinwise.sql.template import Template
+from joinwise.sql.text.template import Template
 
 _MAX_REMEMBERED = 4_000_000  # characters
 

@@ -20,8 +20,8 @@ from joinwise.serving.outline import signature, template_among
 from joinwise.serving.plan_cache import file_version
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.literals import is_sendable
-from joinwise.sql.template import Template, template_of
+from joinwise.sql.text.literals import is_sendable
+from joinwise.sql.text.template import Template, template_of
 from joinwise.store.models import ModelFiles
 
 log = logging.getLogger("joinwise")

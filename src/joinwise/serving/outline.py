@@ -7,8 +7,8 @@ others it names a template that the lexer has to work out only once.
 import re
 from collections.abc import Container
 
-from joinwise.sql.lexer import tokens
-from joinwise.sql.template import CAST, Constant, Template, template_of
+from joinwise.sql.text.lexer import tokens
+from joinwise.sql.text.template import CAST, Constant, Template, template_of
 
 # It starts with a class of characters, which the regex engine skips to much faster than it tries alternatives.
 _CUT = re.compile(

@@ -10,7 +10,7 @@ from joinwise.serving.options import Options
 from joinwise.serving.plan_cache import plan_cache_of
 from joinwise.serving.recorder import Recorder
 from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
-from joinwise.sql.template import Template
+from joinwise.sql.text.template import Template
 
 log = logging.getLogger("joinwise")
 

@@ -1,1 +1,1 @@
-"""From SQL text to join graphs, and from join trees back to SQL text."""
+"""From SQL text to plans that rules transform, and back to SQL text. `analysis` is the way in."""

@@ -1,31 +1,48 @@
 """The way in to this package: one statement, bound to a database and ready to be rewritten."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from joinwise.core.catalog import Catalog, Column, Table
 from joinwise.core.dependencies import Dependencies
-from joinwise.core.errors import Rejected, Unsupported
+from joinwise.core.errors import Rejected, Unsupported, UsageError
 from joinwise.core.plan import Script
-from joinwise.core.tree import Method
-from joinwise.sql.binder import Binder, Findings
-from joinwise.sql.block import Block
-from joinwise.sql.limits import limited_code
-from joinwise.sql.model import Cte, Text, Unfolding, Uses
-from joinwise.sql.rendering import Choice, Renderer
-from joinwise.sql.safety import check_harmless
-from joinwise.sql.source import Source
-from joinwise.sql.template import Template
-from joinwise.sql.workshop import Workshop
+from joinwise.core.tree import JoinTree, Method
+from joinwise.sql.bind.context import BindContext
+from joinwise.sql.bind.queries import QueryBinder
+from joinwise.sql.bind.source import SourceText
+from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.emit import emit
+from joinwise.sql.graph.block import Block
+from joinwise.sql.graph.physical import BlockPlan, PhysicalPlan, implement
+from joinwise.sql.ir.nodes import Node, Query
+from joinwise.sql.ir.properties import dependent_columns, unique_columns
+from joinwise.sql.ir.queries import Limit, Select, Statement, Verbatim, named
+from joinwise.sql.lower.statements import Outline, PlannedLowering, as_null
+from joinwise.sql.rules import EXPLORE, NORMALIZE, PHYSICAL, PREPARE, RULE_NAMES
+from joinwise.sql.rules.rule import Derivation, Rewriter
+from joinwise.sql.text.limits import limited_code
+from joinwise.sql.text.safety import check_harmless
+from joinwise.sql.text.template import Template
+
+_MAX_VARIANTS = 24
+
+Trees = Mapping[Block, JoinTree]
 
 
 @dataclass(frozen=True)
 class Rewrite:
     script: Script
     fixed_slots: frozenset[int]  # the constants that it is right for only as they are
-    methods: frozenset[Method]
+    methods: frozenset[Method] = frozenset()
+    rules: tuple[str, ...] = ()  # those that fired
+    dependencies: Dependencies = Dependencies()  # noqa: RUF009
+
+
+def check_rule_names(names: Collection[str]) -> None:
+    if unknown := [name for name in names if name not in RULE_NAMES]:
+        raise UsageError(f"there is no rule {unknown[0]}; choose from {', '.join(sorted(RULE_NAMES))}")
 
 
 def vet(catalog: Catalog, text: str) -> tuple[Column, ...]:
@@ -38,99 +55,175 @@ class Analysis:
     """Raises `Unsupported` if it must not be run or cannot be rewritten, and `Rejected` if the engine refuses it."""
 
     def __init__(
-        self, catalog: Catalog, template: Template, values: tuple[str, ...], unfolding: Unfolding | None = None
+        self, catalog: Catalog, template: Template, values: tuple[str, ...], disabled_rules: Collection[str] = ()
     ) -> None:
-        self.template, self.values = template, values
-        self.source = Source(template.pieces, values)
-        self.columns = vet(catalog, self.source.text)
-        self.workshop = Workshop(catalog, values, unfolding)
-        self._findings = Findings()
-        self._ctes: set[Cte] = set()
+        self.catalog, self.template, self.values = catalog, template, values
+        self.dialect = DIALECTS[catalog.dialect]
+        self.source = SourceText(template.pieces, values)
+        reached = check_harmless(self.source.tokens, catalog)
+        self.columns = catalog.describe(self.source.text)
+        if reached.approximate_sort:
+            raise Unsupported(
+                f"it may sort through an approximate index on {reached.approximate_sort}, whose rows depend on the plan"
+            )
+        # A function's own plans would be made under the settings, and would outlive them.
+        self.allows_settings = not reached.caches_plans
+        self._described: dict[Query, tuple[Column, ...]] = {}
+        self._blocks: dict[Select, Block] = {}
+        self.context = BindContext(catalog, self._describe)
+        self.rewriter = Rewriter(self.dialect, self._describe, self.context.words, disabled_rules)
         try:
-            self.query = Binder(self.source, self.workshop, self._findings).statement()
-            self.blocks = list(self._gather(self.query, {}))  # inner ones first
+            query = QueryBinder(self.source, self.context).statement()
+            self.statement = Statement(named(query, [column.name for column in self.columns]))
+            self._normalized = self.rewriter.apply(NORMALIZE, Derivation(self.statement), repeat=True)
+            self.normalized = Variant(self, self._normalized)
         except RecursionError as error:
             raise Unsupported("its subqueries and views are nested too deeply") from error
         if self.left_alone and not self.blocks:
             raise Unsupported(self.left_alone[0])
-        if self.can_raise_early and not self.workshop.dialect.fence:
+        if self.normalized.can_raise_early and not self.dialect.has_fence:
             raise Unsupported("a condition across tables can raise, and this engine has no fence to hold it back")
-        self.query.name_outputs(self.columns)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.normalized.blocks
 
     @property
     def joins(self) -> list[Block]:
-        return [block for block in self.blocks if len(block.items) > 1]
-
-    @cached_property
-    def readings(self) -> list["Analysis"]:
-        """Those that have a join, of its unfoldings and itself. It is last, since its sizes can be slow to count."""
-        found = []
-        for how in filter(self._findings.unfoldings.__contains__, Unfolding):
-            with suppress(Unsupported):
-                other = Analysis(self.workshop.catalog, self.template, self.values, how)
-                if not other.left_alone and other._keeps_every_guard:
-                    found.append(other)
-        return [each for each in (*found, self) if each.joins]
+        return self.normalized.joins
 
     @property
-    def _keeps_every_guard(self) -> bool:
-        if self.workshop.unfolding is Unfolding.CTES:  # a CTE that is copied is no fence any more
-            texts = (text for block in self.blocks for text in block.source.texts())
-            return not any(text.can_raise for text in (*texts, *(cte.query for cte in self._ctes)))
-        # A filter that now reads a joined subquery runs later, so it must not have been shielding another condition.
-        return all(block.waiting_hazards <= 1 for block in self.blocks)
+    def can_raise_early(self) -> bool:
+        return self.normalized.can_raise_early
 
     @property
     def tables(self) -> Mapping[str, Table]:
         """Those that it reads, by the names that it or its views use."""
-        return self._findings.tables
+        return self.context.tables
 
     @property
     def dependencies(self) -> Dependencies:
-        found = self._findings
-        tables = tuple(sorted({*found.tables, *found.files}))
-        names = tuple(sorted(found.names))
-        return Dependencies(tables, tuple(sorted(found.functions)), names, tables if found.reads_all else ())
-
-    @property
-    def allows_settings(self) -> bool:
-        """False if a plan's settings would live on in a function's own cache of plans."""
-        return not any(each.caches_plans for each in self.workshop.catalog.functions(self._findings.functions).values())
+        """Those of any rewrite of it. Each may add constraints."""
+        bound = self.context
+        parts = {*bound.tables, *bound.files}, bound.functions, bound.names, bound.read_whole
+        return Dependencies(*(tuple(sorted(each)) for each in parts))
 
     @property
     def left_alone(self) -> list[str]:
-        return self._findings.left_alone
+        return self.context.left_alone
+
+    @cached_property
+    def variants(self) -> list["Variant"]:
+        """The normalized plan, and what each combination of the exploring rules makes of it."""
+        found = {self._normalized.plan: self._normalized}
+        for rule in EXPLORE:
+            for start in list(found.values())[: _MAX_VARIANTS - len(found)]:
+                if (explored := self.rewriter.apply([rule], start)).plan != start.plan:
+                    explored = self.rewriter.apply(NORMALIZE, explored, repeat=True)
+                    found.setdefault(explored.plan, explored)
+        variants = [Variant(self, each) for each in list(found.values())[1:]]
+        return [self.normalized, *(each for each in variants if self.dialect.has_fence or not each.can_raise_early)]
+
+    def rewrite(self, trees: Trees, physical: Collection[str] = ()) -> Rewrite:
+        return self.normalized.rewrite(trees, physical)
+
+    def has_same_columns(self, sql: str) -> bool:
+        """The engine's word that it accepts a rewrite, with the original's names and types."""
+        try:
+            columns = self.catalog.describe(sql)
+        except Rejected:
+            return False
+        return [(each.name, each.type) for each in columns] == [(each.name, each.type) for each in self.columns]
+
+    def block_of(self, select: Select, is_limited: bool = False) -> Block:
+        """Variants share the blocks that they have in common, and with them all that is known of those."""
+        if select not in self._blocks:
+            self._blocks[select] = Block(select, self.dialect, self.context.type_of, is_limited)
+        return self._blocks[select]
+
+    def sql(self, lowered: Query) -> str:
+        return emit(Statement(lowered), self.dialect, self.catalog.quote).fill(self.values)
+
+    def _describe(self, query: Query) -> tuple[Column, ...]:
+        """The outer columns that a query reads stand in as NULLs of their types."""
+        if query not in self._described:
+            try:
+                self._described[query] = self.catalog.describe(
+                    self.sql(Outline(self.dialect, ()).query(query, as_null))
+                )
+            except Rejected as error:
+                raise Unsupported(f"a part of it cannot be examined alone: {error}") from error
+        return self._described[query]
+
+
+class Variant:
+    """One logical plan of a statement, ready for the join search."""
+
+    def __init__(self, analysis: Analysis, derivation: Derivation[Statement]) -> None:
+        self.analysis = analysis
+        self.rules = tuple(rule.name for rule in EXPLORE if rule.name in derivation.rules)  # that set it apart
+        self._derivation = analysis.rewriter.apply(PREPARE, derivation, repeat=True)
+        self.statement = self._derivation.plan
+        self.blocks = list(self._gather(self.statement, set()))  # inner ones first
+
+    @property
+    def joins(self) -> list[Block]:
+        return [block for block in self.blocks if len(block.tables) > 1]
 
     @property
     def can_raise_early(self) -> bool:
         return any(block.can_raise_early for block in self.blocks)
 
-    def check_has_join(self) -> None:
-        if not self.joins:
-            raise Unsupported(self.left_alone[0] if self.left_alone else "it has no join")
+    def rewrite(self, trees: Trees, physical: Collection[str] = ()) -> Rewrite:
+        """A block with no tree keeps the order of its text. `physical` names rules to apply where they can."""
+        analysis, logical = self.analysis, self._derivation
+        rewriter = replace(analysis.rewriter, words=self._taken_names)
+        derived = Derivation(_implemented(trees), logical.rules, logical.constraints, logical.fixed_slots)
+        for rule in (each for each in PHYSICAL if each.name in physical):
+            derived = rewriter.apply([rule], derived)
+        lowering = self._lowering(derived.plan, rewriter.taken_names(derived.plan) if physical else self._taken_names)
+        lowered = replace(self.statement, query=lowering.query(self.statement.query, as_null))
+        script = emit(lowered, analysis.dialect, analysis.catalog.quote)
+        free = analysis.context.free_slots - analysis.context.fixed_slots - derived.fixed_slots - lowering.fixed_slots
+        return Rewrite(
+            script,
+            frozenset(range(len(analysis.values))) - (free & script.slots),
+            frozenset(lowering.methods),
+            derived.rules,
+            analysis.dependencies._replace(constraints=tuple(sorted({*derived.constraints, *self._grouping_keys}))),
+        )
 
-    def has_same_columns(self, sql: str) -> bool:
-        """The engine's word that it accepts a rewrite, with the original's names and types."""
-        try:
-            columns = self.workshop.catalog.describe(sql)
-        except Rejected:
-            return False
-        return [(each.name, each.type) for each in columns] == [(each.name, each.type) for each in self.columns]
+    def lowering(self, trees: Trees) -> PlannedLowering:
+        return self._lowering(_implemented(trees), self._taken_names)
 
-    def rewrite(self, choices: Mapping[Block, Choice]) -> Rewrite:
-        renderer = Renderer(self.workshop, {block.select: choice for block, choice in choices.items()})
-        script = renderer.script(self.query)
-        free = (self._findings.free_slots - self._findings.fixed_slots - renderer.shared.fixed_slots) & script.slots
-        return Rewrite(script, frozenset(range(len(self.values))) - free, frozenset(renderer.methods))
+    def _lowering(self, plan: PhysicalPlan, taken: Collection[str]) -> PlannedLowering:
+        lowering = PlannedLowering(self.analysis.dialect, taken, plan, self.analysis.block_of)
+        lowering.may_lose_limit = self.analysis.dialect.can_lose_limit and self._has_limit
+        return lowering
 
-    def _gather(self, text: Text, found: dict[Block, None]) -> dict[Block, None]:
-        for part in text.parts:
-            if isinstance(part, Uses) and part.cte not in self._ctes:
-                self._ctes.add(part.cte)
-                self._gather(part.cte.query, found)
-        for block in map(self.workshop.block, text.selects):
-            if block not in found:
-                for inner in (*block.source.texts(), *block.select.upper_texts):
-                    self._gather(inner, found)
-                found[block] = None
-        return found
+    @cached_property
+    def _taken_names(self) -> set[str]:
+        return self.analysis.rewriter.taken_names(self.statement)
+
+    @cached_property
+    def _has_limit(self) -> bool:
+        return any(isinstance(node, Limit | Verbatim) for node in self.statement.walk())
+
+    @cached_property
+    def _grouping_keys(self) -> set[str]:
+        """The primary keys that let a block read columns which it does not group by."""
+        tables = ((block.select, ref.alias) for block in self.blocks for ref in dependent_columns(block.select))
+        proofs = (unique_columns(select.source.by_alias[alias], select.group_columns) for select, alias in tables)
+        return {constraint for proof in proofs for constraint in proof or ()}
+
+    def _gather(self, node: Node, seen: set[Query]) -> Iterator[Block]:
+        for query in node.subqueries:
+            if query not in seen:
+                seen.add(query)
+                yield from self._gather(query, seen)
+                if isinstance(query, Select):
+                    yield self.analysis.block_of(query, is_limited=isinstance(node, Limit) and node.input is query)
+
+
+def _implemented(trees: Trees) -> PhysicalPlan:
+    return PhysicalPlan(tuple(BlockPlan(block, implement(block, tree)) for block, tree in trees.items()))

@@ -2,8 +2,11 @@
 
 from joinwise.core.catalog import Family
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.lexer import Token, code
-from joinwise.sql.model import Aggregate, Select
+from joinwise.sql.ir.expressions import Aggregate
+from joinwise.sql.ir.nodes import Query
+from joinwise.sql.ir.properties import ordering, picks_rows
+from joinwise.sql.ir.queries import Limit, Verbatim
+from joinwise.sql.text.lexer import Token, code
 
 _COLLECTING = ("agg", "list", "concat")
 _ARBITRARY = frozenset({"any_value", "arbitrary", "first", "last", "mode", "arg_min", "arg_max", "min_by", "max_by"})
@@ -11,28 +14,22 @@ _ARBITRARY = frozenset({"any_value", "arbitrary", "first", "last", "mode", "arg_
 
 class Answer:
     def __init__(self, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self.width = len(analysis.columns)
-        top = analysis.query.selects
-        self.sort_keys = top[0].sorted_outputs if len(analysis.query.parts) == 1 and top else ()
-        selects = [block.select for block in analysis.blocks]
-        collects = any(_collects(each) for select in selects for each in select.aggregates)
+        query, nodes = analysis.statement.query, list(analysis.statement.walk())
+        self.width, self.sort_keys = len(analysis.columns), ordering(query)
+        self.is_limited = isinstance(query, Limit | Verbatim) and _tail(analysis.source.tokens)[1] is not None
+        functions = {node.function for node in nodes if isinstance(node, Aggregate)}
+        collects = any(word in name for name in functions for word in _COLLECTING)
         # A list can pass through any number of subqueries on its way to a column.
-        self.unordered = (
-            {n for n, column in enumerate(analysis.columns) if column.family in (Family.TEXT, Family.OTHER)}
-            if collects
-            else set()
-        )
-        self.is_open = collects or bool(analysis.left_alone) or any(map(_picks_rows, selects)) or self.is_limited
-
-    @property
-    def is_limited(self) -> bool:
-        return _tail(self.analysis.source.tokens)[1] is not None
+        lists = (n for n, column in enumerate(analysis.columns) if column.family in (Family.TEXT, Family.OTHER))
+        self.unordered = set(lists if collects else ())
+        picks = any(picks_rows(node) for node in nodes if isinstance(node, Query) and not isinstance(node, Verbatim))
+        self.is_open = collects or picks or bool(analysis.left_alone or functions & _ARBITRARY)
 
     def untied(self, sql: str) -> str:
         """The statement with its ties broken, so that its LIMIT keeps the same rows under any plan."""
         is_ordered, limit = _tail(code(sql))
-        assert limit is not None
+        if limit is None:  # a rule has moved it inside
+            return sql
         positions = ", ".join(str(n) for n in range(1, self.width + 1))
         return f"{sql[:limit]}\n{',' if is_ordered else 'ORDER BY'} {positions} {sql[limit:]}"
 
@@ -49,22 +46,3 @@ def _tail(stream: list[Token]) -> tuple[bool, int | None]:
                 return is_ordered, token.start
         before = word
     return is_ordered, None
-
-
-def _name(aggregate: Aggregate) -> str:
-    return str(aggregate.text.parts[0]).partition("(")[0].strip().lower()
-
-
-def _collects(aggregate: Aggregate) -> bool:
-    return any(word in _name(aggregate) for word in _COLLECTING)
-
-
-def _picks_rows(select: Select) -> bool:
-    is_inexact = select.is_grouped and any(not ref.column.exact for text in select.upper_texts for ref in text.refs)
-    return (
-        select.is_limited
-        or select.counts_rows
-        or select.is_distinct_on
-        or any(_name(each) in _ARBITRARY for each in select.aggregates)
-        or is_inexact
-    )

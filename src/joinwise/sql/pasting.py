@@ -1,7 +1,7 @@
 """A plan as a script that can be pasted into the engine's own shell, and that leaves no setting behind."""
 
 from joinwise.core.plan import Plan
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 
 def pasteable(plan: Plan, dialect: str) -> str:

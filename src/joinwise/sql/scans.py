@@ -1,14 +1,20 @@
 """Queries about one relation of a block on its own, which estimators ask."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 from joinwise.core.tree import Method
-from joinwise.sql.block import Block
-from joinwise.sql.joining import Joiner
-from joinwise.sql.model import Condition, Ref, Select, Text
-from joinwise.sql.rendering import Choice, Renderer
-from joinwise.sql.workshop import Workshop
-from joinwise.sql.written_order import written_order
+from joinwise.sql.analysis import Analysis, Trees, Variant
+from joinwise.sql.graph.block import Block
+from joinwise.sql.graph.physical import implement
+from joinwise.sql.graph.written_order import written_order
+from joinwise.sql.ir.expressions import NULL, ONE, Cast, Scalar
+from joinwise.sql.ir.nodes import Expr, Query, Ref
+from joinwise.sql.ir.ordered import Sampled
+from joinwise.sql.ir.queries import Output
+from joinwise.sql.lower.context import BlockContext, Lowering
+from joinwise.sql.lower.fragments import Fragment
+from joinwise.sql.lower.operators import lower_operator
 
 ALIAS = "scanned"
 
@@ -16,45 +22,55 @@ ALIAS = "scanned"
 class Scans:
     """Every relation goes by one alias here, so that equal scans in different queries have equal texts."""
 
-    def __init__(self, workshop: Workshop, block: Block, choices: Mapping[Block, Choice] | None = None) -> None:
-        self.workshop = workshop
-        self.block = block
-        self.choices: dict[Select, Choice] = {each.select: choice for each, choice in (choices or {}).items()}
+    def __init__(self, variant: Variant | Analysis, block: Block, trees: Trees | None = None) -> None:
+        """`trees` are for the blocks inside this one."""
+        self.variant = variant if isinstance(variant, Variant) else variant.normalized
+        self.block, self.trees, analysis = block, trees or {}, self.variant.analysis
+        self.dialect, self.values, self.type_of = analysis.dialect, analysis.values, analysis.context.type_of
 
-    def filters(self, relation: int) -> list[Condition]:
+    def filters(self, relation: int) -> list[Expr]:
         """Those that read no outer query."""
-        item = self.block.items[relation]
-        return [each for each in self.block.filters[item] if each.text.items <= {item}]
+        return [each for each in self.block.filters[relation] if each.reads <= {self.block.tables[relation].alias}]
 
-    def query(self, relation: int, outputs: Sequence[Text], conditions: Sequence[Text], sample: str = "") -> str:
-        item = self.block.items[relation]
-        select = Text.of("SELECT ", Text.join(", ", outputs or [Text.of("1")]), " FROM ", item.source)
-        where = Text.of(" WHERE ", Text.join(" AND ", conditions)) if conditions else Text(())
-        alias = f" AS {ALIAS}{item.column_list}"
-        suffix = sample + alias if self.workshop.dialect.samples_before_alias else alias + sample
-        return self.sql(relation, Text.of(select, suffix, where))
+    def query(
+        self, relation: int, outputs: Sequence[Expr | Output], conditions: Sequence[Expr], sample: str = ""
+    ) -> str:
+        return self.variant.analysis.sql(self.lowered(relation, outputs, conditions, sample))
+
+    def lowered(
+        self, relation: int, outputs: Sequence[Expr | Output], conditions: Sequence[Expr], sample: str = ""
+    ) -> Query:
+        lowering = self.variant.lowering(self.trees)
+        table = replace(lowering.table(self.block.tables[relation], unknown_value), alias=ALIAS)
+        listed = [each if isinstance(each, Output) else Output(each) for each in outputs or [ONE]]
+        where = tuple(self._own(lowering, relation, each) for each in conditions)
+        fragment = Fragment(0, Sampled(table, sample) if sample else table, where=where)
+        return fragment.select(*(replace(each, value=self._own(lowering, relation, each.value)) for each in listed))
+
+    def sql(self, relation: int, value: Expr) -> str:
+        """The same for equal expressions over equal relations."""
+        own = self._own(self.variant.lowering({}), relation, value)
+        return self.variant.analysis.sql(Fragment(0).select(Output(own)))
 
     def methods(self, relation: int) -> set[Method]:
         """Those of the chosen joins inside a relation that is a subquery."""
-        renderer = Renderer(self.workshop, self.choices)
-        renderer.text(self.block.items[relation].source, self._resolver(renderer, relation))
-        return renderer.methods
+        if not self.block.tables[relation].query:
+            return set()
+        lowering = self.variant.lowering(self.trees)
+        lowering.table(self.block.tables[relation], unknown_value)
+        return lowering.methods
 
     def subjoin(self, relations: int) -> str:
         """A query with one row for each row of a sub-join."""
-        renderer = Renderer(self.workshop, self.choices)
-        flow = Joiner(renderer, self.block, _as_parameter).flow(written_order(self.block.graph, relations))
-        return renderer.finish(flow.query(["1"])).fill(self.workshop.values)
+        context = BlockContext(self.variant.lowering(self.trees), self.block, unknown_value)
+        fragment = lower_operator(context, implement(self.block, written_order(self.block.graph, relations)))
+        return self.variant.analysis.sql(fragment.select(Output(ONE)))
 
-    def sql(self, relation: int, text: Text) -> str:
-        renderer = Renderer(self.workshop, self.choices)
-        return renderer.finish(renderer.text(text, self._resolver(renderer, relation))).fill(self.workshop.values)
-
-    def _resolver(self, renderer: Renderer, relation: int) -> Callable[[Ref], str]:
-        item = self.block.items[relation]
-        return lambda ref: renderer.column(ALIAS, ref) if ref.item is item else _as_parameter(ref)
+    def _own(self, lowering: Lowering, relation: int, value: Expr) -> Expr:
+        alias = self.block.tables[relation].alias
+        return lowering.node(value, lambda ref: replace(ref, alias=ALIAS) if ref.alias == alias else unknown_value(ref))
 
 
-def _as_parameter(ref: Ref) -> str:
-    """A value of an outer query, which the engine can neither know nor fold away."""
-    return f"(SELECT CAST(NULL AS {ref.column.type}))"
+def unknown_value(ref: Ref) -> Expr:
+    """A value of a column's type, which the engine can neither know nor fold away."""
+    return Scalar(Fragment(0).select(Output(Cast(NULL, ref.column.type))))

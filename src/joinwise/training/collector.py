@@ -112,8 +112,8 @@ class Collector:
         analysis = example.proposal.analysis
         for number, (block, space) in enumerate(example.proposal.spaces.items()):
             counts = self.store.counts(self.engine.name, example.key, number) if self.is_store_current else {}
-            if not counts and not block.select.outer_refs and not any(item.source.refs for item in block.items):
-                counter = Counter(reader, Scans(analysis.workshop, block), space.graph)
+            if not counts and not block.is_correlated:
+                counter = Counter(reader, Scans(analysis, block), space.graph)
                 reader.deadline = min(self.runner.deadline, monotonic() + self.patience)
                 with suppress(Rejected, TimedOut, Unsupported):
                     Greedy().plan(PlanSpace(counter, COut()))

@@ -10,8 +10,8 @@ from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.statement import Statement
 from joinwise.measure.runner import BudgetSpent, Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.safety import query_template
-from joinwise.sql.template import template_of
+from joinwise.sql.text.safety import query_template
+from joinwise.sql.text.template import template_of
 from joinwise.training.generator import QueryGenerator
 from joinwise.tuning.drawing import drawn_sample
 
@@ -80,7 +80,8 @@ class Dataset:
             cases = self.templates.get(template.key, [])
             if len(cases) < _CASES_A_TEMPLATE and all(values != analysis.values for _, analysis in cases):
                 analysis = Analysis(self.runner.engine, template, values)
-                analysis.check_has_join()
+                if not analysis.joins:
+                    raise Unsupported(analysis.left_alone[0] if analysis.left_alone else "it has no join")
                 self.templates[template.key] = [*cases, (statement.name, analysis)]
 
     def _interleaved(self, keys: Sequence[str]) -> list[Named]:

@@ -20,9 +20,9 @@ from joinwise.estimators.filters import Filter, filter_of
 from joinwise.estimators.sketches import Kind, Synopsis
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.dialects import DIALECTS
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 _OPENS_LIST = re.compile(r"\bin\s*\(\s*$", re.IGNORECASE)
 _DRAWING_SECONDS = 1.0
@@ -169,19 +169,19 @@ class QueryGenerator:
 
     def _tables(self, block: Block) -> dict[int, str]:
         named = {index: relation.table for index, relation in enumerate(block.graph.relations)}
-        return {i: name for i, name in named.items() if name in self._synopsis and not block.items[i].column_list}
+        return {i: name for i, name in named.items() if name in self._synopsis and not block.tables[i].column_list}
 
 
 def _filters_on(analysis: Analysis, block: Block, relation: int) -> list[Filter]:
-    item = block.items[relation]
-    found = (filter_of(condition, analysis.values) for condition in block.filters[item])
-    return [each for each in found if each and item.columns[each.column].family is not Family.OTHER]
+    table = block.tables[relation]
+    found = (filter_of(condition, analysis.values) for condition in block.filters[relation])
+    return [each for each in found if each and table.column(each.column).column.family is not Family.OTHER]
 
 
 def joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
     def pairs() -> Iterator[tuple[str, str]]:
         for eq_class in members(block.graph.classes_of(1 << a) & block.graph.classes_of(1 << b)):
-            ours, theirs = (block.expressions[eq_class][relation].ref for relation in (a, b))
+            ours, theirs = (block.column(eq_class, relation) for relation in (a, b))
             if ours and theirs:
                 yield ours.name, theirs.name
 

@@ -8,7 +8,7 @@ from joinwise.core.outcome import Finding, Outcome, Sketch
 from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, joins
 from joinwise.optimizer.cardinalities import Sizing
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.tuning.race import Race
 
 _MOST_OF_THE_TIME = 0.7

@@ -11,12 +11,12 @@ from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.block import Block
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.graph.block import Block
+from joinwise.sql.text.lexer import string_literal
 from joinwise.sql.model import Condition, Ref, Text
 from joinwise.sql.scans import ALIAS, Scans
 from joinwise.sql.source import SLOT_MARK
-from joinwise.sql.template import CAST, Template
+from joinwise.sql.text.template import CAST, Template
 
 _LIMIT_SECONDS = 3.0
 # Drivers say each value's type, as in '2024-01-01'::timestamptz. A drawn literal can stand in the same place.

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.outcome import Outcome
 from joinwise.core.statement import Statement
-from joinwise.sql.safety import query_template
-from joinwise.sql.template import Template
+from joinwise.sql.text.safety import query_template
+from joinwise.sql.text.template import Template
 
 Values = tuple[str, ...]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from joinwise.core.hints import HintedJoin, Hints, Order
 from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan, nodes, unaggregated
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.rendering import Choice
 
 _OPERATORS = {Method.ENGINE: "", Method.HASH: "hash", Method.SEMI_JOIN_REDUCTION: "hash", Method.LOOKUP: "loop"}

@@ -6,7 +6,7 @@ from itertools import chain, islice
 
 from joinwise.core.outcome import Outcome, Verdict
 from joinwise.core.statement import Statement
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.tuning.replicas import Shift, spread
 from joinwise.tuning.schedule import Progress
 

@@ -8,7 +8,7 @@ from joinwise.core.outcome import Sketch
 from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan, nodes
 from joinwise.optimizer.candidates import Candidate
 from joinwise.optimizer.cardinalities import Sizing
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.tuning.race import Race
 
 _METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.LOOKUP: "probe ", Method.SEMI_JOIN_REDUCTION: "keyed "}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.literals import is_literal, literal_of
+from joinwise.sql.text.literals import is_literal, literal_of
 
 
 class Message(NamedTuple):

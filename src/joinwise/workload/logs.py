@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from gzip import BadGzipFile
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.literals import literal_of
+from joinwise.sql.text.literals import literal_of
 from joinwise.workload.logformats import LogFormat, Message
 from joinwise.workload.ranking import Ranking
 from joinwise.workload.records import Record

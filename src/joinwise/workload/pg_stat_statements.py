@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.lexer import tokens
+from joinwise.sql.text.lexer import tokens
 from joinwise.workload.ranking import Ranking
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems, Workload
 

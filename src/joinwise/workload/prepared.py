@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 
 from joinwise.core.errors import JoinwiseError
-from joinwise.sql.lexer import code
-from joinwise.sql.literals import is_literal
-from joinwise.sql.safety import check_shape
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.literals import is_literal
+from joinwise.sql.text.safety import check_shape
 
 _NAME = r'\s++(\w++|"[^"]++")\s*+'
 _PREPARE = re.compile(rf"prepare{_NAME}(?:\((.*?)\)\s*+)?as\b\s*+(.+)", re.IGNORECASE | re.DOTALL)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import tokens
-from joinwise.sql.literals import is_sendable
-from joinwise.sql.template import Slot, template_of
+from joinwise.sql.text.lexer import tokens
+from joinwise.sql.text.literals import is_sendable
+from joinwise.sql.text.template import Slot, template_of
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
 from joinwise.workload.splitter import QUERY_STARTS, split
 

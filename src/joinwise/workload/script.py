@@ -8,9 +8,9 @@ from decimal import Decimal
 
 from joinwise.core.errors import Unsupported, UsageError
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import tokens
-from joinwise.sql.literals import is_literal, literal_of
-from joinwise.sql.template import template_of
+from joinwise.sql.text.lexer import tokens
+from joinwise.sql.text.literals import is_literal, literal_of
+from joinwise.sql.text.template import template_of
 from joinwise.workload.prepared import Prepared, only_reads
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
 from joinwise.workload.splitter import QUERY_STARTS, split

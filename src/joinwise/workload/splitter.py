@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from joinwise.sql.lexer import Token, tokens
+from joinwise.sql.text.lexer import Token, tokens
 
 QUERY_STARTS = ("select", "with", "values", "table", "from", "(")
 

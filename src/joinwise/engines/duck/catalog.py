@@ -14,8 +14,8 @@ from joinwise.core.errors import Rejected
 from joinwise.core.plan import digest
 from joinwise.engines.catalog import CachedCatalog
 from joinwise.engines.duck.session import Session
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import called_names
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import called_names
 
 _FAMILIES = {
     Family.INTEGER: "TINYINT SMALLINT INTEGER BIGINT UTINYINT USMALLINT UINTEGER HUGEINT",

@@ -11,7 +11,7 @@ import duckdb
 from joinwise.core.engine import Row, Settings
 from joinwise.core.errors import Disconnected, Rejected, TimedOut, Unsupported, first_line
 from joinwise.engines.watchdog import watchdog
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 _CATALOG_TIMEOUT = 30.0
 _CONFINEMENT = {"memory_limit": "900MB", "max_temp_directory_size": "10GB"}

@@ -20,7 +20,7 @@ from psycopg.types.string import ByteaBinaryLoader, StrDumperUnknown, TextLoader
 
 from joinwise.core.engine import Settings
 from joinwise.core.errors import Conflicted, Disconnected, Rejected, TimedOut, Unsupported, UsageError
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 CATALOG_TIMEOUT = 10.0
 _OLDEST_SERVER = 14

@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from joinwise.sql.lexer import Token, tokens
-from joinwise.sql.safety import has_unclear_comment
+from joinwise.sql.text.lexer import Token, tokens
+from joinwise.sql.text.safety import has_unclear_comment
 
 _NUMBER = re.compile(r"[\d.]+(e[+-]?\d+)?([lsyfd]|bd)?", re.IGNORECASE)
 

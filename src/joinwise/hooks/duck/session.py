@@ -9,7 +9,7 @@ import duckdb
 
 from joinwise.core.engine import Engine
 from joinwise.engines.duck import Duck
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 _PREPARE_COUNT = "PREPARE connections AS FROM duckdb_connection_count()"
 _SHORT_WAIT_SECONDS = 0.02

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.engines.postgres.catalog import FINGERPRINT
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 _PG_CATALOG = 11
 _VERSION = "ARRAY[xmin, xmax]"

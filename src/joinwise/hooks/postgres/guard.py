@@ -13,7 +13,7 @@ from joinwise.core.pin import Pin
 from joinwise.engines.postgres.catalog import FOR_DEFINITIONS
 from joinwise.hooks.postgres.catalog_version import CatalogVersion, Survey
 from joinwise.hooks.postgres.pipeline import Command, Recovered, attempt, disown, reused
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 _RECHECK_SECONDS = 1.0
 

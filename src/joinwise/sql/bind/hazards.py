@@ -1,0 +1,85 @@
+"""What an expression can do besides giving a value: raise on some row, or give a value for NULL.
+
+Each answer comes from a list of what is known to be harmless, so a form that is not listed is never trusted.
+"""
+
+from collections.abc import Callable
+
+from sqlglot import exp
+
+from joinwise.core.catalog import Family
+from joinwise.sql.ir.expressions import are_comparable
+from joinwise.sql.ir.nodes import Expr, Ref
+from joinwise.sql.text.parser import call_name, unwrapped
+
+Resolve = Callable[[exp.Column], Expr]
+
+COMPARISONS: dict[type[exp.Expr], str] = {
+    exp.EQ: "=",
+    exp.NEQ: "<>",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+}
+_COMPARING = (*COMPARISONS, exp.In, exp.Between, exp.NullSafeEQ, exp.NullSafeNEQ)
+_NEVER_RAISE = (
+    *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Is, exp.Case, exp.If, exp.Exists, exp.Any, exp.Tuple, exp.Array),
+    *(exp.DPipe, exp.Where, exp.Having, exp.Distinct, exp.Order, exp.Ordered, exp.Star),
+)
+_CHOOSING_CALLS = frozenset({"coalesce", "nullif", "least", "greatest"})
+_TEXT_CALLS = frozenset({"lower", "upper"})
+_ARITHMETIC = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Cast, exp.Literal, exp.Identifier)
+
+
+def is_constant(node: exp.Expr) -> bool:
+    return not node.find(exp.Column, exp.Select, exp.Star)
+
+
+def raises(node: exp.Expr, resolve: Resolve) -> bool:
+    """Whether this node can, on operands that do not."""
+    if type(node) in COMPARISONS and all(isinstance(side, exp.Column) for side in (node.this, node.expression)):
+        return not are_comparable(resolve(node.this), resolve(node.expression))
+    if isinstance(node, _COMPARING) or call_name(node) in _CHOOSING_CALLS:
+        return casts_text(node, resolve)
+    if isinstance(node, exp.Like | exp.ILike):
+        return not is_constant(node.expression)
+    return not (isinstance(node, _NEVER_RAISE) or _makes_text(node))
+
+
+def casts_text(node: exp.Expr, resolve: Resolve) -> bool:
+    """DuckDB compares a text with a number by casting the text."""
+    return {True, False} <= {_is_text(unwrapped(operand), resolve) for operand in node.iter_expressions()}
+
+
+def is_strict(node: exp.Expr, resolve: Resolve) -> bool:
+    """Whether it is NULL when its columns are."""
+
+    def passes_null(each: exp.Expr) -> bool:
+        if isinstance(each, exp.Column):
+            return not each.is_star and _family(each, resolve) is not Family.OTHER
+        if isinstance(each, exp.DataType):
+            return not each.is_type(exp.DataType.Type.USERDEFINED)  # a domain may reject NULL
+        return (
+            isinstance(each, (*_ARITHMETIC, exp.DataTypeParam, exp.Like, exp.ILike)) or call_name(each) in _TEXT_CALLS
+        )
+
+    return all(map(passes_null, node.walk())) and not is_constant(node)
+
+
+def _family(node: exp.Column, resolve: Resolve) -> Family:
+    return value.column.family if isinstance(value := resolve(node), Ref) else Family.OTHER
+
+
+def _makes_text(node: exp.Expr) -> bool:
+    return call_name(node) in _TEXT_CALLS or (isinstance(node, exp.Cast) and node.to.is_type("text"))
+
+
+def _is_text(node: exp.Expr, resolve: Resolve) -> bool | None:
+    """None if that is unknown, or if it is a quoted constant, which takes the other side's type."""
+    if isinstance(node, exp.Column):
+        family = _family(node, resolve)
+        return None if family is Family.OTHER else family is Family.TEXT
+    if isinstance(node, exp.DPipe) or _makes_text(node):
+        return True
+    return False if node.is_number or isinstance(node, exp.Boolean) else None

@@ -1,0 +1,72 @@
+"""What differs from one engine to the next, outside that engine's own module. The defaults are the standard's."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Any
+
+from joinwise.core.catalog import Family
+from joinwise.core.graph import JoinKind
+
+
+class Dialect:
+    engine: str  # its class, under `engines`
+    address: str  # a pattern for the databases that are its
+    address_in_words: str
+    parser: str  # sqlglot's name for it
+    plan_settings = ""  # a pattern for the names of those that a plan may set
+
+    # How it reads a statement.
+    folds_quoted_names = False
+    columns_hide_keywords = False  # `user` or `current_date` is a column, if there is one of that name
+    has_lateral_aliases = False  # a select list's aliases are visible in the other clauses
+    merges_keys_in_place = False  # USING leaves its columns where they were, not first
+    has_struct_fields = False  # `a.b` may be a field of the column a, and a relation's row is a struct
+    has_user_operators = False  # any run of symbols may be an operator
+    has_loose_arrows = False  # -> and ->> bind more loosely than AND
+    escapes_comments = False  # a backslash carries a comment over to the next line, and a hint does not nest in one
+    reads_files = False  # a function in FROM may get its columns from files, which can change
+    resolves_beside_views = False  # a name in a view is looked up in the view's own schema first
+    takes_lambda = r"(list_|array_)?(transform|apply|filter|reduce)"  # in any other function, -> reads JSON
+    system_columns: Mapping[str, str] = MappingProxyType({})  # with their types
+
+    # What it can be made to do.
+    has_fence = True
+    has_lookup_joins = False  # a LATERAL subquery can drive an index
+    has_build_hints = False
+    has_unbounded_decimals = False  # their sums and products do not overflow
+    can_lose_limit = False  # it may drop a LIMIT above an outer or anti join whose ON it finds never to be true
+    build_side_filter = ""  # a function of a key that is 0 for every row, and that the planner expects few to pass
+
+    # Its names for types.
+    text, double = "text", "float8"
+    wide_integer: str  # holds any sum or product of counts
+    decimal_weight = ""  # what a count has to be cast to, for a decimal to be multiplied by it exactly
+
+    def misread_selects(self, tree: Any, text: str) -> Iterator[tuple[Any, str]]:
+        """The SELECTs of a syntax tree that it reads otherwise than the binder would, each with the reason."""
+        return iter(())
+
+    def averages_by_division(self, family: Family) -> bool:
+        """Whether `avg` gives exactly what a sum divided by a count does."""
+        return True
+
+    def join_keyword(self, kind: JoinKind) -> str | None:
+        """None for a join that has to be written as EXISTS."""
+        return {JoinKind.INNER: "JOIN", JoinKind.LEFT: "LEFT JOIN", JoinKind.FULL: "FULL JOIN"}.get(kind)
+
+    def fence(self, query: str) -> str:
+        """A query that the planner neither merges with its reader nor pushes filters into."""
+        return f"{query}\nOFFSET 0"
+
+    def select_keyword(self, is_build_side: bool) -> str:
+        return "SELECT"
+
+    def cast(self, value: str, type_name: str) -> str:
+        return f"CAST({value} AS {type_name})"
+
+    def among(self, value: str, subquery: str, is_indexed: bool) -> str:
+        """A semi-join reduction's filter. The subquery is in parentheses."""
+        return f"{value} IN {subquery}"
+
+    def sampled(self, table: str, alias: str, sample: str) -> str:
+        return f"{table} AS {alias}{sample}"

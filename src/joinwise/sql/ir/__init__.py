@@ -1,0 +1,1 @@
+"""The logical plan, and the properties that are derived from it."""

@@ -1,0 +1,190 @@
+"""What all nodes of a plan share. They are frozen, equal by value, and walked and rebuilt through their fields."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+from joinwise.core.catalog import Column, Family
+
+WHOLE_ROW = "\0"  # the name of the column that is a relation's row as one value
+
+_Node = TypeVar("_Node", bound="Node")
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class Node:
+    """A subclass is a frozen dataclass. Its children are the nodes in the fields that it compares, or in tuples there."""
+
+    _compared: ClassVar[tuple[str, ...]] = ()
+    _given: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        declared = fields(dataclass(frozen=True, eq=False)(cls))  # type: ignore[arg-type]
+        cls._given = tuple(each.name for each in declared)
+        cls._compared = tuple(each.name for each in declared if each.compare)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (type(other) is type(self) and hash(other) == hash(self) and self._key == other._key)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return tuple([vars(self)[name] for name in self._compared])
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def children(self) -> tuple["Node", ...]:
+        found: list[Node] = []
+        for value in self._key:
+            if isinstance(value, Node):
+                found.append(value)
+            elif isinstance(value, tuple):
+                found += [each for each in value if isinstance(each, Node)]
+        return tuple(found)
+
+    def map(self, change: Callable[["Node"], "Node"]) -> Self:
+        """With each child changed. It is the same object if none is."""
+        changed = [change(child) for child in self.children]
+        if all(new is old for new, old in zip(changed, self.children, strict=True)):
+            return self
+        values, new = {name: vars(self)[name] for name in self._given}, iter(changed)
+        for name in self._compared:
+            if isinstance(value := values[name], Node):
+                values[name] = next(new)
+            elif isinstance(value, tuple):
+                values[name] = tuple([next(new) if isinstance(each, Node) else each for each in value])
+        return type(self)(**values)
+
+    def transform(self, change: Callable[[Any], "Node"]) -> Self:
+        """With every node changed, children first. A node that stands in two places is changed once."""
+        done: dict[Node, Node] = {}
+
+        def visit(node: Node) -> Node:
+            if node not in done:
+                new = change(node.map(visit))
+                done[node] = node if new == node else new
+            return node if done[node] == node else done[node]
+
+        return visit(self)  # type: ignore[return-value]
+
+    def replacing(self, replacements: Mapping[Any, "Node"]) -> Self:
+        """With some nodes replaced wherever they stand. What replaces one is not searched."""
+        aliases = {key.alias for key in replacements if isinstance(key, Ref)}
+        only_refs = all(isinstance(key, Ref) for key in replacements)
+
+        def visit(node: Node) -> Node:
+            if only_refs and node is not self and aliases.isdisjoint(node.reads):
+                return node
+            return replacements.get(node) or node.map(visit)
+
+        return visit(self)  # type: ignore[return-value]
+
+    def walk(self) -> Iterator["Node"]:
+        """Itself and everything below it, each node once, parents first."""
+        seen, pending = set(), [self]
+        while pending:
+            if id(node := pending.pop()) not in seen:
+                seen.add(id(node))
+                yield node
+                pending += reversed(node.children)
+
+    def find(self, kind: type[_Node]) -> list[_Node]:
+        """Those of a kind, itself included, that are not inside a query below it."""
+        return [node for node in (self, *self._own) if isinstance(node, kind)]
+
+    @cached_property
+    def _own(self) -> tuple["Node", ...]:
+        below = ((child,) if isinstance(child, Query) else (child, *child._own) for child in self.children)
+        return tuple({node: None for nodes in below for node in nodes})
+
+    @cached_property
+    def subqueries(self) -> tuple["Query", ...]:
+        """The outermost queries below it."""
+        return tuple(node for node in self._own if isinstance(node, Query))
+
+    @cached_property
+    def refs(self) -> tuple["Ref", ...]:
+        """The columns that it reads, but for those of a query's own relations."""
+        return tuple({ref: None for child in self.children for ref in child.refs})
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        """The aliases of the relations that `refs` are of."""
+        return frozenset(ref.alias for ref in self.refs)
+
+    @cached_property
+    def can_raise(self) -> bool:
+        """Whether some row could make it raise, where another would not."""
+        return self.raises_itself() or any(child.can_raise for child in self.children)
+
+    def raises_itself(self) -> bool:
+        return False
+
+
+class Precedence(IntEnum):
+    """How tightly an expression binds, which tells the emitter where it needs parentheses."""
+
+    OR = 0
+    AND = 1
+    PREDICATE = 2
+    OPERAND = 3  # of a comparison
+    ATOM = 4
+
+
+class Expr(Node):
+    @property
+    def precedence(self) -> Precedence:
+        return Precedence.ATOM
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it has one value for the whole statement."""
+        return all(isinstance(child, Expr) and child.is_constant for child in self.children)
+
+    @property
+    def strict_in(self) -> frozenset["Ref"]:
+        """Columns of which one NULL makes it NULL."""
+        return frozenset()
+
+
+class Query(Node):
+    def gives_one_row_at_most(self) -> bool:
+        """By its form alone, whatever the constraints and the constants."""
+        return False
+
+
+class Ref(Expr):
+    """A column of the relation that has this alias. No two relations of a statement share one."""
+
+    alias: str
+    column: Column
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return self.alias, self.column.name
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def refs(self) -> tuple["Ref", ...]:
+        return (self,)
+
+    @property
+    def is_constant(self) -> bool:
+        return False
+
+    @property
+    def strict_in(self) -> frozenset["Ref"]:
+        return frozenset() if self.column.family is Family.OTHER else frozenset([self])  # its operators may not be
+
+    def raises_itself(self) -> bool:
+        return self.column.is_lazy

@@ -1,0 +1,41 @@
+"""How far into a subquery a filter on one of its columns can go."""
+
+from joinwise.sql.ir.nodes import Expr, Query, Ref
+from joinwise.sql.ir.queries import Select, SetOperation, TableRef
+
+
+def keeps_rows_apart(select: Select, key: Expr) -> bool:
+    """Whether the output rows for one value of a key depend only on the joined rows with that value."""
+    return (
+        not select.has_grouping_sets
+        and (not select.is_grouped or bool(select.grouping and key in select.grouping.keys))
+        and all(key in window.partition for window in select.windows)
+        and (not select.distinct_on or key in select.distinct_on)
+    )
+
+
+def branches(query: Query) -> list[Select] | None:
+    """The SELECTs that a query combines, if it does nothing else."""
+    if not isinstance(query, SetOperation):
+        return [query] if isinstance(query, Select) else None
+    found = [branches(each) for each in query.inputs]
+    return [select for each in found for select in each or ()] if all(found) else None
+
+
+def origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
+    """The deepest columns inside a subquery, one in each branch, on which a filter is the same as one on its output."""
+    selects = branches(table.source) if isinstance(table.source, Query) and ref in table.outputs else None
+    found = []
+    for select in selects or ():
+        origin = select.values[table.outputs.index(ref)]
+        if not (
+            isinstance(origin, Ref)
+            and keeps_rows_apart(select, origin)
+            and origin.column.interchangeable_with(ref.column)
+        ):
+            return []
+        # An outer join would bring the rows of any other relation back as NULLs.
+        if not (holder := next((each for each in select.source.tables if each.alias == origin.alias), None)):
+            return []
+        found += origins(holder, origin) or [(holder, origin)]
+    return found

@@ -1,0 +1,1 @@
+"""From a physical plan to a tree that has the shape of its SQL."""

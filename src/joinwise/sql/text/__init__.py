@@ -1,0 +1,1 @@
+"""SQL as tokens: what can be known without a catalogue, and the parser."""
