@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import joinwise
-from joinwise.core.outcome import Attempt, Finding, Outcome, Sketch, Verdict
+from joinwise.core.outcome import Attempt, Finding, Outcome, PlanNode, Verdict
 from joinwise.core.plan import Plan, Run
 from joinwise.report.diff import diff
 from joinwise.report.trees import drawing
@@ -109,9 +109,9 @@ def test_an_empty_store_has_no_report(tmp_path):
 
 def test_in_a_browser_odd_names_stay_text_and_everything_fits(new_tuned, tmp_path):
     store = new_tuned("postgresql").store
-    tree = Sketch(ODD, rows=1.0)
+    tree = PlanNode(ODD, rows=1.0)
     for number in range(17):
-        tree = Sketch("hash join", 1.0, 1e9, (tree, Sketch(f"table_{number}", rows=5.0)))
+        tree = PlanNode("hash join", 1.0, 1e9, (tree, PlanNode(f"table_{number}", rows=5.0)))
     outcome = Outcome(ODD, f"SELECT {ODD}", Verdict.PINNED, ODD, Run(2.0, False), 0.1, Plan(ODD, {ODD: ODD}), tree)
     outcome.findings, outcome.attempts = [Finding(ODD, ODD)], [Attempt(ODD, 0.1, True, 1.0)]
     store.put_outcome("", "", outcome)
@@ -133,17 +133,17 @@ def test_the_diff_marks_changes_and_not_layout():
     assert [text for text, is_changed in after if is_changed] == ["b JOIN a"]
 
 
-def sketches():
+def roots():
     labels = st.text("ab", min_size=1, max_size=30)
     return st.recursive(
-        labels.map(Sketch),
-        lambda below: st.builds(Sketch, labels, st.none(), st.none(), st.lists(below, min_size=1, max_size=3)),
+        labels.map(PlanNode),
+        lambda below: st.builds(PlanNode, labels, st.none(), st.none(), st.lists(below, min_size=1, max_size=3)),
         max_leaves=12,
     )
 
 
-@given(sketches())
-def test_no_two_boxes_overlap_or_leave_the_picture(sketch):
-    boxes, width, _ = drawing(sketch)
+@given(roots())
+def test_no_two_boxes_overlap_or_leave_the_picture(node):
+    boxes, width, _ = drawing(node)
     assert all(box.width / 2 < box.x < width - box.width / 2 for box in boxes)
     assert all(abs(a.x - b.x) > (a.width + b.width) / 2 for a, b in combinations(boxes, 2) if a.y == b.y)

@@ -16,8 +16,10 @@ from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
-from joinwise.tuning.replicas import Shift, servers_of
+from joinwise.tuning.entries import Entries
+from joinwise.tuning.replicas import WorkerResult, servers_of
 from joinwise.tuning.schedule import Progress, Schedule
+from joinwise.tuning.session import open_session
 from joinwise.tuning.sharing import tune_on_all
 from joinwise.tuning.tuner import Tuner
 
@@ -45,12 +47,12 @@ def tune(
         Store(store).prepare()
         if replicas:
             return tune_on_all(partial(_tune_on, store, load), servers, statements, deadline, progress)
-        shift = _shift(runner, store, statements, progress)
-    while shift.lost and shift.lost.is_passing:
-        shift = _tune_on(store, load, str(database), statements, deadline, progress)
-    if shift.lost:
-        raise shift.lost
-    return shift.result
+        done = _tune_with(runner, store, statements, progress)
+    while done.lost and done.lost.is_passing:
+        done = _tune_on(store, load, str(database), statements, deadline, progress)
+    if done.lost:
+        raise done.lost
+    return done.result
 
 
 def _tune_on(
@@ -60,23 +62,25 @@ def _tune_on(
     statements: Sequence[Statement],
     deadline: float,
     progress: Progress = lambda phase, outcome: None,
-) -> Shift[list[Outcome]]:
+) -> WorkerResult[list[Outcome]]:
     try:
         with closing(open_engine(server)) as engine:
-            return _shift(Runner(engine, deadline, load), store, statements, progress)
+            return _tune_with(Runner(engine, deadline, load), store, statements, progress)
     except Disconnected as error:
-        return Shift([], error)
+        return WorkerResult([], error)
 
 
-def _shift(
+def _tune_with(
     runner: Runner, store: str | Path, statements: Sequence[Statement], progress: Progress
-) -> Shift[list[Outcome]]:
-    schedule = Schedule(Tuner(runner, Store(store), _agent_in(store)), statements, progress)
+) -> WorkerResult[list[Outcome]]:
+    tuner, dialect = Tuner(runner, Store(store), _agent_in(store)), runner.engine.dialect
+    entries = Entries(statements, dialect)
+    queue = entries.in_turn(pinned={pin.template for pin in tuner.store.pins(dialect)})
     try:
-        schedule.run()
+        Schedule(runner, partial(open_session, tuner), progress).run(queue)
     except Disconnected as error:
-        return Shift(schedule.entries.outcomes, error)
-    return Shift(schedule.entries.outcomes)
+        return WorkerResult(entries.outcomes, error)
+    return WorkerResult(entries.outcomes)
 
 
 def _agent_in(store: str | Path) -> Planner | None:

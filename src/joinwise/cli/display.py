@@ -12,7 +12,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from joinwise.cli.fields import time_fields
-from joinwise.core.outcome import Outcome, Sketch, Verdict
+from joinwise.core.outcome import Outcome, PlanNode, Verdict
 from joinwise.core.wording import duration, gain, run_time
 from joinwise.sql.pasting import pasteable
 
@@ -30,7 +30,9 @@ def tuning_progress() -> Iterator[Callable[[str, Outcome], None]]:
             status.update(Text(f"{outcome.name}: {phase}, {len(outcome.attempts)} plans tried"))
         elif outcome.tuning_seconds and shown.get(outcome.name, 0) != outcome.seconds:
             shown[outcome.name] = outcome.seconds
-            console.print(_headline(outcome), soft_wrap=True)
+            # The verdict is not in yet, so the reason is not either.
+            is_open = outcome.verdict is Verdict.NATIVE
+            console.print(f"{outcome.name}: no faster plan yet" if is_open else _headline(outcome), soft_wrap=True)
 
     with console.status("connecting") as status:
         yield report
@@ -85,10 +87,14 @@ def _headline(outcome: Outcome) -> str:
     return f"{outcome.name}: {run_time(native)} -> {duration(seconds)} ({gain(native, seconds)})"
 
 
-def _drawn(sketch: Sketch, parent: Tree) -> Tree:
-    sizes = [f"{sketch.rows:,.0f} rows"] if sketch.rows is not None else []
-    sizes += [f"{sketch.estimate:,.0f} expected"] if sketch.estimate is not None else []
-    node = parent.add(Text.assemble(sketch.label, (f"  {', '.join(sizes)}", "dim")))
-    for child in sketch.children:
-        _drawn(child, node)
+def _drawn(node: PlanNode, parent: Tree) -> Tree:
+    sizes = (
+        [f"{node.rows:,.0f} rows{'' if node.is_exact else ' (estimated from a sample)'}"]
+        if node.rows is not None
+        else []
+    )
+    sizes += [f"{node.estimate:,.0f} expected"] if node.estimate is not None else []
+    branch = parent.add(Text.assemble(node.label, (f"  {', '.join(sizes)}", "dim")))
+    for child in node.children:
+        _drawn(child, branch)
     return parent

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 from joinwise.core.catalog import Catalog, Family
 from joinwise.core.dependencies import Dependencies, Fingerprint
-from joinwise.core.plan import Plan
+from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 
@@ -32,8 +32,9 @@ class Operator:
     table: str = ""
     alias: str = ""
     is_join: bool = False
-    rows: float | None = None  # like `estimate`, for one execution of it; None unless the plan was run
+    rows: float | None = None  # for one execution of it; None unless the plan was run
     seconds: float | None = None  # its own, without its children's
+    cost: float = 0.0  # the engine's, with its children's
 
     def walk(self) -> Iterator["Operator"]:
         yield self
@@ -49,12 +50,21 @@ class Operator:
         return f"{self.name}[{self.alias or self.table} {self.detail}]({','.join(c.signature for c in self.children)})"
 
 
+class Jit(NamedTuple):
+    """An engine's compiler for plans that it expects to be costly. Compiling can take far longer than the query."""
+
+    off: Settings
+    above_cost: float  # a plan that costs more is compiled here, or on a server at its defaults
+    is_on: bool  # on this server
+
+
 class Traits(NamedTuple):
     operators: Operators  # every move that is worth making on this engine
     coefficients: Mapping[str, float]  # the physical cost model's, until runs on this server correct them
     alternatives: tuple[Settings, ...]  # the few settings that matter, for a query as written
     detours: tuple[Settings, ...] = ()  # under which a query whose native plan never ends may give its rows
-    tweaks: tuple[Settings, ...] = ()  # settings that may speed up a plan whose joins are already decided
+    refinements: tuple[Settings, ...] = ()  # which may speed up a plan whose joins are already decided
+    jit: Jit | None = None
     settings_are_global: bool = False  # they reach other connections, so a plan that needs none is worth having too
     cold_seconds: float = 0.2  # a first run that is shorter than this is mostly warming up
     key_cache_bytes: int = 500_000_000  # for the join keys that have been read
@@ -87,7 +97,7 @@ class Engine(Catalog, Protocol):
         ...
 
     def sampling(self, share: float) -> str:
-        """What follows a table's alias to read only about that share of it."""
+        """What follows a table's alias to read only about that fraction of it."""
         ...
 
     def codes(self, plan: Plan, width: int, timeout: float) -> "list[NDArray[np.int64]]":
@@ -103,3 +113,12 @@ class Engine(Catalog, Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class BindsParameters(Protocol):
+    """An engine whose `run` also takes a `BoundPlan`."""
+
+    def parameter_types(self, plan: BoundPlan) -> Sequence[str | None]:
+        """The type that each placeholder resolves to, or None where each of its uses is typed apart."""
+        ...

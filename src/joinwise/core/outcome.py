@@ -17,18 +17,19 @@ class Verdict(StrEnum):
     REJECTED = "rejected"
 
 
-class Sketch(NamedTuple):
-    """A join tree as it is shown to a person."""
+class PlanNode(NamedTuple):
+    """A node of a join tree, as it is shown to a person."""
 
     label: str
     estimate: float | None = None  # the engine's
-    rows: float | None = None  # counted
-    children: tuple["Sketch", ...] = ()
+    rows: float | None = None  # counted, with every condition applied
+    children: tuple["PlanNode", ...] = ()
+    is_exact: bool = False  # if not, `rows` is an estimate from a sample
 
     @classmethod
-    def from_json(cls, fields: Any) -> "Sketch":
-        label, estimate, rows, children = fields
-        return cls(label, estimate, rows, tuple(map(cls.from_json, children)))
+    def from_json(cls, fields: Any) -> "PlanNode":
+        node = cls(*fields)
+        return node._replace(children=tuple(map(cls.from_json, node.children)))
 
 
 class Attempt(NamedTuple):
@@ -54,11 +55,12 @@ class Outcome:
     native: Run | None = None
     seconds: float | None = None  # of `plan`, from fresh runs
     plan: Plan | None = None
-    native_tree: Sketch | None = None
-    trees: list[Sketch] = field(default_factory=list)  # of `plan`, one for each block
+    native_tree: PlanNode | None = None
+    trees: list[PlanNode] = field(default_factory=list)  # of `plan`, one for each block
     findings: list[Finding] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     tuning_seconds: float = 0.0
+    may_hold_drawn_values: bool = False  # format 1 filled placeholders with values from the data, and did not say where
 
     @property
     def speedup(self) -> float | None:
@@ -77,9 +79,9 @@ class Outcome:
             "verdict": Verdict(fields["verdict"]),
             "native": fields["native"] and Run(*fields["native"]),
             "plan": fields["plan"] and Plan(**fields["plan"]),
-            "native_tree": fields["native_tree"] and Sketch.from_json(fields["native_tree"]),
-            "trees": [Sketch.from_json(tree) for tree in fields["trees"]],
+            "native_tree": fields["native_tree"] and PlanNode.from_json(fields["native_tree"]),
+            "trees": [PlanNode.from_json(tree) for tree in fields["trees"]],
             "findings": [Finding(*each) for each in fields["findings"]],
             "attempts": [Attempt(*each) for each in fields["attempts"]],
         }
-        return cls(**{**fields, **converted})
+        return cls(**{"may_hold_drawn_values": True, **fields, **converted})

@@ -29,6 +29,24 @@ class Plan:
         return digest(self.sql, sorted(self.settings.items()))
 
 
+@dataclass(frozen=True)
+class BoundPlan(Plan):
+    """Its SQL has the placeholders $1, $2 and so on. Their values travel apart from it, as text with no type."""
+
+    arguments: tuple[str, ...] = ()
+
+
+class ParameterizedPlan(NamedTuple):
+    """A plan for a template, with the slots still to be filled."""
+
+    script: Script
+    settings: Mapping[str, str]
+    fixed_slots: frozenset[int] = frozenset()  # it is right only for the values that these had when it was made
+
+    def fill(self, values: Sequence[str]) -> Plan:
+        return Plan(self.script.fill(values), self.settings)
+
+
 class Run(NamedTuple):
     seconds: float
     finished: bool  # if not, it was stopped, and `seconds` is a lower bound

@@ -19,5 +19,9 @@ def gain(native: Run | None, seconds: float | None) -> str:
     return f"{_bound(native)}{native.seconds / seconds:.1f}x" if native and seconds else ""
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
 def _bound(run: Run) -> str:
     return "" if run.finished else ">"

@@ -10,6 +10,8 @@ from itertools import permutations
 import numpy as np
 
 from joinwise.core.bits import first, is_single, members
+from joinwise.core.catalog import Family
+from joinwise.core.deadline import NEVER
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, JoinKind, Lookup, Predicate
 from joinwise.estimators.frequencies import FrequencyTable, Keys, Side
@@ -25,6 +27,8 @@ class Counter(Estimator):
     def __init__(self, reader: KeyReader, scans: Scans, graph: JoinGraph) -> None:
         self.reader, self.scans, self.graph = reader, scans, graph
         self.sizes: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was tallied
+        self.deadline = NEVER
+        self._unsampled: set[int] = set()
         self._splits: dict[int, tuple[float, int, int]] = {}  # the least sampled way to make each
         self._side = lru_cache(_TALLIES_KEPT)(self._tally)
         self._matches = cache(self._count_matches)
@@ -34,6 +38,32 @@ class Counter(Estimator):
     def release(self) -> None:
         """Free the arrays, and keep the answers."""
         self._side.cache_clear()
+
+    def is_exact(self, relations: int) -> bool:
+        """Whether `rows` has given the true count of this sub-join."""
+        return relations in self._unsampled and self.applies_every_condition(relations)
+
+    def applies_every_condition(self, relations: int) -> bool:
+        """False if a condition on these relations is guessed at, or is tested on codes that compare unlike values."""
+        graph = self.graph
+        for predicate in (each for each in graph.predicates if each.needs & relations):
+            test = predicate.comparison
+            if not test or not self._codes_compare(test.operator, test.left, test.right):
+                return False
+        shared = (each for each, holders in enumerate(graph.holders) if (holders & relations).bit_count() > 1)
+        return all(self._codes_compare("=", each) for each in shared)
+
+    def _codes_compare(self, operator: str, *classes: int) -> bool:
+        """An integer is its own code. Any other is a hash of the value's text, which can only tell equal from not."""
+        texts = (text for each in classes for text in self.scans.block.expressions[each].values())
+        columns = [self.scans.workshop.type_of(text) for text in texts]
+        if all(column.family is Family.INTEGER for column in columns):
+            return True
+        # Of the text types, only char(n) has its own idea of equality.
+        kinds = {
+            "text" if each.family is Family.TEXT and "character(" not in each.type else each.type for each in columns
+        }
+        return operator in ("=", "<>") and len(kinds) == 1 and all(column.exact for column in columns)
 
     def rows(self, relations: int) -> float:
         return self._size(relations)[0]
@@ -59,6 +89,7 @@ class Counter(Estimator):
         return self.sizes[relations]
 
     def _tally(self, relations: int) -> Side:
+        self.deadline.check()
         classes = list(members(self.graph.kept(relations)))
         if is_single(relations):
             side = self.reader.read(self._readable(first(relations), tuple(classes), True))
@@ -70,11 +101,14 @@ class Counter(Estimator):
             tally = FrequencyTable.of(
                 [joined.columns[eq_class] for eq_class in classes], weights, joined.stride * a.scale * b.scale
             )
-            tally.is_exact &= a.is_exact and b.is_exact
+            tally.is_exact &= a.is_exact and b.is_exact and joined.is_exact
             side = Side(tally, classes)
         # A sample that misses every match has not shown that there is none.
         floor = 0.0 if side.tally.is_exact else 1.0
-        self.sizes.setdefault(relations, (max(floor, side.tally.rows), max(floor, side.tally.groups)))
+        if relations not in self.sizes:
+            self.sizes[relations] = max(floor, side.tally.rows), max(floor, side.tally.groups)
+            if side.tally.is_exact and side.tally.rows < 2**53:  # past that, a float skips integers
+                self._unsampled.add(relations)
         return side
 
     def _split(self, relations: int) -> tuple[int, int]:
@@ -143,6 +177,7 @@ class Counter(Estimator):
         ]
 
     def _count_matches(self, left: int, right: int) -> Matches:
+        self.deadline.check()
         sides = self._inputs(left, right)
         a, b = (side.tally for side in sides)
         if self.graph.join_kind(left, right) is JoinKind.INNER and not self._residuals(left, right):

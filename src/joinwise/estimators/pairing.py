@@ -23,12 +23,15 @@ class Joined(NamedTuple):
     left_weights: Weights
     right_weights: Weights
     stride: float
+    is_exact: bool
 
 
 def join(a: Side, b: Side, keys: tuple[Keys, Keys], kind: JoinKind, residuals: list[Predicate]) -> Joined:
     ours, theirs = keys
     matching = [each for each in residuals if each.matching or kind is JoinKind.INNER]
     i, j, stride = _pairs(ours, theirs)
+    # Among too many pairs, a row is taken to have a match if its key has, whatever the other conditions say.
+    is_exact = stride == 1 or not matching
     if matching:
         passed = _passing(matching, _gather(a, i) | _gather(b, j), len(i))
         i, j = i[passed], j[passed]
@@ -46,7 +49,7 @@ def join(a: Side, b: Side, keys: tuple[Keys, Keys], kind: JoinKind, residuals: l
         passed = _passing(after, _gather(a, i) | _gather(b, j), len(i))
         i, j = i[passed], j[passed]
     weights = _take(a.tally.weights, i, 1.0), _take(b.tally.weights, j, 1.0)
-    return Joined(_gather(b, j) | _gather(a, i), *weights, stride)
+    return Joined(_gather(b, j) | _gather(a, i), *weights, stride, is_exact)
 
 
 def _pairs(ours: Keys, theirs: Keys) -> tuple[Codes, Codes, float]:

@@ -14,6 +14,7 @@ _SERVING_SECONDS = 0.0003
 _CHEAP_SECONDS = 0.05
 # A plan this short can become four times as fast over its first runs, as its pages enter the processor's cache.
 _CACHED_SECONDS, _WARMING_RUNS = 0.02, 5
+_TIE, _TIE_ROUNDS = 1.1, 2
 
 
 class ABResult(NamedTuple):
@@ -30,19 +31,43 @@ def ab_test(runner: Runner, native: Plan, challenger: Plan, expected: float, is_
         for plan in (challenger, native):
             _warm(runner, plan)
     while True:
-        run = runner.run(challenger, 5 * expected + 0.1)
+        run, rival = _round(runner, native, challenger, 5 * expected + 0.1, 1.6, 0.0 if is_rematch else _CHEAP_SECONDS)
         ours.append(run.seconds if run.finished else float("inf"))
-        theirs.append(runner.run(native, max(1.6 * run.seconds, 0.0 if is_rematch else _CHEAP_SECONDS) + 0.001))
+        theirs.append(rival)
         losses = sum(own >= other.seconds for own, other in zip(ours, theirs, strict=True))
         typical = sorted(theirs)[len(theirs) // 2]
-        share = (median(ours) + _SERVING_SECONDS) / typical.seconds
+        ratio = (median(ours) + _SERVING_SECONDS) / typical.seconds
         # Noise only ever adds time, so a plan that is really faster also has the faster best run.
         has_best_run = min(ours) < _NARROW_WIN * min(theirs).seconds
-        is_clear = not losses and share < _CLEAR_WIN and has_best_run
-        if is_clear and len(ours) >= _rounds_needed(median(ours) / runner.engine.traits.cold_seconds, share):
+        is_clear = not losses and ratio < _CLEAR_WIN and has_best_run
+        if is_clear and len(ours) >= _rounds_needed(median(ours) / runner.engine.traits.cold_seconds, ratio):
             return ABResult(typical, median(ours), True)
         if losses > 1 or len(ours) == _MOST_ROUNDS:
-            return ABResult(typical, median(ours), losses <= 1 and share < _NARROW_WIN and has_best_run)
+            return ABResult(typical, median(ours), losses <= 1 and ratio < _NARROW_WIN and has_best_run)
+
+
+def is_no_slower(runner: Runner, native: Plan, challenger: Plan, expected: float, limit: float) -> bool:
+    """The weaker test, for a plan that has won on other values: it has to win or tie in one of two rounds."""
+    patience, losses = 4 * expected + 0.02, 0
+    while losses < _TIE_ROUNDS:
+        ours, theirs = _round(runner, native, challenger, patience, 1 / _TIE)
+        if ours.finished and (not theirs.finished or ours.seconds <= _TIE * theirs.seconds + _SERVING_SECONDS):
+            return True
+        if ours.finished:
+            losses += 1
+        elif theirs.finished or patience >= limit:
+            break
+        else:
+            patience *= 4
+    return False
+
+
+def _round(
+    runner: Runner, native: Plan, challenger: Plan, limit: float, factor: float, at_least: float = 0.0
+) -> tuple[Run, Run]:
+    """The challenger runs first, so that the native plan can be stopped at a multiple of its time."""
+    ours = runner.run(challenger, limit)
+    return ours, runner.run(native, max(factor * ours.seconds, at_least) + 0.001)
 
 
 def _warm(runner: Runner, plan: Plan) -> None:
@@ -51,8 +76,8 @@ def _warm(runner: Runner, plan: Plan) -> None:
             return
 
 
-def _rounds_needed(length: float, share: float) -> int:
+def _rounds_needed(length: float, ratio: float) -> int:
     """For a clear win. Runs that are long beside the engine's warming up vary little, and others by a factor of two."""
     if length > 2.5:
         return 2
-    return 5 if length < 0.5 and share > 0.4 else 3
+    return 5 if length < 0.5 and ratio > 0.4 else 3

@@ -1,36 +1,51 @@
 """Checks a plan's rows against the original's. A rewrite is right by construction; this is the second guard."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
-from time import monotonic
 
 from joinwise.core.engine import Settings
 from joinwise.core.errors import Rejected
-from joinwise.core.plan import Plan, Run
+from joinwise.core.plan import Plan, Run, Script
+from joinwise.measure.binding import Binding
 from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.answers import Answer
+from joinwise.sql.template import Slot
 
 
-class Ruling(Enum):
+class RowMatch(Enum):
     EQUAL = auto()
     DIFFERENT = auto()
     OPEN = auto()  # they differ, and the query allows more than one answer
     PENDING = auto()  # the original has not finished yet
 
 
+Ruling = RowMatch
+
+
 class Verifier:
-    def __init__(self, runner: Runner, analysis: Analysis) -> None:
+    def __init__(
+        self, runner: Runner, analysis: Analysis, placeholders: Sequence[Slot] = (), values: Sequence[str] | None = None
+    ) -> None:
+        """Values are bound where `placeholders`, a template's slots, have one. `values` replace the statement's own."""
         self.runner = runner
         self.analysis = analysis
         self.answer = Answer(analysis)
-        self.original = Plan(analysis.source.text)
+        values = analysis.values if values is None else values
+        self._binding = Binding(runner.engine, analysis.template.script, values, placeholders)
+        self.original = self._binding.original
+        self.kept_other_ties: set[str] = set()  # the keys of plans whose rows were equal only with the ties broken
         self.native: Run | None = None  # the longest that the native plan has been seen to run
         self.seconds = 0.0  # spent on getting the original's rows
         self._reference: tuple[Plan, Digest, float] | None = None
         self._attempts: Iterator[tuple[Settings, float]] | None = None
+
+    def sent(self, script: Script, settings: Settings) -> Plan:
+        """A rewrite as it reaches the server when it is served."""
+        return self._binding.plan(script, settings)
 
     def digest(self) -> Digest:
         return Digest(self.answer.sort_keys, self.answer.unordered)
@@ -41,27 +56,39 @@ class Verifier:
             self.native = self._run_original({}, limit)
         return self.native
 
-    def rule(self, plan: Plan, digest: Digest, seconds: float, allowance: float) -> Ruling:
+    def compare(self, plan: Plan, limit: float) -> RowMatch:
+        """Run a plan and the original, each for no longer than the limit, and compare their rows."""
+        digest = self.digest()
+        run = self.runner.run(plan, limit, digest.add)
+        if not run.finished:
+            return RowMatch.PENDING
+        self._find_reference(limit / 3, limit)
+        return self.rule(plan, digest, run.seconds, 0.0)
+
+    def rule(self, plan: Plan, digest: Digest, seconds: float, allowance: float) -> RowMatch:
+        """Compare the rows of a run that took `seconds`. Getting the original's may take about the allowance."""
         self._find_reference(max(3 * seconds, 0.35), allowance)
         if not self._reference:
-            return Ruling.PENDING
+            return RowMatch.PENDING
         original, expected, took = self._reference
         if digest.matches(expected):
-            return Ruling.EQUAL
+            return RowMatch.EQUAL
         limit = 5 * max(took, seconds) + 1
-        pairs = [(original, plan)]  # the data may have changed between the two runs
-        if self.answer.is_limited:
-            untied = [Plan(self.answer.untied(each.sql), each.settings) for each in (original, plan)]
-            pairs.insert(0, (untied[0], untied[1]))
-        if any(self._agree(*pair, limit) for pair in pairs):
-            return Ruling.EQUAL
-        return Ruling.OPEN if self.answer.is_open else Ruling.DIFFERENT
+        if self.answer.is_limited and self._agree(self._untied(original), self._untied(plan), limit):
+            self.kept_other_ties.add(plan.key)
+            return RowMatch.EQUAL
+        if self._agree(original, plan, limit):  # the data changed between the two runs
+            return RowMatch.EQUAL
+        return RowMatch.OPEN if self.answer.is_open else RowMatch.DIFFERENT
+
+    def _untied(self, plan: Plan) -> Plan:
+        return replace(plan, sql=self.answer.untied(plan.sql))
 
     def _find_reference(self, limit: float, allowance: float) -> None:
         """The original's rows are the same under any settings, so whichever finishes first gives them."""
         self._attempts = self._attempts or self._schedule(limit)
-        until = monotonic() + allowance
-        while not self._reference and monotonic() < until:
+        until = self.runner.now() + allowance
+        while not self._reference and self.runner.now() < until:
             settings, limit = next(self._attempts)
             if not settings:
                 self.run_native(limit)
@@ -71,14 +98,15 @@ class Verifier:
 
     def _schedule(self, limit: float) -> Iterator[tuple[Settings, float]]:
         """Each round is longer. The native plan gets most, since its time is worth knowing too."""
-        detours = () if self.analysis.can_raise_early else self.runner.engine.traits.detours
+        takes_detours = self.analysis.allows_settings and not self.analysis.can_raise_early
+        detours = self.runner.engine.traits.detours if takes_detours else ()
         while True:
             yield {}, 3 * limit
             yield from ((settings, limit) for settings in detours)
             limit *= 3
 
     def _run_original(self, settings: Settings, limit: float) -> Run:
-        plan, digest = Plan(self.original.sql, settings), self.digest()
+        plan, digest = replace(self.original, settings=settings), self.digest()
         run = self.runner.run(plan, limit, digest.add)
         self.seconds += run.seconds
         if run.finished:

@@ -1,47 +1,83 @@
-"""Gives each block of a statement its best available sizes, and searches with them."""
+"""Gives each block of a statement the best cardinalities that can be had."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import TypeVar
 
+from joinwise.core.deadline import Deadline
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.estimator import Estimator
-from joinwise.core.graph import JoinGraph
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
+from joinwise.optimizer.variants import Trees, Variant, is_correlated, scans_of
+from joinwise.sql.block import Block
 from joinwise.sql.scans import Scans
 
 _Answer = TypeVar("_Answer")
 
 
 @dataclass
-class Sizing:
-    """Counts if there is a reader and counting works, and else falls back on the engine's estimates."""
+class BlockCardinalities:
+    """Counts while counting works, and else estimates."""
 
-    scans: Scans
-    graph: JoinGraph
     estimates: Estimator
     counter: Counter | None
     ran_out_of_time: bool = False
 
-    @classmethod
-    def of(cls, engine: Engine, scans: Scans, reader: KeyReader | None) -> "Sizing":
-        graph = measured_graph(engine, scans)
-        block = scans.block
-        # What depends on another row cannot be read on its own.
-        is_countable = reader and not block.select.outer_refs and not any(item.source.refs for item in block.items)
-        counter = Counter(reader, scans, graph) if reader and is_countable else None
-        return cls(scans, graph, TextbookEstimates(graph), counter)
-
-    def ask(self, question: Callable[[Estimator], _Answer]) -> _Answer:
+    def ask(self, question: Callable[[Estimator], _Answer], deadline: Deadline) -> _Answer:
         if self.counter and not self.ran_out_of_time:
             try:
-                return question(self.counter)
+                return question(_under(deadline, self.counter))
             except TimedOut:
                 self.ran_out_of_time = True
             except (Rejected, Unsupported):  # a filter raised on a row that the query's own plan never reads
                 self.counter = None
         return question(self.estimates)
+
+    def count(self, relations: int, deadline: Deadline) -> tuple[float, float] | None:
+        with suppress(TimedOut, Rejected, Unsupported):
+            if self.counter and self.counter.applies_every_condition(relations):
+                _under(deadline, self.counter).rows(relations)
+        return self.known(relations)
+
+    def known(self, relations: int) -> tuple[float, float] | None:
+        """The rows and groups of a sub-join, if they have been counted with all of its conditions applied."""
+        counter = self.counter
+        return counter.sizes.get(relations) if counter and counter.applies_every_condition(relations) else None
+
+    def is_exact(self, relations: int) -> bool:
+        return bool(self.counter and self.counter.is_exact(relations))
+
+
+@dataclass
+class Cardinalities:
+    """Those of one statement. With no reader, nothing is run."""
+
+    engine: Engine
+    reader: KeyReader | None = None
+    # In place of the engine's estimates. It is also given the estimators of the blocks inside.
+    estimator: Callable[[Scans, Mapping[Block, Estimator]], Estimator] | None = None
+    blocks: dict[Block, BlockCardinalities] = field(default_factory=dict)
+
+    def of(self, variant: Variant, block: Block, inner: Trees) -> BlockCardinalities:
+        """`inner` are the trees by which the subqueries among its relations are read."""
+        if block not in self.blocks:
+            scans = scans_of(variant, block, inner)
+            if self.estimator:
+                estimates = self.estimator(scans, {each: self.blocks[each].estimates for each in inner})
+            else:
+                estimates = TextbookEstimates(measured_graph(self.engine, scans))
+            # What depends on another row cannot be read on its own.
+            counter = Counter(self.reader, scans, estimates.graph) if self.reader and not is_correlated(block) else None
+            self.blocks[block] = BlockCardinalities(estimates, counter)
+        return self.blocks[block]
+
+
+def _under(deadline: Deadline, counter: Counter) -> Counter:
+    """An estimator's questions take no deadline, so it is handed over before them."""
+    counter.deadline, counter.reader.deadline = deadline, min(deadline)
+    return counter

@@ -1,24 +1,35 @@
-"""The ways in which candidates differ, most promising first. Each finds trees for one block."""
+"""The search strategies, most promising first. Each finds join trees for one block."""
 
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from math import inf
 
+from joinwise.core.deadline import Deadline
 from joinwise.core.engine import Settings, Traits
 from joinwise.core.estimator import Estimator
 from joinwise.core.space import ORDER_ONLY, Operators, Planner, PlanSpace, Subplan
 from joinwise.core.tree import Method
 from joinwise.cost.cout import COut
 from joinwise.cost.physical import Coefficients, PhysicalCost
-from joinwise.optimizer.tweaks import Tweak, tweaks
+from joinwise.optimizer.refinements import Refinement, refinements
 from joinwise.search.dynamic import Dynamic, Shape
 from joinwise.search.exhaustive import Exhaustive
-from joinwise.search.restyling import restyled
+from joinwise.search.uniform import with_method
 
 _EXHAUSTIVE_RELATIONS = 8  # exhaustive search has every sub-join counted
-_DOUBTS = 12
+_PERTURBATIONS = 12
 _SEARCH_EFFORT = 2500  # the most that the width times the square of the relations may be
+_METHODS = {Method.HASH: "hash joins", Method.LOOKUP: "lookup joins", Method.SEMI_JOIN_REDUCTION: "semi-join reduction"}
+
+
+class Scope(Enum):
+    """The variants on which a race tries a strategy."""
+
+    LEADER = auto()
+    CHEAPEST = auto()
+    OTHERS = auto()
 
 
 @dataclass(frozen=True)
@@ -27,67 +38,72 @@ class Strategy:
     operators: Operators
     count: int = 1
     width: int = 6
-    doubt: int = 0  # if set, the seed from which every price is moved by a random factor
+    coefficients: Coefficients | None = None  # in place of the engine's starting ones
+    perturbation: int = 0  # if set, the seed from which every coefficient is moved by a random factor
     planner: Planner | None = None
-    everywhere: bool = (
-        False  # use the operators' last method and reductions wherever they are legal, whatever they cost
-    )
+    everywhere: bool = False  # use the operators' last method and partial aggregation wherever they are legal
     stops_early: bool = False  # begin with the relation of the sort key, so that LIMIT can end the joins
-    is_broad: bool = False  # it is tried on every reading of the statement, and not only on the leader's
-    settings: Settings | None = None  # in place of those that force the trees
+    is_forced: bool = True  # by settings, which make the engine keep to the trees
+    scope: Scope = Scope.LEADER
 
-    def search(self, estimator: Estimator, coefficients: Coefficients, start: int, deadline: float) -> list[Subplan]:
-        if self.doubt:
-            noise = random.Random(self.doubt)
-            coefficients = Coefficients(*(price * noise.lognormvariate(0, 0.8) for price in coefficients))
+    def search(self, estimator: Estimator, coefficients: Coefficients, start: int, deadline: Deadline) -> list[Subplan]:
+        if self.perturbation:
+            noise = random.Random(self.perturbation)
+            coefficients = Coefficients(*(each * noise.lognormvariate(0, 0.8) for each in coefficients))
         space = PlanSpace(estimator, PhysicalCost(coefficients), self.operators)
         if isinstance(self.planner, Exhaustive) and len(space.graph.relations) <= _EXHAUSTIVE_RELATIONS:
-            return [space.price(plan.tree) for plan in self.planner.plan(PlanSpace(estimator, COut()), self.count)]
+            smallest = self.planner.plan(PlanSpace(estimator, COut()), self.count)
+            return [space.price(plan.tree) for plan in smallest]
         if self.planner and not isinstance(self.planner, Exhaustive):
             return self.planner.plan(space, self.count)
-        if self.stops_early and start and (plans := Dynamic(Shape.LEFT_DEEP, 2, start=start).plan(space)):
-            return [plan._replace(tree=restyled(space, plan.tree, Method.LOOKUP, False)) for plan in plans]
+        left_deep = Dynamic(Shape.LEFT_DEEP, 2, deadline=deadline._replace(soft=inf), start=start)
+        if self.stops_early and start and (plans := left_deep.plan(space)):
+            return [plan._replace(tree=with_method(space, plan.tree, Method.LOOKUP, False)) for plan in plans]
         plans = _beam(space, self.width, self.count, deadline)
         if self.everywhere:
-            method, reduces = self.operators.methods[-1], self.operators.partial_aggregation
-            return [plan._replace(tree=restyled(space, plan.tree, method, reduces)) for plan in plans]
+            method, aggregates = self.operators.methods[-1], self.operators.partial_aggregation
+            return [plan._replace(tree=with_method(space, plan.tree, method, aggregates)) for plan in plans]
         return plans
 
 
-def strategies(traits: Traits, is_limited: bool, planner: Planner | None) -> Iterator[Strategy | Tweak | Settings]:
-    """Settings alone stand for the query as written."""
+Step = Strategy | Refinement | Settings  # settings alone stand for the query as written
+
+
+def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[Step]:
     operators, (general, *special) = traits.operators, traits.operators.methods
-    best = Strategy("best by cost", operators, count=2, width=12, is_broad=True)
-    grouped = Strategy("order and reductions", Operators(partial_aggregation=True), is_broad=True)
+    unaggregated = replace(operators, partial_aggregation=False)
+    best = Strategy("best by cost", operators, count=2, width=12, scope=Scope.CHEAPEST)
     yield best
+    # It comes early, since a rewrite that only escapes the compiler must not be taken for the faster plan.
+    if traits.jit and traits.jit.is_on:
+        yield traits.jit.off
     if planner:
         yield Strategy("the model's", operators, count=2, planner=planner)
-    if is_limited:
-        yield Strategy("stop early", replace(operators, partial_aggregation=False), stops_early=True, is_broad=True)
-    yield grouped
-    yield from tweaks(traits)
+    if has_limit:
+        yield Strategy("stop early", unaggregated, stops_early=True, scope=Scope.CHEAPEST)
+    yield Strategy("order and partial aggregation", Operators(partial_aggregation=True), scope=Scope.CHEAPEST)
+    yield from refinements(traits)
     if traits.settings_are_global:
-        yield replace(best, label="reductions, no setting", count=1, settings={})
+        yield replace(best, label="best by cost, no setting", count=1, is_forced=False)
     for method in special:
-        yield Strategy(
-            f"no {method.value}", replace(operators, methods=tuple(m for m in operators.methods if m is not method))
-        )
+        others = tuple(each for each in operators.methods if each is not method)
+        yield Strategy(f"no {_METHODS[method]}", replace(operators, methods=others))
     yield Strategy("order only", ORDER_ONLY)
     yield from traits.alternatives[:4]
+    yield replace(best, count=1, scope=Scope.OTHERS)
     for method in operators.methods:
-        yield Strategy(
-            f"{method.value} everywhere", Operators((general, method), partial_aggregation=True), everywhere=True
-        )
-    yield Strategy("no reductions", replace(operators, partial_aggregation=False))
-    for seed in range(1, _DOUBTS + 1):
-        yield Strategy(f"other prices {seed}", operators, doubt=seed)
+        only = Operators((general, method), partial_aggregation=True)
+        yield Strategy(f"{_METHODS[method]} everywhere", only, everywhere=True)
+    yield Strategy("no partial aggregation", unaggregated)
+    for seed in range(1, _PERTURBATIONS + 1):
+        yield Strategy(f"perturbed costs {seed}", operators, perturbation=seed)
     yield Strategy("fewest rows", ORDER_ONLY, count=4, planner=Exhaustive())
-    yield replace(best, label="wider search", count=8, width=40, is_broad=False)
+    yield Strategy("wider search", operators, count=8, width=40)
     yield from traits.alternatives[4:]
-    yield from tweaks(traits)
+    yield from refinements(traits)
 
 
-def _beam(space: PlanSpace, width: int, count: int, deadline: float) -> list[Subplan]:
+def _beam(space: PlanSpace, width: int, count: int, deadline: Deadline) -> list[Subplan]:
     """A narrow search finds a bound, which spares a wide one from counting what is far too large."""
     plans = Dynamic(width=2, deadline=deadline).plan(space, count)
     width = min(width, max(2, _SEARCH_EFFORT // len(space.graph.relations) ** 2))

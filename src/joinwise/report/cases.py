@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from joinwise.core.outcome import Outcome, Verdict
 from joinwise.core.pin import Pin, Status
 from joinwise.report.redaction import without_constants
+from joinwise.sql.template import template_of
 from joinwise.store import Store
 from joinwise.store.usage import served_counts
 
@@ -27,11 +28,12 @@ def cases_in(store: Store, constants: bool) -> list[Case]:
     served = served_counts(store)
     pins: dict[str, list[Pin]] = {}
     for pin in store.pins():
-        pins.setdefault(pin.original.fill(pin.values), []).append(pin)
+        # The outcome of a statement whose values were drawn has its placeholders, so only the template matches.
+        pins.setdefault(pin.template if pin.drawn else pin.original.fill(pin.values), []).append(pin)
     cases = []
     for outcome in store.outcomes():
-        own = pins.get(outcome.sql, [])
-        shown = outcome if constants else without_constants(outcome)
+        own = pins.get(outcome.sql) or (pins.get(template_of(outcome.sql).key, []) if outcome.plan else [])
+        shown = outcome if constants and not outcome.may_hold_drawn_values else without_constants(outcome)
         cases.append(Case(shown, _state(outcome, own), sum(served.get(pin.id, 0) for pin in own)))
     return sorted(cases, key=lambda case: -case.saving)
 

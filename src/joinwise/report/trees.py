@@ -6,7 +6,7 @@ from itertools import zip_longest
 from math import log10
 from typing import NamedTuple
 
-from joinwise.core.outcome import Sketch
+from joinwise.core.outcome import PlanNode
 
 # In pixels. The style sheet's font sizes go with them.
 BOX_HEIGHT, _LEVEL, _GAP, _MARGIN = 36, 56, 14, 4
@@ -18,38 +18,38 @@ _FAR_OFF = 4
 
 @dataclass(frozen=True)
 class Box:
-    sketch: Sketch
+    node: PlanNode
     x: float  # of its middle
     y: float  # of its top
     parent: "Box | None"
 
     @property
     def label(self) -> str:
-        return _label(self.sketch)
+        return _label(self.node)
 
     @property
     def sizes(self) -> str:
-        return _sizes(self.sketch)
+        return _sizes(self.node)
 
     @property
     def width(self) -> float:
-        return _width(self.sketch)
+        return _width(self.node)
 
     @property
     def kind(self) -> str:
-        sketch = self.sketch
-        if not sketch.children:
+        node = self.node
+        if not node.children:
             return "table"
-        if sketch.rows is not None and sketch.estimate is not None:
-            low, high = sorted((max(sketch.rows, 1), max(sketch.estimate, 1)))
+        if node.rows is not None and node.estimate is not None:
+            low, high = sorted((max(node.rows, 1), max(node.estimate, 1)))
             if high >= _FAR_OFF * low:
                 return "misjudged"
-        return "reduce" if len(sketch.children) == 1 else "join"
+        return "reduce" if len(node.children) == 1 else "join"
 
     @property
     def flow(self) -> float:
         """The thickness of the line to its parent."""
-        return 1 + log10(1 + (self.sketch.rows or 0)) ** 2 / 5
+        return 1 + log10(1 + (self.node.rows or 0)) ** 2 / 5
 
 
 class Drawing(NamedTuple):
@@ -59,13 +59,13 @@ class Drawing(NamedTuple):
 
 
 class _Shape(NamedTuple):
-    sketch: Sketch
+    node: PlanNode
     children: list[tuple[float, "_Shape"]]  # each with its offset from this node's middle
     outline: list[tuple[float, float]]  # the left and right edge at each depth
 
 
-def drawing(sketch: Sketch) -> Drawing:
-    shape = _shape(sketch)
+def drawing(node: PlanNode) -> Drawing:
+    shape = _shape(node)
     left, right = min(edge for edge, _ in shape.outline), max(edge for _, edge in shape.outline)
     boxes = list(_boxes(shape, _MARGIN - left, _MARGIN, None))
     return Drawing(boxes, right - left + 2 * _MARGIN, (len(shape.outline) - 1) * _LEVEL + BOX_HEIGHT + 2 * _MARGIN)
@@ -79,36 +79,36 @@ def short_count(rows: float) -> str:
     return f"{rows:.0f}"
 
 
-def _shape(sketch: Sketch) -> _Shape:
+def _shape(node: PlanNode) -> _Shape:
     placed: list[tuple[float, _Shape]] = []
     below: list[tuple[float, float]] = []
-    for child in map(_shape, sketch.children):
+    for child in map(_shape, node.children):
         offset = max(
             (right - left + _GAP for (_, right), (left, _) in zip(below, child.outline, strict=False)), default=0
         )
         moved = [(left + offset, right + offset) for left, right in child.outline]
         below = [((old or new)[0], (new or old)[1]) for old, new in zip_longest(below, moved)]
         placed.append((offset, child))
-    middle, half = placed[-1][0] / 2 if placed else 0, _width(sketch) / 2
+    middle, half = placed[-1][0] / 2 if placed else 0, _width(node) / 2
     outline = [(-half, half), *((left - middle, right - middle) for left, right in below)]
-    return _Shape(sketch, [(offset - middle, child) for offset, child in placed], outline)
+    return _Shape(node, [(offset - middle, child) for offset, child in placed], outline)
 
 
 def _boxes(shape: _Shape, x: float, y: float, parent: Box | None) -> Iterator[Box]:
-    yield (box := Box(shape.sketch, x, y, parent))
+    yield (box := Box(shape.node, x, y, parent))
     for offset, child in shape.children:
         yield from _boxes(child, x + offset, y + _LEVEL, box)
 
 
-def _label(sketch: Sketch) -> str:
-    return sketch.label if len(sketch.label) <= _LONGEST_LABEL else f"{sketch.label[: _LONGEST_LABEL - 1]}…"
+def _label(node: PlanNode) -> str:
+    return node.label if len(node.label) <= _LONGEST_LABEL else f"{node.label[: _LONGEST_LABEL - 1]}…"
 
 
-def _sizes(sketch: Sketch) -> str:
-    sizes = [f"{short_count(sketch.rows)} rows"] if sketch.rows is not None else []
-    sizes += [f"est. {short_count(sketch.estimate)}"] if sketch.estimate is not None else []
+def _sizes(node: PlanNode) -> str:
+    sizes = [f"{'' if node.is_exact else '~'}{short_count(node.rows)} rows"] if node.rows is not None else []
+    sizes += [f"est. {short_count(node.estimate)}"] if node.estimate is not None else []
     return " · ".join(sizes)
 
 
-def _width(sketch: Sketch) -> float:
-    return max(_LETTER * len(_label(sketch)), _SMALL_LETTER * len(_sizes(sketch))) + _PADDING
+def _width(node: PlanNode) -> float:
+    return max(_LETTER * len(_label(node)), _SMALL_LETTER * len(_sizes(node))) + _PADDING

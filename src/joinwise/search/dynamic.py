@@ -1,7 +1,7 @@
 """Dynamic programming over sub-joins, smallest first, in any space and under any cost model.
 
 With no `width` it is exhaustive for its shape of tree. With one, only that many sub-joins of each size are extended, so
-sizes are asked for only where the cheap plans are, and the time grows with the square of the number of relations.
+cardinalities are asked for only where the cheap plans are, and the time grows with the square of the relations.
 """
 
 from collections import defaultdict
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from enum import Enum
 from heapq import nsmallest
 from math import inf
-from time import monotonic
 
 from joinwise.core.bits import is_single, members, within
+from joinwise.core.deadline import NEVER, Deadline
 from joinwise.core.graph import JoinGraph
 from joinwise.core.space import PlanSpace, Subplan
 from joinwise.search.greedy import Greedy
@@ -34,7 +34,7 @@ class Dynamic:
     shape: Shape = Shape.BUSHY
     width: int | None = None
     bound: float = inf  # plans that cost more are of no interest
-    deadline: float = inf  # on the monotonic clock; past it the width drops to one
+    deadline: Deadline = NEVER  # once it is near, the width drops to one
     start: int = 0  # if set, the only relations that a plan may begin with
 
     def plan(self, space: PlanSpace, count: int = 1) -> list[Subplan]:
@@ -45,8 +45,9 @@ class Dynamic:
         for size in range(2, len(graph.relations) + 1):
             found: dict[int, list[Subplan]] = defaultdict(list)
             for left, right in self._pairs(graph, by_size, size, fan_outs):
+                self.deadline.check()
                 for left_plan in table[left]:
-                    # The right side's cost is no floor, because a probe does not pay it.
+                    # The right side's cost is no floor, because a lookup join does not pay it.
                     if left_plan.cost <= self.bound:
                         for right_plan in table[right]:
                             found[left | right] += map(space.apply, space.moves(left_plan, right_plan))
@@ -90,7 +91,7 @@ class Dynamic:
     def _survivors(self, space: PlanSpace, found: dict[int, list[Subplan]]) -> dict[int, list[Subplan]]:
         hyperedges = [hyperedge.inside for hyperedge in space.graph.hyperedges]
         fronts = {relations: _front(plans) for relations, plans in found.items() if plans}
-        # The inside of a nest has to be planned whatever it costs, since nothing else can join those relations.
+        # The inside of a hyperedge has to be planned whatever it costs, since nothing else can join those relations.
         needed = {relations for relations in fronts if any(within(relations, hyperedge) for hyperedge in hyperedges)}
         # A relation that cannot be looked up is scanned sooner or later, so putting it off is no merit.
         scans = {
@@ -103,7 +104,7 @@ class Dynamic:
             for relations in fronts
         }
         affordable = [each for each in fronts.keys() - needed if fronts[each][0].cost + ahead[each] <= self.bound]
-        width = 1 if monotonic() > self.deadline else self.width or len(fronts)
+        width = 1 if self.deadline.is_near else self.width or len(fronts)
 
         def promise(relations: int) -> tuple[float, int]:
             return min(map(space.total, fronts[relations])) + ahead[relations], relations
@@ -115,7 +116,7 @@ class Dynamic:
 
     def _finish(self, space: PlanSpace, plans: list[Subplan], count: int) -> list[Subplan]:
         if not plans and self.bound == inf and not self.start:
-            return Greedy().plan(space)  # a narrow search can leave out every piece that a nest fits on
+            return Greedy().plan(space)  # a narrow search can leave out every piece that a hyperedge fits on
         return nsmallest(count, plans, key=space.total)
 
 

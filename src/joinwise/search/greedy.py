@@ -14,7 +14,7 @@ class Greedy:
         turns, hyperedges = counter(), {hyperedge.inside for hyperedge in space.graph.hyperedges}
 
         def offer(left: Subplan, right: Subplan) -> None:
-            # A join is priced only when the least that it can add is the least on offer. Most never are.
+            # A join is costed only when the least that it can add is the least on offer. Most never are.
             if space.graph.neighbours(left.relations) & right.relations:
                 least = left.cost - paid(left) - (paid(right) if right.relations in hyperedges else 0.0)
                 heappush(offers, (least, next(turns), left, right, None))
@@ -39,5 +39,5 @@ class Greedy:
 
 
 def paid(plan: Subplan) -> float:
-    """The cost so far. A scan is paid for when it is joined, because a probe can replace it."""
+    """The cost so far. A scan is paid for when it is joined, because a lookup join can replace it."""
     return 0.0 if is_single(plan.relations) else plan.cost

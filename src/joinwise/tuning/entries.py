@@ -18,7 +18,7 @@ _RACES_PER_TEMPLATE = 6
 @dataclass(eq=False)
 class Entry:
     template: Template
-    values: Values | None  # None until they are drawn
+    values: Values | None  # None if they have to be drawn from the data
     outcome: Outcome
     siblings: list["Entry"]  # all of its template, itself included
     stake: float = 0.0  # seconds that a log saw it take

@@ -1,63 +1,78 @@
-"""Widens a pin from the values that it was tuned with to its template, as far as it wins or ties."""
+"""Widens a pin from the values that it was tuned with to its template, as far as it stays right and no slower."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from joinwise.core.errors import Rejected
 from joinwise.core.pin import Pin, Status
-from joinwise.core.plan import Plan
+from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.runner import Runner
+from joinwise.measure.verifier import RowMatch, Verifier
+from joinwise.sql.analysis import Analysis
 from joinwise.tuning.drawing import draw_values
 from joinwise.tuning.entries import Values
-from joinwise.tuning.session import TuningSession
+from joinwise.tuning.pinning import Pinner
 
-_TIE, _TIE_SECONDS = 1.1, 0.0003
 _SAMPLES_TRIED = 12
 
 
-def generalize(contest: TuningSession, allowance: float, samples: Sequence[Values]) -> None:
-    """A slot is freed only if other values of it were tried, and the pin lost on none."""
-    pins = [pin for pin in contest.pinner.pins.values() if pin.status is Status.ACTIVE]
-    is_widened = any(pin.free and pin.status is Status.ACTIVE for pin in contest.pinner.stored())
+def generalize(runner: Runner, analysis: Analysis, pinner: Pinner, samples: Sequence[Values], limit: float) -> None:
+    """A slot is freed only if other values of it were tried, and the pin failed on none."""
+    pins = [pin for pin in pinner.pins.values() if pin.status is Status.ACTIVE]
+    is_widened = any(pin.free and pin.status is Status.ACTIVE for pin in pinner.stored())
     if is_widened or all(len(pin.fixed) == len(pin.values) for pin in pins):
         return
-    runner = contest.tuner.runner
-    drawn = draw_values(runner, contest.analysis)
+    drawn = draw_values(runner, analysis)
     for pin in pins:
+        trial = _Trial(runner, analysis, pin, limit)
         free = {slot for slot in range(len(pin.values)) if slot not in pin.fixed}
         # A slot that neither the data nor the workload offers other values for stays as it is.
         free = {slot for slot in free if slot in drawn or any(each[slot] != pin.values[slot] for each in samples)}
         for slot in sorted(free):
-            varied = (_with(pin.values, {slot: value}) for value in drawn.get(slot, ()))
-            if not _holds(runner, pin, varied, allowance):
+            if not trial.passes(_with(pin.values, {slot: value}) for value in drawn.get(slot, ())):
                 free.remove(slot)
         wide = replace(pin, free=tuple(sorted(free)))
         extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
         served = [values for values in samples if wide.serves(values)][:_SAMPLES_TRIED]
-        if free and _holds(runner, pin, [*served, *extremes], allowance):
-            contest.pinner.add_widened(wide)
+        if free and trial.passes([*served, *extremes]) and (free := free - trial.unverified_slots):
+            pinner.add_widened(replace(pin, free=tuple(sorted(free))))
 
 
 def _with(values: Values, changes: dict[int, str]) -> Values:
     return tuple(changes.get(slot, value) for slot, value in enumerate(values))
 
 
-def _holds(runner: Runner, pin: Pin, cases: Iterable[Values], limit: float) -> bool:
-    return all(_wins_or_ties(runner, pin, values, limit) for values in dict.fromkeys(cases) if values != pin.values)
+class _Trial:
+    """Runs a pin on other values. Each set of them is run once."""
 
+    def __init__(self, runner: Runner, analysis: Analysis, pin: Pin, limit: float) -> None:
+        self.runner, self.analysis, self.pin, self.limit = runner, analysis, pin, limit
+        self._matches: dict[Values, RowMatch | None] = {}  # None where it lost or raised
 
-def _wins_or_ties(runner: Runner, pin: Pin, values: Values, limit: float) -> bool:
-    """In the better of two tries, the native plan has to miss the time that would beat the pin."""
-    native, patience = Plan(pin.original.fill(values)), 4 * pin.seconds + 0.02
-    try:
-        for _ in range(2):
-            while not (ours := runner.run(pin.plan(values), patience)).finished:
-                if patience >= limit or runner.run(native, patience / _TIE).finished:
-                    return False
-                patience *= 4
-            theirs = runner.run(native, ours.seconds + 0.002)
-            if ours.seconds <= _TIE * theirs.seconds + _TIE_SECONDS:
-                return True
-    except Rejected:
-        pass
-    return False
+    def passes(self, cases: Iterable[Values]) -> bool:
+        """Values for which the original does not end in time prove nothing about rows, either way."""
+        for values in (each for each in cases if each != self.pin.values):
+            if values not in self._matches:
+                self._matches[values] = self._match(values)
+            if self._matches[values] not in (RowMatch.EQUAL, RowMatch.PENDING):
+                return False
+        return True
+
+    @property
+    def unverified_slots(self) -> set[int]:
+        """Those that were varied, but never with rows to compare."""
+        return self._varied(RowMatch.PENDING) - self._varied(RowMatch.EQUAL)
+
+    def _varied(self, match: RowMatch) -> set[int]:
+        cases = (values for values, found in self._matches.items() if found is match)
+        return {slot for values in cases for slot, own in enumerate(self.pin.values) if values[slot] != own}
+
+    def _match(self, values: Values) -> RowMatch | None:
+        verifier = Verifier(self.runner, self.analysis, self.analysis.template.slots, values)
+        plan = verifier.sent(self.pin.script, self.pin.settings)
+        try:
+            if is_no_slower(self.runner, verifier.original, plan, self.pin.seconds, self.limit):
+                return verifier.compare(plan, max(self.limit, 2 * self.pin.native_seconds))
+        except Rejected:
+            pass
+        return None

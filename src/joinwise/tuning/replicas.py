@@ -23,11 +23,14 @@ _SHORTEST_ROUND = 3.0
 
 
 @dataclass(frozen=True)
-class Shift(Generic[Result]):
+class WorkerResult(Generic[Result]):
     """What one server did with its share."""
 
     result: Result
     lost: Disconnected | None = None
+
+
+Shift = WorkerResult
 
 
 def servers_of(database: str | Path, replicas: Sequence[str]) -> list[str]:
@@ -37,7 +40,7 @@ def servers_of(database: str | Path, replicas: Sequence[str]) -> list[str]:
 
 
 def spread(
-    work: Callable[[str, list[Job], float], Shift[Result]],
+    work: Callable[[str, list[Job], float], WorkerResult[Result]],
     servers: Sequence[str],
     pending: Callable[[], list[Job]],
     deadline: float,
@@ -51,13 +54,13 @@ def spread(
         while (jobs := pending()) and ((left := deadline - monotonic()) > _SHORTEST_ROUND or is_first):
             until = deadline - (1 - _ROUND_SHARE) * left * (len(alive) > 1 and left > 3 * _SHORTEST_ROUND)
             shares = {server: jobs[turn :: len(alive)] for turn, server in enumerate(alive[: len(jobs)])}
-            shifts, is_first = {pool.submit(work, *share, until): share for share in shares.items()}, False
-            for future in as_completed(shifts):
-                (server, share), shift = shifts[future], future.result()
-                yield share, shift.result
-                if shift.lost:
-                    log.warning("server %d: %s", servers.index(server) + 1, shift.lost)
-                    if not shift.lost.is_passing:
+            futures, is_first = {pool.submit(work, *share, until): share for share in shares.items()}, False
+            for future in as_completed(futures):
+                (server, share), done = futures[future], future.result()
+                yield share, done.result
+                if done.lost:
+                    log.warning("server %d: %s", servers.index(server) + 1, done.lost)
+                    if not done.lost.is_passing:
                         alive.remove(server)
                     if not alive:
-                        raise shift.lost
+                        raise done.lost

@@ -2,18 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 
-from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Outcome, Verdict
-from joinwise.core.statement import Statement
-from joinwise.measure.runner import BudgetSpent
-from joinwise.sql.analysis import Analysis
-from joinwise.tuning.drawing import drawn_sample
-from joinwise.tuning.entries import Entries, Entry
-from joinwise.tuning.generalizing import generalize
+from joinwise.measure.runner import BudgetSpent, Runner
+from joinwise.tuning.entries import Entry
 from joinwise.tuning.session import TuningSession
-from joinwise.tuning.tuner import Tuner
 
 Progress = Callable[[str, Outcome], None]
 
@@ -26,21 +19,21 @@ _LONGEST_NATIVE_RUN = 30.0
 
 
 class Schedule:
-    def __init__(self, tuner: Tuner, statements: Sequence[Statement], progress: Progress) -> None:
-        self.tuner, self.progress, self.runner = tuner, progress, tuner.runner
-        self.entries = Entries(statements, tuner.engine.dialect)
-        self._budget = self.runner.remaining
+    def __init__(
+        self, runner: Runner, open_session: Callable[[Entry], TuningSession | None], progress: Progress
+    ) -> None:
+        self.runner, self.open_session, self.progress = runner, open_session, progress
+        self._budget = runner.remaining
         self._opened: dict[Entry, TuningSession | None] = {}
         self._begun: dict[Entry, TuningSession] = {}
 
-    def run(self) -> None:
+    def run(self, queue: Sequence[Entry]) -> None:
         with suppress(BudgetSpent):
-            self._begin_all()
+            self._begin_all(queue)
             self._improve()
             self._close()
 
-    def _begin_all(self) -> None:
-        queue = self.entries.in_turn({pin.template for pin in self.tuner.store.pins(self.tuner.engine.dialect)})
+    def _begin_all(self, queue: Sequence[Entry]) -> None:
         # Reading ahead names the statements that cannot be tuned, even if their turn would never come.
         for entry in queue:
             if entry.values is not None and self.runner.remaining > (1 - _READING_SHARE) * self._budget:
@@ -48,75 +41,64 @@ class Schedule:
         queue = [entry for entry in queue if self._opened.get(entry, True)]
         for position, entry in enumerate(queue):
             self.runner.check()
-            if contest := self._open(entry):
-                self._begun[entry], remaining = contest, self.runner.remaining
+            if session := self._open(entry):
+                self._begun[entry], remaining = session, self.runner.remaining
                 # Early statements read keys that later ones find cached, so they may take more than an even share.
                 # What they leave is for later turns: an original that never ends would take it all.
                 even = min(remaining / (len(queue) - position), self._budget / len(queue))
                 share = max(2.5 * even, _LEAST_ALLOWANCE)
-                self._step(contest, "racing", TuningSession.begin, min(share, 0.6 * remaining))
+                self._step(session, "racing", session.begin, min(share, 0.6 * remaining))
 
     def _improve(self) -> None:
-        while contests := {entry: contest for entry, contest in self._contests() if contest.is_open}:
-            settling = sum(contest.settling_seconds for _, contest in self._contests())
+        while sessions := {entry: session for entry, session in self._sessions() if session.is_open}:
+            settling = sum(session.settling_seconds for _, session in self._sessions())
             reserve = _CLOSING_SHARE * self._budget + min(settling, _SETTLING_SHARE * self._budget)
-            entry = max(contests, key=lambda each: _claim(each, contests[each]))
+            entry = max(sessions, key=lambda each: _claim(each, sessions[each]))
             try:
                 with self.runner.reserving(reserve):
                     allowance = min(max(entry.outcome.tuning_seconds, _LEAST_ALLOWANCE), self.runner.remaining)
-                    self._step(contests[entry], "racing", TuningSession.improve, allowance)
+                    self._step(sessions[entry], "racing", sessions[entry].improve, allowance)
             except BudgetSpent:
                 return
 
     def _close(self) -> None:
-        contests = sorted((contest for _, contest in self._contests()), key=lambda each: each.outcome.seconds or 0.0)
-        for phase, action in (("confirming", TuningSession.settle), ("explaining", TuningSession.explain)):
-            for position, contest in enumerate(contests):
-                self._step(contest, phase, action, 0.3 * self.runner.remaining / (len(contests) - position))
+        sessions = sorted((session for _, session in self._sessions()), key=lambda each: each.outcome.seconds or 0.0)
+        for position, session in enumerate(sessions):
+            self._step(session, "confirming", session.settle, 0.3 * self.runner.remaining / (len(sessions) - position))
+        for position, session in enumerate(sessions):
+            self._step(session, "explaining", session.explain, 0.3 * self.runner.remaining / (len(sessions) - position))
         # An application's templates come first: they are the ones that will be run with other values.
-        for entry, contest in sorted(self._contests(), key=lambda pair: not pair[0].template.parameters):
-            samples = [each.values for each in entry.siblings if each.values is not None]
-            self._step(contest, "widening", partial(generalize, samples=samples), 0.1 * self.runner.remaining)
-        for position, contest in enumerate(contests):
-            allowance = 0.8 * self.runner.remaining / (len(contests) - position) ** 0.5
-            self._step(contest, "timing", TuningSession.time_native, min(allowance, _LONGEST_NATIVE_RUN))
+        for _, session in sorted(self._sessions(), key=lambda pair: not pair[0].template.parameters):
+            self._step(session, "widening", session.widen, 0.1 * self.runner.remaining)
+        for position, session in enumerate(sessions):
+            allowance = 0.8 * self.runner.remaining / (len(sessions) - position) ** 0.5
+            self._step(session, "timing", session.time_native, min(allowance, _LONGEST_NATIVE_RUN))
 
     def _open(self, entry: Entry) -> TuningSession | None:
         if entry not in self._opened:
-            self._opened[entry] = None
             self.progress("reading", entry.outcome)
-            try:
-                if entry.values is None:
-                    entry.values = drawn_sample(self.runner, entry.template)
-                    entry.outcome.sql = entry.template.fill(entry.values)
-                analysis = Analysis(self.tuner.engine, entry.template, entry.values)
-                self._opened[entry] = TuningSession(self.tuner, analysis, entry.outcome)
-            except (Rejected, Unsupported, TimedOut) as error:
-                entry.outcome.give_up(error)
+            self._opened[entry] = self.open_session(entry)
+            if not self._opened[entry]:
                 self.progress("done", entry.outcome)
         return self._opened[entry]
 
-    def _contests(self) -> Iterator[tuple[Entry, TuningSession]]:
+    def _sessions(self) -> Iterator[tuple[Entry, TuningSession]]:
         return (
             pair for pair in self._begun.items() if pair[0].outcome.verdict not in (Verdict.REJECTED, Verdict.SKIPPED)
         )
 
-    def _step(
-        self, contest: TuningSession, phase: str, action: Callable[[TuningSession, float], None], allowance: float
-    ) -> None:
+    def _step(self, session: TuningSession, phase: str, action: Callable[[float], None], allowance: float) -> None:
         self.runner.check()
-        self.progress(phase, contest.outcome)
-        contest.step(action, allowance)
-        self.progress("done", contest.outcome)
+        self.progress(phase, session.outcome)
+        session.step(action, allowance)
+        self.progress("done", session.outcome)
 
 
-def _claim(entry: Entry, contest: TuningSession) -> float:
+def _claim(entry: Entry, session: TuningSession) -> float:
     """Time goes where the time is, with diminishing returns: the first candidates are the most promising."""
     outcome = entry.outcome
-    if contest.is_pending or not outcome.native:
+    if session.is_pending or not outcome.native:
         return _UNDECIDED_CLAIM / outcome.tuning_seconds
     calls = max(1 + len(entry.twins), entry.stake / outcome.native.seconds)
     seconds = (outcome.seconds or outcome.native.seconds) * calls
-    # The original's rows are got once, so what they cost says nothing about the next turn.
-    racing_seconds = max(outcome.tuning_seconds - contest.verifier.seconds, 0.01)
-    return float(seconds**0.3 / racing_seconds / (1 + len(outcome.attempts) / 3) ** 0.7)
+    return float(seconds**0.3 / max(session.racing_seconds, 0.01) / (1 + len(outcome.attempts) / 3) ** 0.7)

@@ -1,81 +1,114 @@
 """Takes one statement, with one set of values, from its first candidate to a pin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from time import monotonic
 
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Finding, Outcome, Verdict
 from joinwise.core.pin import Status
+from joinwise.core.wording import counted
 from joinwise.measure.ab_test import ABResult, ab_test
-from joinwise.measure.verifier import Ruling, Verifier
+from joinwise.measure.verifier import RowMatch, Verifier
+from joinwise.optimizer.variants import variants_of
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning import diagnosis, sketches
+from joinwise.tuning import diagnosis, trees
+from joinwise.tuning.concealing import GUESSED, DrawnValues
+from joinwise.tuning.drawing import drawn_sample
+from joinwise.tuning.entries import Entry, Values
+from joinwise.tuning.generalizing import generalize
 from joinwise.tuning.pinning import Pinner
-from joinwise.tuning.race import Finisher, Race
+from joinwise.tuning.race import Race, TimedCandidate
+from joinwise.tuning.search import Search
 from joinwise.tuning.tuner import Tuner
 
 _RUNS_PER_TURN = 3
 # Checking a new leader takes time, so one that is not this much faster waits for the end of the race.
 _WORTH_REPINNING = 0.6
 # A native plan that ends this soon sets the race's limit from the start.
-_GLANCE_SECONDS = 0.02
+_FIRST_NATIVE_SECONDS = 0.02
 _WHY_NOT_SERVED = {
     Status.UNVERIFIED: "its rows could not be compared with the original's; `joinwise pins approve` serves it",
     Status.DISABLED: "its pin is disabled; `joinwise pins approve` serves it",
 }
+_OTHER_TIES = Finding(
+    "The new plan kept other rows than the original among those that tie at the LIMIT. SQL allows either, "
+    "but the application may show other rows than before. Add a unique column to ORDER BY to fix the choice."
+)
+
+
+def open_session(tuner: Tuner, entry: Entry) -> "TuningSession | None":
+    """None if the statement cannot be tuned, and then its outcome says why."""
+    template, drawn = entry.template, DrawnValues(entry.template, entry.values or ())
+    try:
+        if entry.values is None:
+            slots = tuple(n for n, slot in enumerate(template.slots) if any(each.parameter for each in slot))
+            drawn = DrawnValues(template, drawn_sample(tuner.runner, template), slots)
+        samples = [each.values for each in entry.siblings if each.values is not None]
+        return TuningSession(tuner, Analysis(tuner.engine, template, drawn.values), entry.outcome, drawn, samples)
+    except (Rejected, Unsupported, TimedOut) as error:
+        entry.outcome.give_up(drawn.error(error))
+        return None
 
 
 class TuningSession:
     """The schedule calls `step` with `begin`, with `improve` while it is open, and then with each closing action."""
 
-    def __init__(self, tuner: Tuner, analysis: Analysis, outcome: Outcome) -> None:
-        if not analysis.readings:
+    def __init__(
+        self, tuner: Tuner, analysis: Analysis, outcome: Outcome, drawn: DrawnValues, samples: Sequence[Values]
+    ) -> None:
+        """`samples` are the workload's values for its template."""
+        if not variants_of(analysis):
             analysis.check_has_join()
-        self.tuner, self.analysis, self.outcome = tuner, analysis, outcome
-        self.verifier = Verifier(tuner.runner, analysis)
-        self.race = Race(tuner, analysis, self.verifier, self._spent)
-        self.pinner = Pinner(tuner, analysis, outcome.name)
+        self.tuner, self.runner, self.outcome, self.drawn, self.samples = tuner, tuner.runner, outcome, drawn, samples
+        self.verifier = Verifier(self.runner, analysis, analysis.template.slots)
+        self.search = Search(tuner, analysis)
+        self.race = Race(self.search, self.verifier, self._spent)
+        self.pinner = Pinner(tuner, analysis, outcome.name, drawn.slots)
         self.is_pending = False  # the leader waits for the original's rows
-        self._is_closed = False
-        self._judged: dict[bool, Finisher] = {}  # the last leader that was, by whether it is the reserve
-        self._started = monotonic()
+        self._has_failed = False
+        self._judged: dict[bool, TimedCandidate] = {}  # the last leader that was, by whether it is the reserve
+        self._started = self.runner.now()
 
     @property
     def is_open(self) -> bool:
-        return not self._is_closed and (self.is_pending or not self.race.is_over)
+        return not self._has_failed and (self.is_pending or not self.race.is_over)
 
     @property
     def settling_seconds(self) -> float:
         """About how long `settle` would take."""
         leader = self.race.leader()
-        return 0.02 + 12 * leader.seconds if leader and not self._is_closed else 0.0
+        return 0.02 + 12 * leader.seconds if leader and not self._has_failed else 0.0
 
-    def step(self, action: Callable[["TuningSession", float], None], allowance: float) -> None:
+    @property
+    def racing_seconds(self) -> float:
+        """The original's rows are got once, so what they cost says nothing about the next turn."""
+        return self.outcome.tuning_seconds - self.verifier.seconds
+
+    def step(self, action: Callable[[float], None], allowance: float) -> None:
         """Do one piece of work, and keep what came of it whatever ends it."""
-        self._started = monotonic()
+        self._started = self.runner.now()
         try:
-            action(self, allowance)
+            action(allowance)
         except (Rejected, Unsupported, TimedOut) as error:
-            self._is_closed = True
+            self._has_failed = True
             if not self.outcome.plan:
-                self.outcome.give_up(error)
+                self.outcome.give_up(self.drawn.error(error))
         finally:
             self.outcome.tuning_seconds, self.outcome.attempts = self._spent(), self.race.attempts
-            self.tuner.store.put_outcome(self.tuner.engine.name, self.race.key, self.outcome)
+            if self.outcome.verdict is Verdict.NATIVE:
+                self.outcome.native = self.verifier.native if self._native_stands else None
+                self.outcome.reason = self._why_native()
+            self.tuner.store.put_outcome(self.tuner.engine.name, self.search.key, self.outcome)
 
     def begin(self, allowance: float) -> None:
-        self.outcome.reason = "the budget ran out before a plan was confirmed"
-        self.verifier.run_native(_GLANCE_SECONDS)
+        self.outcome.findings += [Finding(GUESSED)] if self.drawn.slots else []
+        self.verifier.run_native(_FIRST_NATIVE_SECONDS)
         for incumbent in self.pinner.incumbents():
             self.race.enter(incumbent, allowance)
         self.race.advance(_RUNS_PER_TURN, 0.7 * allowance)
-        if not self.race.finishers:
+        if not self.race.finished:
             self.verifier.run_native(allowance / 2)
         self._judge(allowance)
-        if self._native_stands and (finding := diagnosis.time_outside_joins(self.race)):
-            self.outcome.reason, self._is_closed = "join order is not the problem", True
-            self.outcome.findings.append(finding)
 
     def improve(self, allowance: float) -> None:
         if not self.is_pending:
@@ -83,19 +116,25 @@ class TuningSession:
         self._judge(allowance)
 
     def settle(self, allowance: float) -> None:
-        if not self._is_closed and not self.is_pending:
+        if not self._has_failed and not self.is_pending:
             self.race.play_off(allowance, self._judged.get(False))
             self._judge(allowance, is_final=True)
             if self.tuner.engine.traits.settings_are_global and self.pinner.pins:
-                self._judge_leader(allowance, is_final=True, is_reserve=True)
-        if self._native_stands:
-            self.pinner.retire_incumbents(is_tie=bool(self.race.finishers))
+                self._judge(allowance, is_final=True, is_reserve=True)
+        stopped = {each.candidate.script for each in self.race.stopped}
+        if self._native_stands and not any(each.script in stopped for each in self.pinner.incumbents()):
+            self.pinner.retire_incumbents(is_tie=bool(self.race.finished))
 
     def explain(self, allowance: float) -> None:
-        self.tuner.reader.deadline = min(monotonic() + allowance, self.tuner.runner.deadline)
         with suppress(TimedOut):
-            self.outcome.native_tree = sketches.native_tree(self.race)
-        self.outcome.findings += diagnosis.findings(self.race, self.outcome)
+            self.outcome.native_tree = trees.native_tree(self.search, self.runner.deadline_in(allowance))
+        for finding in diagnosis.findings(self.race, self.outcome, allowance):
+            self.outcome.findings.append(finding)
+        reasons = (why for why in self.search.analysis.left_alone[:3] if not self.drawn.are_in(why))
+        self.outcome.findings += [Finding(f"A part is left as written: {why}.") for why in reasons]
+
+    def widen(self, allowance: float) -> None:
+        generalize(self.runner, self.search.analysis, self.pinner, self.samples, allowance)
 
     def time_native(self, allowance: float) -> None:
         """The verdict needed only to see the native plan lose. A person also wants to know by how much."""
@@ -107,29 +146,31 @@ class TuningSession:
     def _native_stands(self) -> bool:
         return not self.pinner.pins and bool(self.verifier.native and self.verifier.native.finished)
 
-    def _judge(self, allowance: float, is_final: bool = False) -> None:
-        self._judge_leader(allowance, is_final, is_reserve=False)
-        if self._native_stands:
-            self.outcome.native, self.outcome.reason = self.verifier.native, "no plan beat the native one beyond noise"
+    def _why_native(self) -> str:
+        leader, tried = self.race.leader(), counted(len(self.race.attempts), "plan")
+        if self.is_open or (leader and self._is_promising(leader, is_final=True, is_reserve=False)):
+            return f"the budget ran out with {tried} tried"
+        return "no plan beat the native one beyond noise" if self.race.attempts else "no other plan was worth a run"
 
-    def _judge_leader(self, allowance: float, is_final: bool, is_reserve: bool) -> None:
+    def _judge(self, allowance: float, is_final: bool = False, is_reserve: bool = False) -> None:
         while (leader := self.race.leader(is_reserve)) and self._is_promising(leader, is_final, is_reserve):
-            ruling = self.verifier.rule(leader.plan, leader.rows, leader.seconds, allowance)
-            self.is_pending, is_rematch = ruling is Ruling.PENDING, bool(self.pinner.pins)
-            if ruling is Ruling.DIFFERENT:
-                self.race.disqualify(leader)
+            match = self.verifier.rule(leader.plan, leader.rows, leader.seconds, allowance)
+            self.is_pending, is_rematch = match is RowMatch.PENDING, bool(self.pinner.pins)
+            if match is RowMatch.DIFFERENT:
+                self.race.finished.remove(leader)
                 self.outcome.findings.append(Finding(f"The plan '{leader.candidate.label}' gave other rows."))
                 continue
             # Getting the original's rows may have shown that the native plan is the faster.
             if not (self.is_pending and is_rematch) and self._is_promising(leader, is_final, is_reserve):
-                result = ab_test(self.tuner.runner, self.verifier.original, leader.plan, leader.seconds, is_rematch)
+                result = ab_test(self.runner, self.verifier.original, leader.plan, leader.seconds, is_rematch)
                 if result.is_won:
-                    self._pin(leader, result, ruling is Ruling.EQUAL, is_reserve)
+                    self._pin(leader, result, match is RowMatch.EQUAL, is_reserve)
             if not self.is_pending:
                 self._judged[is_reserve] = leader
             return
+        self.is_pending = False
 
-    def _is_promising(self, leader: Finisher, is_final: bool, is_reserve: bool) -> bool:
+    def _is_promising(self, leader: TimedCandidate, is_final: bool, is_reserve: bool) -> bool:
         native, judged = self.verifier.native, self._judged.get(is_reserve)
         if is_reserve and leader is self.race.leader():
             return False  # it is judged as the overall leader
@@ -139,7 +180,7 @@ class TuningSession:
             return True
         return judged.plan != leader.plan and (is_final or leader.seconds < _WORTH_REPINNING * judged.seconds)
 
-    def _pin(self, leader: Finisher, result: ABResult, is_verified: bool, is_reserve: bool) -> None:
+    def _pin(self, leader: TimedCandidate, result: ABResult, is_verified: bool, is_reserve: bool) -> None:
         outcome, current = self.outcome, self.pinner.pins.get(is_reserve)
         if current and current.status is Status.ACTIVE and not is_verified:
             return
@@ -147,11 +188,18 @@ class TuningSession:
         seen = [run for run in (result.native, outcome.native, self.verifier.native) if run]
         native = next((run for run in seen if run.finished), max(seen))
         pin = self.pinner.pin(leader.candidate, native, result.seconds, is_verified, is_reserve)
+        if pin.status is Status.ACTIVE and not self.race.traits.settings_are_global:
+            # A pin with settings and one without do not replace each other in the store, but here one is enough.
+            rivals = (each for each in self.pinner.stored() if each.values == pin.values and each.id != pin.id)
+            self.tuner.store.remove_pins(*(each for each in rivals if each.status is Status.ACTIVE and not each.free))
+        if leader.plan.key in self.verifier.kept_other_ties and _OTHER_TIES not in outcome.findings:
+            outcome.findings.append(_OTHER_TIES)
         if not is_reserve:
-            outcome.native, outcome.seconds, outcome.plan = native, result.seconds, leader.plan
+            outcome.native, outcome.seconds = native, result.seconds
+            outcome.plan = self.drawn.shown(leader.candidate.plan)
             outcome.verdict = Verdict.UNVERIFIED if pin.status is Status.UNVERIFIED else Verdict.PINNED
             outcome.reason = _WHY_NOT_SERVED.get(pin.status) or leader.candidate.label
-            outcome.trees = sketches.chosen_trees(self.race, leader.candidate)
+            outcome.trees = trees.chosen_trees(self.search, leader.candidate)
 
     def _spent(self) -> float:
-        return self.outcome.tuning_seconds + monotonic() - self._started
+        return self.outcome.tuning_seconds + self.runner.now() - self._started

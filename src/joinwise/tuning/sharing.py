@@ -7,10 +7,10 @@ from itertools import chain, islice
 from joinwise.core.outcome import Outcome, Verdict
 from joinwise.core.statement import Statement
 from joinwise.sql.template import template_of
-from joinwise.tuning.replicas import Shift, spread
+from joinwise.tuning.replicas import WorkerResult, spread
 from joinwise.tuning.schedule import Progress
 
-Worker = Callable[[str, Sequence[Statement], float], Shift[list[Outcome]]]
+Worker = Callable[[str, Sequence[Statement], float], WorkerResult[list[Outcome]]]
 Group = list[tuple[int, Statement]]  # of one template, each with its place in the workload
 
 
@@ -28,8 +28,8 @@ def tune_on_all(
                 groups.setdefault(keys[index], []).append((index, statement))
         return list(groups.values())
 
-    for share, shift in spread(partial(_work_on, work), servers, pending, deadline):
-        outcomes = iter(shift)
+    for share, done in spread(partial(_work_on, work), servers, pending, deadline):
+        outcomes = iter(done)
         for index, statement in chain.from_iterable(share):
             found = list(islice(outcomes, len(statement.samples) or 1))
             if found and (any(each.plan for each in found) or not any(each.plan for each in results[index])):
@@ -39,7 +39,7 @@ def tune_on_all(
     return [outcome for index, each in enumerate(statements) for outcome in results[index] or [Outcome(each.name, "")]]
 
 
-def _work_on(work: Worker, server: str, groups: list[Group], deadline: float) -> Shift[list[Outcome]]:
+def _work_on(work: Worker, server: str, groups: list[Group], deadline: float) -> WorkerResult[list[Outcome]]:
     return work(server, [statement for group in groups for _, statement in group], deadline)
 
 

@@ -15,16 +15,13 @@ class Tuner:
         self.runner, self.engine, self.store, self.planner = runner, runner.engine, store, planner
         self.reader = KeyReader(self.engine)
         self._runs = store.runs(self.engine.name, latest=_RUNS_FITTED)
-        self._coefficients = self._fitted()
-
-    def coefficients(self) -> Coefficients:
-        return self._coefficients
+        self.coefficients = self._fitted()
 
     def learn(self, runs: list[Experience]) -> None:
         if runs:
             self.store.add_runs(self.engine.name, runs)
             self._runs = (self._runs + runs)[-_RUNS_FITTED:]
-            self._coefficients = self._fitted()
+            self.coefficients = self._fitted()
 
     def _fitted(self) -> Coefficients:
         runs = [(each.work, each.run.seconds) for each in self._runs if each.work and each.run.finished]

@@ -11,7 +11,7 @@ import duckdb
 from joinwise.core.catalog import Estimate, Family
 from joinwise.core.engine import Operator, Row, Settings, Traits
 from joinwise.core.errors import TimedOut
-from joinwise.core.plan import Plan
+from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
@@ -67,7 +67,7 @@ class Duck(DuckCatalog):
 
     def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
         def batches(expired: Event) -> Iterator[Sequence[Row]]:
-            self.connection.execute(plan.sql)
+            self.connection.execute(plan.sql, plan.arguments if isinstance(plan, BoundPlan) else None)
             while batch := self.connection.fetchmany(BATCH):
                 if expired.is_set():
                     raise TimedOut("it ran out of time")
@@ -75,6 +75,11 @@ class Duck(DuckCatalog):
 
         with self.session.guarded(timeout, plan.settings) as expired:
             return drain(batches(expired), sink)
+
+    def parameter_types(self, plan: BoundPlan) -> Sequence[str | None]:
+        with self.session.guarded():
+            self.connection.execute(f"EXPLAIN {plan.sql}", plan.arguments)  # raises if it cannot be bound
+        return [None] * len(plan.arguments)
 
     def snapshot(self) -> AbstractContextManager[None]:
         return nullcontext()  # nothing can write to a file that is open for reading

@@ -1,14 +1,14 @@
 """PostgreSQL."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Any
 
 import psycopg
 
 from joinwise.core.catalog import Family
-from joinwise.core.engine import Operator, Settings, Traits
-from joinwise.core.plan import Plan
+from joinwise.core.engine import Jit, Operator, Settings, Traits
+from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
@@ -22,12 +22,20 @@ if TYPE_CHECKING:
 _HASH = "hashtextextended(CAST({0} AS text), 0)"
 _ARRAY_HEADER = 20  # bytes before the elements of a one-dimensional array in the binary format
 _DETAILS = ("Index Name", "Join Type", "Strategy", "Hash Cond", "Merge Cond", "Index Cond", "Join Filter", "Filter")
-_SWITCHES = "SELECT json_agg(name) FROM pg_settings WHERE name ~ '^enable_'"
+_SETTINGS = "SELECT json_object_agg(name, setting) FROM pg_settings WHERE name ~ '^(enable_|jit|max_parallel)'"
+_HAS_JIT = "SELECT to_json(pg_jit_available())"
+_TYPE_NAMES = """
+SELECT json_agg(format_type(type::oid, -1) ORDER BY place)
+FROM json_array_elements_text(%s::json) WITH ORDINALITY given(type, place)
+"""
+_NO_JIT = {"jit": "off"}
+_DEFAULT_JIT_COST = 100_000.0
 _WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
 
 
 def _without(operators: str) -> Settings:
-    return {f"enable_{name}": "off" for name in operators.split()}
+    """Before version 18, an operator that is disabled and used all the same costs 1e10, which would set off JIT."""
+    return {f"enable_{name}": "off" for name in operators.split()} | _NO_JIT
 
 
 TRAITS = Traits(
@@ -57,7 +65,6 @@ TRAITS = Traits(
         *map(_without, ("nestloop seqscan indexscan", "nestloop mergejoin", "nestloop hashjoin", "hashjoin mergejoin")),
         {"join_collapse_limit": "1", "from_collapse_limit": "1"},
     ),
-    tweaks=tuple(map(_without, ("indexscan", "sort", "presorted_aggregate", "memoize", "bitmapscan", "seqscan"))),
 )
 
 
@@ -68,13 +75,19 @@ class Postgres(PostgresCatalog):
         super().__init__(url)
         info = self.session.connection.info
         self.name = f"postgresql://{info.host}:{info.port}/{info.dbname}"
-        switches = set(self.session.json(_SWITCHES))  # each release adds some
-        self.traits = TRAITS._replace(tweaks=tuple(each for each in TRAITS.tweaks if each.keys() <= switches))
+        settings = self.session.json(_SETTINGS)
+        jit_cost = float(settings["jit_above_cost"])  # -1 turns it off
+        jit = Jit(
+            _NO_JIT,
+            jit_cost if 0 <= jit_cost < _DEFAULT_JIT_COST else _DEFAULT_JIT_COST,
+            is_on=jit_cost >= 0 and self.session.json(_HAS_JIT),
+        )
+        self.traits = TRAITS._replace(refinements=_refinements(settings, info.server_version // 10_000), jit=jit)
 
     def forcing(self, methods: Collection[Method]) -> Settings:
-        # A LATERAL probe is a nested loop whatever the settings say, so ruling them out decides only the other joins.
+        # A lookup join is a nested loop whatever the settings say, so ruling them out decides only the other joins.
         hashes = _without("nestloop mergejoin") if {Method.HASH, Method.SEMI_JOIN_REDUCTION} & {*methods} else {}
-        return {"join_collapse_limit": "1", **hashes}
+        return {"join_collapse_limit": "1", **hashes, **_NO_JIT}
 
     def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
         return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", (), timeout, plan.settings)[0]["Plan"])
@@ -85,11 +98,23 @@ class Postgres(PostgresCatalog):
 
     def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
         size = BATCH if psycopg.capabilities.has_stream_chunked() else 1
-        with (
-            self.session.transaction(timeout, plan.settings) as cursor,
-            closing(cursor.stream(plan.sql, size=size)) as rows,
-        ):
-            return drain(batched(rows), sink)
+        with self.session.transaction(timeout, plan.settings) as cursor:
+            if isinstance(plan, BoundPlan):
+                rows = psycopg.RawCursor(cursor.connection).stream(plan.sql, plan.arguments, size=size)
+            else:
+                rows = cursor.stream(plan.sql, size=size)
+            with closing(rows):  # type: ignore[type-var]
+                return drain(batched(rows), sink)
+
+    def parameter_types(self, plan: BoundPlan) -> Sequence[str | None]:
+        connection = self.session.connection.pgconn
+        with self.session.transaction():
+            result = connection.prepare(b"", plan.sql.encode())
+            if result.status == psycopg.pq.ExecStatus.COMMAND_OK:
+                result = connection.describe_prepared(b"")
+            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
+                raise psycopg.errors.error_from_result(result)
+        return list(self.session.json(_TYPE_NAMES, [[result.param_type(n) for n in range(result.nparams)]]))
 
     def snapshot(self) -> AbstractContextManager[None]:
         return self.session.snapshot()
@@ -106,7 +131,7 @@ class Postgres(PostgresCatalog):
         import numpy as np
 
         arrays = ", ".join(f"array_agg(c{position})" for position in range(width))
-        with self.session.transaction(timeout, {**plan.settings, "jit": "off"}) as cursor:
+        with self.session.transaction(timeout, {**plan.settings, **_NO_JIT}) as cursor:
             result = cursor.execute(f"SELECT {arrays} FROM ({plan.sql}) AS codes", binary=True).pgresult
             element = np.dtype([("length", ">i4"), ("code", ">i8")])
             buffers = ((result.get_value(0, position) or b"")[_ARRAY_HEADER:] for position in range(width))
@@ -116,19 +141,37 @@ class Postgres(PostgresCatalog):
         self.session.connection.close()
 
 
-def _operator(node: Any) -> Operator:
+def _refinements(settings: Settings, version: int) -> tuple[Settings, ...]:
+    operators = ["indexscan", "sort", "presorted_aggregate", "memoize", "bitmapscan", "seqscan"]
+    if settings["max_parallel_workers_per_gather"] != "0":
+        operators += ["gathermerge", "parallel_hash"]
+    known = tuple(_without(each) for each in operators if f"enable_{each}" in settings)  # each release adds some
+    # Beside the 1e10 of a lookup join under disabled nested loops, the planner takes all costs above it for equal.
+    return ({"enable_nestloop": "on"}, *known) if version < 18 else known
+
+
+def _is_partial(node: Any) -> bool:
+    """Whether each parallel worker makes only a part of its rows."""
+    outer = (child for child in node.get("Plans", ()) if child["Parent Relationship"] in ("Outer", "Subquery"))
+    return "Workers Planned" not in node and (node["Parallel Aware"] or any(map(_is_partial, outer)))
+
+
+def _operator(node: Any, workers: int = 0) -> Operator:
     def seconds(of: Any) -> float:
         return float(of["Actual Total Time"] * of["Actual Loops"]) / 1000
 
     children, was_run = node.get("Plans", ()), "Actual Rows" in node
+    workers = node.get("Workers Planned", workers)
+    processes = workers + max(0.0, 1 - 0.3 * workers)  # the planner's own count, with the leader's help
     return Operator(
         node["Node Type"],
         " ".join(node[key] for key in _DETAILS if key in node),
-        node["Plan Rows"],
-        tuple(map(_operator, children)),
+        node["Plan Rows"] * (processes if _is_partial(node) else 1),
+        tuple(_operator(child, workers) for child in children),
         table=node.get("Relation Name") or node.get("CTE Name", ""),
         alias=node.get("Alias", ""),
         is_join="Join Type" in node,
         rows=node["Actual Rows"] if was_run else None,
         seconds=max(0.0, seconds(node) - sum(map(seconds, children))) if was_run else None,
+        cost=node["Total Cost"],
     )

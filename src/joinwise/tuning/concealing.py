@@ -1,0 +1,49 @@
+"""Keeps the values that were drawn from the data out of everything that is shown about a statement."""
+
+import re
+from dataclasses import dataclass
+
+from joinwise.core.errors import JoinwiseError, Rejected
+from joinwise.core.plan import ParameterizedPlan, Plan
+from joinwise.sql.lexer import code
+from joinwise.sql.template import Template, spelled
+
+GUESSED = (
+    "The statement came without values, so it was timed on values guessed from the data. "
+    "With the real ones the gain may differ: give samples to be sure."
+)
+
+
+@dataclass(frozen=True)
+class DrawnValues:
+    """With no slots it conceals nothing."""
+
+    template: Template
+    values: tuple[str, ...]
+    slots: tuple[int, ...] = ()  # those whose values were drawn
+
+    def shown(self, plan: ParameterizedPlan) -> Plan:
+        if not self.slots:
+            return plan.fill(self.values)
+        # Positional placeholders that the rewrite moves or repeats are numbered.
+        numbered = [spelled(slot, "${}".format) for slot in self.template.slots]
+        sql = self.template.unfilled(plan.script) or plan.script.fill(numbered)
+        # DuckDB names an output after its text, values included.
+        for name in {token.text for token in code(sql) if token.kind == "quoted" and self.are_in(token.text)}:
+            sql = sql if name in "".join(self.template.pieces) else sql.replace(name, self._pattern.sub("?", name))
+        return Plan(sql, plan.settings)
+
+    def error(self, error: JoinwiseError) -> JoinwiseError:
+        """An engine has its own ways to quote a value, so none of its messages is kept."""
+        if self.slots and (isinstance(error, Rejected) or self.are_in(str(error))):
+            return type(error)("it failed on values guessed from the data, which the message could quote; give samples")
+        return error
+
+    def are_in(self, text: str) -> bool:
+        return bool(self.slots and self._pattern.search(text))
+
+    @property
+    def _pattern(self) -> re.Pattern[str]:
+        literals = {token.text for slot in self.slots for token in code(self.values[slot]) if token.kind != "symbol"}
+        bare = (re.escape(each.strip("'") or each) for each in sorted(literals, key=len, reverse=True))
+        return re.compile(rf"(?<!\w)(?:{'|'.join(bare)})(?!\w)")
