@@ -14,7 +14,7 @@ from sandbox import SLOW, Sandbox, schema
 import joinwise
 from joinwise.engines.scratch import scratch_postgres
 
-ALLOWED_SETTING = re.compile(r"enable_\w+|(join|from)_collapse_limit|geqo\w*|disabled_optimizers")
+ALLOWED_SETTING = re.compile(r"enable_\w+|(join|from)_collapse_limit|geqo\w*|jit|disabled_optimizers")
 
 
 def test_tune_shows_the_gain_both_trees_and_sql_to_paste(first_tune, engine):

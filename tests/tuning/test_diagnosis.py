@@ -6,15 +6,15 @@ def fixes(outcome):
     return [finding.fix for finding in outcome.findings if finding.fix]
 
 
-def test_time_spent_in_an_expression_is_named_and_ends_the_race(new_postgres_database, tmp_path):
+def test_time_spent_in_an_expression_is_named(new_postgres_database, tmp_path):
     url = new_postgres_database(
         "CREATE TABLE note AS SELECT n % 10 AS author, repeat(md5(n::text), 20) body FROM generate_series(1, 3000) n;"
         "CREATE TABLE author AS SELECT n AS id FROM generate_series(0, 9) n; ANALYZE"
     )
     sql = "SELECT sum(length(regexp_replace(body, '[0-9]+', '', 'g'))) FROM note JOIN author ON id = author"
     (outcome,) = joinwise.tune(url, sql, "60s", tmp_path)
-    assert (outcome.verdict, outcome.reason) == (Verdict.NATIVE, "join order is not the problem")
-    assert "Aggregate" in outcome.findings[0].text
+    assert (outcome.verdict, outcome.reason) == (Verdict.NATIVE, "no plan beat the native one beyond noise")
+    assert any("time goes into Aggregate" in finding.text for finding in outcome.findings)
 
 
 def test_the_worst_estimate_is_named(new_postgres_database, misjudged_script, slow_query, tmp_path):

@@ -2,9 +2,8 @@ import pytest
 
 from joinwise.engines import open_engine
 from joinwise.estimators import counting, reading
-from joinwise.optimizer.cardinalities import Sizing
+from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.scans import Scans
 from joinwise.sql.template import template_of
 
 
@@ -23,7 +22,7 @@ def test_the_rows_that_match_a_small_relation_are_counted_exactly(new_postgres_d
     template = template_of("SELECT count(*) FROM small s JOIN large l ON l.k = s.k WHERE s.n <= 7")
     analysis = Analysis(engine, template, template.values())
     reader = reading.KeyReader(engine)
-    counter = Sizing.of(engine, Scans(analysis.workshop, analysis.joins[0]), reader).counter
+    counter = Cardinalities(engine, reader).of(analysis, analysis.joins[0], {}).counter
 
     assert counter.rows(0b11) == 7 * 20
     assert counter.rows(0b10) == pytest.approx(100_000, rel=0.7)

@@ -1,4 +1,4 @@
-"""What a planner may ask about the sizes of one graph's sub-joins."""
+"""What a planner may ask about the cardinalities of one graph's sub-joins."""
 
 from math import prod
 from typing import NamedTuple, Protocol
@@ -8,7 +8,7 @@ from joinwise.core.graph import JoinGraph, Lookup
 
 
 class Matches(NamedTuple):
-    """The rows of one join, by which of its inputs are reduced first."""
+    """The rows of one join, by which of its inputs are aggregated first."""
 
     neither: float
     left: float
@@ -22,15 +22,15 @@ class Estimator(Protocol):
     graph: JoinGraph
 
     def rows(self, relations: int) -> float:
-        """The size of a sub-join, with every predicate inside it applied."""
+        """The cardinality of a sub-join, with every predicate inside it applied."""
         ...
 
     def groups(self, relations: int) -> float:
-        """The size of a sub-join once it is grouped by the variables still needed."""
+        """The cardinality of a sub-join once it is grouped by the equivalence classes still needed."""
         return min(self.rows(relations), prod(self.values(v, relations) for v in members(self.graph.kept(relations))))
 
     def values(self, eq_class: int, relations: int) -> float:
-        """An upper bound on a variable's distinct values in a sub-join."""
+        """An upper bound on an equivalence class's distinct values in a sub-join."""
         return min(
             min(self.graph.relations[holder].distinct.get(eq_class, float("inf")), self.rows(1 << holder))
             for holder in members(self.graph.holders[eq_class] & relations)
@@ -44,7 +44,7 @@ class Estimator(Protocol):
         if self.graph.must_aggregate(right):
             on_right = 1.0
         floor = self.groups(left | right)
-        return Matches(rows, *(max(floor, rows * share) for share in (on_left, on_right, on_left * on_right)))
+        return Matches(rows, *(max(floor, rows * fraction) for fraction in (on_left, on_right, on_left * on_right)))
 
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         """The rows that a lookup reads for an average row of `left`, before the relation's filters."""

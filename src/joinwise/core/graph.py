@@ -18,7 +18,7 @@ class JoinKind(Enum):
 
 
 class Duplicates(Enum):
-    """What a query does with repeated rows, which decides whether a sub-join may be reduced."""
+    """What a query does with repeated rows, which decides whether a sub-join may be aggregated early."""
 
     KEPT = "kept"
     COUNTED = "counted"
@@ -45,7 +45,7 @@ class Relation:
     effort: float = 0.0  # the engine's cost of reading it once
     filtered: bool = False
     lookups: tuple[Lookup, ...] = ()
-    distinct: Mapping[int, float] = field(default_factory=dict)  # values of each variable, before filters
+    distinct: Mapping[int, float] = field(default_factory=dict)  # values of each class, before filters
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +67,12 @@ class Comparison:
 
 @dataclass(frozen=True, slots=True)
 class Predicate:
-    """A condition across relations, other than an equality that a `EquivalenceClass` stands for."""
+    """A condition across relations, other than an equality that an `EquivalenceClass` stands for."""
 
     needs: int  # it runs at the first join that holds all of these
     classes: int
     comparison: Comparison | None = None
-    arms: tuple[int, ...] = ()  # for an OR: it holds if all the boolean variables of one arm do
+    arms: tuple[int, ...] = ()  # for an OR: it holds if all the boolean classes of one arm do
     matching: bool = False  # part of the ON of an outer, semi or anti join
     late: bool = False  # it can raise, so it runs behind a fence
 
@@ -81,8 +81,9 @@ class Predicate:
 class Hyperedge:
     """Relations that are joined among themselves before they meet any other.
 
-    A nest that `requires` relations is the right side of a join of its `kind`, whose left side holds them. A SEMI nest
-    that requires none is tied by variables alone: rid of its duplicates, it joins like a table and may drive the query.
+    One that `requires` relations is the right side of a join of its `kind`, whose left side holds them. A SEMI one
+    that requires none is tied by equivalence classes alone. Rid of its duplicates, it joins like a table and may drive
+    the query.
     """
 
     kind: JoinKind
@@ -106,7 +107,7 @@ class JoinGraph:
         self.predicates = tuple(predicates)
         self.hyperedges = tuple(hyperedges)
         self.duplicates = duplicates
-        self.aggregated = aggregated  # relations that hold the argument of an aggregate which reductions compute
+        self.aggregated = aggregated  # relations that hold the argument of an aggregate that is computed early
         self.everything = (1 << len(relations)) - 1
         self.holders = tuple(bits_of(relation for relation, _ in eq_class.columns) for eq_class in classes)
         self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
@@ -173,7 +174,7 @@ class JoinGraph:
         ]
 
     def _keys(self, left: int, right: int) -> list[tuple[int, int]]:
-        """The pairs of a left and a right variable that this join equates."""
+        """The pairs of a left and a right class that this join equates."""
         on_left, on_right = self.classes_of(left), self.classes_of(right)
         keys = [(shared, shared) for shared in members(on_left & on_right)]
         is_inner = self.join_kind(left, right) is JoinKind.INNER
@@ -188,7 +189,7 @@ class JoinGraph:
         return keys
 
     def joining(self, relations: int) -> int:
-        """The variables of a sub-join that the joins above it read."""
+        """The equivalence classes of a sub-join that the joins above it read."""
         pending = union(p.classes for p in self.predicates if not within(p.needs, relations))
         own = self.classes_of(relations)
         return own & pending | bits_of(index for index in members(own) if not within(self.holders[index], relations))
@@ -218,7 +219,7 @@ class JoinGraph:
         )
 
     def gives_only_keys(self, left: int, right: int) -> bool:
-        """Whether the join is no more than a filter on `right` by one variable's values in `left`."""
+        """Whether the join is no more than a filter on `right` by one class's values in `left`."""
         return (
             self.only_filters(left, right)
             and (self.classes_of(left) & self.classes_of(right)).bit_count() == 1
@@ -282,5 +283,5 @@ class JoinGraph:
         return union(self._held[index] for index in members(relations))
 
     def _kept(self, relations: int) -> int:
-        """The variables of a sub-join that something above it still reads."""
+        """The equivalence classes of a sub-join that something above it still reads."""
         return self.joining(relations) | self._outputs & self.classes_of(relations)

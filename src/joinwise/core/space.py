@@ -10,19 +10,19 @@ from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinKind, Lookup
 from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan, unaggregated
 
-# A reduction that keeps more than this share of its rows is not offered.
+# A partial aggregate that keeps more than this fraction of its rows is not offered.
 _WORTH_AGGREGATING = 0.9
 
 
 class Subplan(NamedTuple):
     tree: JoinTree
     relations: int
-    rows: float  # that it hands up, which is fewer than the sub-join's size if it holds a reduction
+    rows: float  # that it hands up, which is fewer than the sub-join's if it holds a partial aggregate
     cost: float
 
 
 class Move(NamedTuple):
-    """A join of two subplans. Either may have been reduced for it."""
+    """A join of two subplans. Either may have been aggregated for it."""
 
     left: Subplan
     right: Subplan
@@ -69,7 +69,7 @@ class PlanSpace:
         self.operators = operators
         self.keys = cache(self._keys)
         self.lookups = cache(self._lookups)
-        self._chain = cache(self._probe_chain)
+        self._chain = cache(self._lookup_chain)
 
     def scan(self, relation: int) -> Subplan:
         rows = self.estimator.rows(1 << relation)
@@ -94,7 +94,7 @@ class PlanSpace:
             for left_form in self._forms(left):
                 for right_form in rights:
                     if method is Method.LOOKUP and not is_single(right.relations):
-                        right_form = self._as_probed(left.relations, right_form)
+                        right_form = self._as_looked_up(left.relations, right_form)
                     yield Move(left_form, right_form, kind, method)
 
     def apply(self, move: Move) -> Subplan:
@@ -150,7 +150,7 @@ class PlanSpace:
         return methods
 
     def _keys(self, left: int, right: int) -> int:
-        """The variables of `right` that a join with `left` equates."""
+        """The equivalence classes of `right` that a join with `left` equates."""
         return bits_of(key for _, key in self.graph.keys(left, right))
 
     def _lookups(self, left: int, right: int) -> list[tuple[int, Lookup]]:
@@ -163,8 +163,8 @@ class PlanSpace:
             if within(lookup.classes, bound)
         ]
 
-    def _probe_chain(self, left: int, right: int) -> JoinTree | None:
-        """`right` as lookups that start from a row of `left`. Only a relation or a whole nest is probed."""
+    def _lookup_chain(self, left: int, right: int) -> JoinTree | None:
+        """`right` as lookups that start from a row of `left`. Only a relation or a whole hyperedge is looked up."""
         if not is_single(right) and all(hyperedge.inside != right for hyperedge in self.graph.hyperedges):
             return None
         entries = self.lookups(left, right)
@@ -187,7 +187,7 @@ class PlanSpace:
             chain = Join(chain, Scan(first(step)), done | step, JoinKind.INNER, Method.LOOKUP)
         return chain
 
-    def _as_probed(self, left: int, right: Subplan) -> Subplan:
+    def _as_looked_up(self, left: int, right: Subplan) -> Subplan:
         chain = self._chain(left, right.relations)
         assert chain is not None
         if right.tree is unaggregated(right.tree):
@@ -195,7 +195,7 @@ class PlanSpace:
         return right._replace(tree=PartialAggregate(chain))
 
     def _rows_of(self, left: Subplan, right: Subplan) -> float:
-        """The rows of a join whose inputs lie anywhere between their full and their reduced size."""
+        """The rows of a join whose inputs lie anywhere between their full and their aggregated cardinality."""
         if not self.operators.partial_aggregation and not self.graph.hyperedges:
             return self.estimator.rows(left.relations | right.relations)
         matches = self.estimator.matches(left.relations, right.relations)

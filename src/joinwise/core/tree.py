@@ -1,4 +1,4 @@
-"""A plan for one SELECT: a tree of joins and reductions."""
+"""A plan for one SELECT: a tree of joins and partial aggregates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,7 +35,7 @@ class Join:
 
 @dataclass(frozen=True, slots=True)
 class PartialAggregate:
-    """Group a sub-join by the variables still needed."""
+    """Group a sub-join by the equivalence classes still needed."""
 
     child: "JoinTree"
 

@@ -1,4 +1,4 @@
-"""Fits the physical cost model's prices to the runs seen on one server."""
+"""Fits the physical cost model's coefficients to the runs seen on one server."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
@@ -9,30 +9,30 @@ from joinwise.core.space import PlanSpace
 from joinwise.core.tree import JoinTree
 from joinwise.cost.physical import Coefficients, PhysicalCost
 
-# How many runs' worth of evidence the starting prices count for.
+# How many runs' worth of evidence the starting coefficients count for.
 _PRIOR_WEIGHT = 2.0
-# A run that is further off than this factor has a cause that no price explains, and counts for less.
+# A run that is further off than this factor has a cause that no coefficient explains, and counts for less.
 _OUTLIER = np.log(1.5)
 
 _Coefficients = TypeVar("_Coefficients", bound=NamedTuple)
 
 
 def work_of(space: PlanSpace, tree: JoinTree, coefficients: Coefficients) -> list[float]:
-    """How much of each kind of work a plan does: the slope of its cost in each price."""
+    """How much of each kind of work a plan does: the slope of its cost in each coefficient."""
 
     def cost(at: Coefficients) -> float:
-        priced = PlanSpace(space.estimator, PhysicalCost(at), space.operators)
-        return priced.total(priced.price(tree))
+        costed = PlanSpace(space.estimator, PhysicalCost(at), space.operators)
+        return costed.total(costed.price(tree))
 
-    base, nudges = cost(coefficients), [1e-3 * price or 1e-15 for price in coefficients]
+    base, nudges = cost(coefficients), [1e-3 * each or 1e-15 for each in coefficients]
     return [
-        max(0.0, (cost(coefficients._replace(**{name: price + nudge})) - base) / nudge)
-        for name, price, nudge in zip(coefficients._fields, coefficients, nudges, strict=True)
+        max(0.0, (cost(coefficients._replace(**{name: value + nudge})) - base) / nudge)
+        for name, value, nudge in zip(coefficients._fields, coefficients, nudges, strict=True)
     ]
 
 
 def fit_coefficients(prior: _Coefficients, runs: Sequence[tuple[Sequence[float], float]]) -> _Coefficients:
-    """Least squares on the logarithm of each run's seconds, by Gauss-Newton steps on the logarithm of each price."""
+    """Least squares on the logarithms of the runs' seconds, by Gauss-Newton steps on those of the coefficients."""
     if not runs:
         return prior
     spent = np.array([work for work, _ in runs]) * prior
@@ -43,7 +43,7 @@ def fit_coefficients(prior: _Coefficients, runs: Sequence[tuple[Sequence[float],
         totals = parts.sum(axis=1) + 1e-9
         errors, slopes = np.log(totals / seconds), parts / totals[:, None]
         trusted = slopes.T * np.minimum(1.0, _OUTLIER / (np.abs(errors) + 1e-9))
-        # A server that is slower at everything needs no evidence for each price apart.
+        # A server that is slower at everything needs no evidence for each coefficient apart.
         pull = _PRIOR_WEIGHT * (np.eye(len(prior)) - 0.9 / len(prior))
         shift -= np.linalg.solve(trusted @ slopes + pull, trusted @ errors + pull @ shift)
     return prior._make((np.exp(shift) * prior).tolist())

@@ -7,7 +7,7 @@ from joinwise.core.graph import JoinKind, Lookup
 from joinwise.core.space import Move, PlanSpace, Subplan
 from joinwise.core.tree import Method, PartialAggregate, Scan, joins
 
-_SCAN_SHARE_OF_SUBQUERY = 0.5
+_SCAN_FRACTION_OF_SUBQUERY = 0.5
 
 
 class Coefficients(NamedTuple):
@@ -23,7 +23,7 @@ class Coefficients(NamedTuple):
     emit: float  # handing up a joined row
     fold: float  # adding a row to its group
     group: float  # making a group
-    regroup: float  # starting to group afresh, inside a probe
+    regroup: float  # starting to group afresh, inside a lookup join
     deliver: float  # aggregating, sorting or sending a final row
 
 
@@ -43,17 +43,17 @@ class PhysicalCost:
     def join(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
         if move.method is Method.LOOKUP:
-            work = self._probe(space, move, rows)
+            work = self._lookup_join(space, move, rows)
         elif move.method is Method.SEMI_JOIN_REDUCTION:
-            work = self._keys(space, move, rows)
+            work = self._semi_join_reduction(space, move, rows)
         elif space.graph.is_lateral(right.relations):
             work = right.cost * left.rows
         else:
             work = right.cost + self._hash(space, move, right.rows)
-            # Left to itself, the engine probes where that is cheaper.
-            can_probe = isinstance(right.tree, Scan) and space.lookups(left.relations, right.relations)
-            if move.method is Method.ENGINE and can_probe:
-                work = min(work, self._probe(space, move, rows))
+            # Left to itself, the engine looks rows up where that is cheaper.
+            can_look_up = isinstance(right.tree, Scan) and space.lookups(left.relations, right.relations)
+            if move.method is Method.ENGINE and can_look_up:
+                work = min(work, self._lookup_join(space, move, rows))
         return left.cost + work + self.coefficients.emit * rows
 
     def _hash(self, space: PlanSpace, move: Move, right_rows: float) -> float:
@@ -63,9 +63,9 @@ class PhysicalCost:
             return self.coefficients.stream * left_rows * right_rows
         if move.kind is not JoinKind.INNER and left_rows < right_rows:
             left_rows, right_rows = right_rows, left_rows  # engines mirror these joins to build on the smaller side
-        return _heft(space, keys) * (self.coefficients.build * right_rows + self.coefficients.stream * left_rows)
+        return _key_weight(space, keys) * (self.coefficients.build * right_rows + self.coefficients.stream * left_rows)
 
-    def _probe(self, space: PlanSpace, move: Move, rows: float) -> float:
+    def _lookup_join(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
         lookup, fetched = self._best_lookup(space, left.relations, right.relations)
         found = self._found(space, move) / max(space.estimator.groups(left.relations), 1e-9)
@@ -73,7 +73,7 @@ class PhysicalCost:
         if move.kind in (JoinKind.SEMI, JoinKind.ANTI) or (
             isinstance(right.tree, PartialAggregate) and space.graph.only_filters(right.relations, left.relations)
         ):
-            # The probe stops at its first match.
+            # The lookup stops at its first match.
             hits = min(1.0, rows / max(left.rows, 1e-9)) if move.kind is not JoinKind.ANTI else 0.0
             fetched = max(hits, fetched * (1 - hits) + fetched * hits * hits / max(found, hits, 1e-9))
         elif isinstance(right.tree, PartialAggregate):
@@ -88,7 +88,7 @@ class PhysicalCost:
         )
         return self.coefficients.step * (1 + further) + left.rows * each
 
-    def _keys(self, space: PlanSpace, move: Move, rows: float) -> float:
+    def _semi_join_reduction(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
         relation, estimator = first(right.relations), space.estimator
         keys, found = estimator.groups(left.relations), min(self._found(space, move), estimator.rows(right.relations))
@@ -104,8 +104,8 @@ class PhysicalCost:
             work += keys * (self._lookup(space, lookup, fetched) - 0.5 * self.coefficients.descent)
         else:
             # A subquery is filtered inside, before it does the rest of its work.
-            share = 1.0 if space.graph.relations[relation].table else _SCAN_SHARE_OF_SUBQUERY
-            work += share * self.scan(space, relation) + self.coefficients.build * keys
+            fraction = 1.0 if space.graph.relations[relation].table else _SCAN_FRACTION_OF_SUBQUERY
+            work += fraction * self.scan(space, relation) + self.coefficients.build * keys
             work += self.coefficients.stream * estimator.rows(right.relations)
         if isinstance(right.tree, PartialAggregate):
             work += self._grouping(space, right.relations, found, min(found, right.rows, rows))
@@ -123,14 +123,14 @@ class PhysicalCost:
 
     def _lookup(self, space: PlanSpace, lookup: Lookup, fetched: float) -> float:
         coefficients = self.coefficients
-        finding = coefficients.descent * _heft(space, lookup.classes) + coefficients.effort * lookup.effort
+        finding = coefficients.descent * _key_weight(space, lookup.classes) + coefficients.effort * lookup.effort
         return finding + fetched * (coefficients.fetch + coefficients.scatter * lookup.scatter)
 
     def _grouping(self, space: PlanSpace, relations: int, rows: float, groups: float) -> float:
-        heft = _heft(space, space.graph.kept(relations))
-        return self.coefficients.step + heft * (self.coefficients.fold * rows + self.coefficients.group * groups)
+        weight = _key_weight(space, space.graph.kept(relations))
+        return self.coefficients.step + weight * (self.coefficients.fold * rows + self.coefficients.group * groups)
 
 
-def _heft(space: PlanSpace, classes: int) -> float:
+def _key_weight(space: PlanSpace, classes: int) -> float:
     """The work on a row with this key, against one whose key is an integer. Part of it does not depend on the key."""
     return 0.6 + 0.4 * space.graph.width(classes)

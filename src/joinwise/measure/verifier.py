@@ -34,6 +34,8 @@ class Verifier:
         self.runner = runner
         self.analysis = analysis
         self.answer = Answer(analysis)
+        self._placeholders = placeholders
+        self._known_detour: Settings = {}
         values = analysis.values if values is None else values
         self._binding = Binding(runner.engine, analysis.template.script, values, placeholders)
         self.original = self._binding.original
@@ -42,6 +44,17 @@ class Verifier:
         self.seconds = 0.0  # spent on getting the original's rows
         self._reference: tuple[Plan, Digest, float] | None = None
         self._attempts: Iterator[tuple[Settings, float]] | None = None
+
+    @property
+    def reference_seconds(self) -> float:
+        """How long the run that gave the original's rows took."""
+        return self._reference[2] if self._reference else 0.0
+
+    def for_values(self, values: Sequence[str]) -> "Verifier":
+        """One for the same template. It first tries the settings under which this one's original finished."""
+        other = Verifier(self.runner, self.analysis, self._placeholders, values)
+        other._known_detour = self._reference[0].settings if self._reference else {}
+        return other
 
     def sent(self, script: Script, settings: Settings) -> Plan:
         """A rewrite as it reaches the server when it is served."""
@@ -100,6 +113,8 @@ class Verifier:
         """Each round is longer. The native plan gets most, since its time is worth knowing too."""
         takes_detours = self.analysis.allows_settings and not self.analysis.can_raise_early
         detours = self.runner.engine.traits.detours if takes_detours else ()
+        if self._known_detour:
+            yield self._known_detour, limit
         while True:
             yield {}, 3 * limit
             yield from ((settings, limit) for settings in detours)

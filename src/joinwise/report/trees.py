@@ -44,7 +44,7 @@ class Box:
             low, high = sorted((max(node.rows, 1), max(node.estimate, 1)))
             if high >= _FAR_OFF * low:
                 return "misjudged"
-        return "reduce" if len(node.children) == 1 else "join"
+        return "aggregate" if len(node.children) == 1 else "join"
 
     @property
     def flow(self) -> float:

@@ -1,7 +1,7 @@
 """Exhaustive bushy search under C_out, which gives the k best trees.
 
 It is DPccp with each loop turned into an array operation: enumerate the connected sets, then each one's connected
-complements, then take minima one size at a time. The trees are priced afterwards by the space's own cost model.
+complements, then take minima one size at a time. The trees are costed afterwards by the space's own cost model.
 """
 
 from functools import cache

@@ -6,9 +6,7 @@ from dataclasses import replace
 from joinwise.core.errors import Rejected
 from joinwise.core.pin import Pin, Status
 from joinwise.measure.ab_test import is_no_slower
-from joinwise.measure.runner import Runner
 from joinwise.measure.verifier import RowMatch, Verifier
-from joinwise.sql.analysis import Analysis
 from joinwise.tuning.drawing import draw_values
 from joinwise.tuning.entries import Values
 from joinwise.tuning.pinning import Pinner
@@ -16,15 +14,15 @@ from joinwise.tuning.pinning import Pinner
 _SAMPLES_TRIED = 12
 
 
-def generalize(runner: Runner, analysis: Analysis, pinner: Pinner, samples: Sequence[Values], limit: float) -> None:
+def generalize(verifier: Verifier, pinner: Pinner, samples: Sequence[Values], limit: float) -> None:
     """A slot is freed only if other values of it were tried, and the pin failed on none."""
     pins = [pin for pin in pinner.pins.values() if pin.status is Status.ACTIVE]
     is_widened = any(pin.free and pin.status is Status.ACTIVE for pin in pinner.stored())
     if is_widened or all(len(pin.fixed) == len(pin.values) for pin in pins):
         return
-    drawn = draw_values(runner, analysis)
+    drawn = draw_values(verifier.runner, verifier.analysis)
     for pin in pins:
-        trial = _Trial(runner, analysis, pin, limit)
+        trial = _Trial(verifier, pin, limit)
         free = {slot for slot in range(len(pin.values)) if slot not in pin.fixed}
         # A slot that neither the data nor the workload offers other values for stays as it is.
         free = {slot for slot in free if slot in drawn or any(each[slot] != pin.values[slot] for each in samples)}
@@ -45,8 +43,8 @@ def _with(values: Values, changes: dict[int, str]) -> Values:
 class _Trial:
     """Runs a pin on other values. Each set of them is run once."""
 
-    def __init__(self, runner: Runner, analysis: Analysis, pin: Pin, limit: float) -> None:
-        self.runner, self.analysis, self.pin, self.limit = runner, analysis, pin, limit
+    def __init__(self, verifier: Verifier, pin: Pin, limit: float) -> None:
+        self.verifier, self.pin, self.limit = verifier, pin, limit
         self._matches: dict[Values, RowMatch | None] = {}  # None where it lost or raised
 
     def passes(self, cases: Iterable[Values]) -> bool:
@@ -68,11 +66,11 @@ class _Trial:
         return {slot for values in cases for slot, own in enumerate(self.pin.values) if values[slot] != own}
 
     def _match(self, values: Values) -> RowMatch | None:
-        verifier = Verifier(self.runner, self.analysis, self.analysis.template.slots, values)
+        verifier = self.verifier.for_values(values)
         plan = verifier.sent(self.pin.script, self.pin.settings)
         try:
-            if is_no_slower(self.runner, verifier.original, plan, self.pin.seconds, self.limit):
-                return verifier.compare(plan, max(self.limit, 2 * self.pin.native_seconds))
+            if is_no_slower(verifier.runner, verifier.original, plan, self.pin.seconds, self.limit):
+                return verifier.compare(plan, max(self.limit, 2 * self.verifier.reference_seconds))
         except Rejected:
             pass
         return None

@@ -134,7 +134,7 @@ class TuningSession:
         self.outcome.findings += [Finding(f"A part is left as written: {why}.") for why in reasons]
 
     def widen(self, allowance: float) -> None:
-        generalize(self.runner, self.search.analysis, self.pinner, self.samples, allowance)
+        generalize(self.verifier, self.pinner, self.samples, allowance)
 
     def time_native(self, allowance: float) -> None:
         """The verdict needed only to see the native plan lose. A person also wants to know by how much."""

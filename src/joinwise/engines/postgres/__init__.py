@@ -14,6 +14,7 @@ from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
 from joinwise.engines.draining import BATCH, Sink, batched, drain
 from joinwise.engines.postgres.catalog import PostgresCatalog
+from joinwise.sql.lexer import code
 
 if TYPE_CHECKING:
     import numpy as np
@@ -98,13 +99,12 @@ class Postgres(PostgresCatalog):
 
     def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
         size = BATCH if psycopg.capabilities.has_stream_chunked() else 1
-        with self.session.transaction(timeout, plan.settings) as cursor:
-            if isinstance(plan, BoundPlan):
-                rows = psycopg.RawCursor(cursor.connection).stream(plan.sql, plan.arguments, size=size)
-            else:
-                rows = cursor.stream(plan.sql, size=size)
-            with closing(rows):  # type: ignore[type-var]
-                return drain(batched(rows), sink)
+        sql, arguments = _for_psycopg(plan) if isinstance(plan, BoundPlan) else (plan.sql, None)
+        with (
+            self.session.transaction(timeout, plan.settings) as cursor,
+            closing(cursor.stream(sql, arguments, size=size)) as rows,
+        ):
+            return drain(batched(rows), sink)
 
     def parameter_types(self, plan: BoundPlan) -> Sequence[str | None]:
         connection = self.session.connection.pgconn
@@ -139,6 +139,16 @@ class Postgres(PostgresCatalog):
 
     def close(self) -> None:
         self.session.connection.close()
+
+
+def _for_psycopg(plan: BoundPlan) -> tuple[str, dict[str, str]]:
+    """psycopg wants its own placeholders, and turns them back into numbered ones."""
+    pieces, position = [], 0
+    for token in (each for each in code(plan.sql) if each.kind == "parameter"):
+        pieces += [plan.sql[position : token.start].replace("%", "%%"), f"%({token.text})s"]
+        position = token.end
+    sql = "".join(pieces) + plan.sql[position:].replace("%", "%%")
+    return sql, {f"${number}": value for number, value in enumerate(plan.arguments, 1)}
 
 
 def _refinements(settings: Settings, version: int) -> tuple[Settings, ...]:
