@@ -113,3 +113,14 @@ def test_a_count_is_exact_only_with_every_condition_applied_and_no_sampling(engi
     cardinalities = Cardinalities(engine, KeyReader(engine)).of(analysis, analysis.joins[0], {})
     count = cardinalities.count(0b11, Deadline())
     assert (count and count[0], cardinalities.is_exact(0b11)) == (rows, is_exact)
+
+
+def test_the_cost_of_a_lookup_does_not_depend_on_the_servers_cost_of_a_random_page(new_postgres_database):
+    url = new_postgres_database(
+        "CREATE TABLE t AS SELECT n FROM generate_series(1, 9000) n; CREATE INDEX ON t (n); ANALYZE"
+    )
+    efforts = set()
+    for cost in (1.1, 4):
+        with closing(open_engine(f"{url}?options=-crandom_page_cost%3D{cost}")) as engine:
+            efforts.add(engine.estimate("SELECT * FROM t WHERE n = 5").effort)
+    assert len(efforts) == 1

@@ -1,13 +1,14 @@
 """What `tune` says is true, and shows nothing that it drew from the data."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import duckdb
 import pytest
 
 import joinwise
 from joinwise.core.outcome import Outcome, Verdict
+from joinwise.core.pin import Status
 from joinwise.core.statement import Statement
 from joinwise.measure.runner import BudgetSpent
 from joinwise.measure.verifier import RowMatch, Verifier
@@ -94,3 +95,16 @@ def test_a_search_that_was_cut_short_does_not_say_that_nothing_is_faster(keys, t
     monkeypatch.setattr(Race, "leader", lambda *_: None)
     (outcome,) = joinwise.tune(keys, "SELECT count(*) FROM api_keys a JOIN api_keys b USING (org)", "60s", tmp_path)
     assert (outcome.verdict, outcome.reason) == (Verdict.NATIVE, "the budget ran out with 1 plan tried")
+
+
+@pytest.mark.parametrize("status", [Status.ACTIVE, Status.DISABLED])
+def test_a_new_pin_succeeds_the_old_one_whether_or_not_it_has_settings(keys, tmp_path, status):
+    store, sql = Store(tmp_path), f"SELECT count(*) {FROM}"
+    joinwise.tune(keys, sql, "60s", tmp_path)
+    (pin,) = store.pins()
+    store.remove_pins(pin)
+    old = [replace(pin, script=pin.original, settings=each) for each in ({}, {"jit": "off"})]
+    store.put_pins(old[bool(pin.settings)], replace(old[not pin.settings], status=status))
+    joinwise.tune(keys, sql, "60s", tmp_path)
+    assert {each.status for each in store.pins() if each.script != each.original} == {status}
+    assert status is Status.DISABLED or len(store.pins()) == 1

@@ -10,7 +10,7 @@ from joinwise.core.errors import Disconnected
 from joinwise.core.outcome import Verdict
 from joinwise.engines.scratch import free_port, run_program, scratch_postgres, server_folder, serving
 from joinwise.store import Store
-from joinwise.training import course
+from joinwise.training import pipeline
 
 OUTPUTS = ["count(*)", "min(i.name)", "sum(s.id)", "max(r.id)", "count(DISTINCT i.name)", "avg(r.id)"]
 
@@ -58,8 +58,8 @@ def test_tuning_finishes_when_one_of_two_replicas_is_stopped(two_replicas, slow_
 
 
 def test_training_finishes_when_one_of_two_replicas_is_stopped(two_replicas, tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr(course, "_MOST_DRILLS", 2)
-    monkeypatch.setattr(course, "_NETWORK_SECONDS", inf)
+    monkeypatch.setattr(pipeline, "_MOST_DRILLS", 2)
+    monkeypatch.setattr(pipeline, "_NETWORK_SECONDS", inf)
     kept, lost = two_replicas
     queries = [f"SELECT {each}(r.id) FROM refund r JOIN sale s ON s.id = r.id" for each in ("min", "max")]
     report = joinwise.train(kept, queries, "10m", tmp_path, replicas=[lost])

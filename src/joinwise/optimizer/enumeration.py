@@ -76,9 +76,9 @@ class Enumeration:
     def _without_search(self, step: Refinement | Settings, leader: Candidate | None) -> list[Candidate]:
         if isinstance(step, Refinement):
             return [leader.refined(step)] if leader and step not in leader.refinements else []
-        as_written = Candidate(f"as written, {settings_label(step)}", self.analysis.template.script, step)
-        jit = self.cardinalities.engine.traits.jit
-        keeps_the_plan = jit and step == jit.off
+        traits = self.cardinalities.engine.traits
+        as_written = Candidate(f"as written, {settings_label(step, traits)}", self.analysis.template.script, step)
+        keeps_the_plan = traits.jit and step == traits.jit.off
         return [as_written] if keeps_the_plan or not self.analysis.can_raise_early else []
 
     def _searched(

@@ -14,8 +14,13 @@ class Refinement(NamedTuple):
 
 
 def refinements(traits: Traits) -> list[Refinement]:
-    return [*map(Refinement, PHYSICAL), *(Refinement(settings_label(each), each) for each in traits.refinements)]
+    return [
+        *map(Refinement, PHYSICAL),
+        *(Refinement(settings_label(each, traits), each) for each in traits.refinements),
+    ]
 
 
-def settings_label(settings: Settings) -> str:
-    return ", ".join(f"{name}={value}" for name, value in settings.items())
+def settings_label(settings: Settings, traits: Traits) -> str:
+    """Every setting comes with JIT turned off, so that is said only where it is the only one."""
+    names = [name for name in settings if not (traits.jit and name in traits.jit.off)] or settings
+    return ", ".join(f"{name}={settings[name]}" for name in names)

@@ -86,7 +86,9 @@ class Race:
 
     def play_off(self, allowance: float, holder: TimedCandidate | None) -> None:
         """Try the leader without its settings. Then run the closest again, since they were timed at other moments."""
-        if (leader := self.leader()) and (plain := leader.candidate.without_settings()):
+        leader, native = self.leader(), self.verifier.native
+        has_lost = leader and native and native.finished and leader.seconds >= native.seconds
+        if leader and not has_lost and (plain := leader.candidate.without_settings()):
             self._try(plain, leader.seconds * _GRACE)
         close = [each for each in self.finished if each.seconds < _CLOSE * self.finished[0].seconds][:_FINALISTS]
         close += [each for each in self.finished if each in (holder, self.leader()) and each not in close]

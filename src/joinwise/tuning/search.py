@@ -5,7 +5,7 @@ from dataclasses import replace
 from joinwise.core.deadline import Deadline
 from joinwise.core.errors import Rejected
 from joinwise.core.estimator import Estimator
-from joinwise.core.plan import Run, digest
+from joinwise.core.plan import Plan, Run, digest
 from joinwise.core.space import PlanSpace
 from joinwise.core.tree import tree_as_json
 from joinwise.cost.fitting import work_of
@@ -62,7 +62,7 @@ class Search:
             if (plan.settings and not self.analysis.allows_settings) or not self.analysis.has_same_columns(plan.sql):
                 return None
             operators = self.engine.explain(plan, timeout)
-            safe = self._safe_from_jit(candidate, operators.cost)
+            safe = self._safe_from_jit(candidate, operators.cost, timeout)
         except Rejected:
             return None
         if not safe or (signature := (operators.signature, bool(safe.settings))) in self._signatures:
@@ -85,7 +85,7 @@ class Search:
                 if block in numbers:
                     self.tuner.store.put_counts(self.engine.name, self.key, numbers[block], each.counter.sizes)
 
-    def _safe_from_jit(self, candidate: Candidate, cost: float) -> Candidate | None:
+    def _safe_from_jit(self, candidate: Candidate, cost: float, timeout: float) -> Candidate | None:
         """A pin may be served where JIT is on, whatever it is here. None if nothing can make this one safe there."""
         jit = self.engine.traits.jit
         if not jit or not (candidate.settings or _JIT_MARGIN * cost > jit.above_cost):
@@ -93,8 +93,8 @@ class Search:
         if self.analysis.allows_settings:
             return replace(candidate, settings={**candidate.settings, **jit.off})
         # It may still be compiled where the original is too.
-        is_inflated = cost > max(jit.above_cost, self.engine.estimate(self.analysis.source.text).effort)
-        return None if is_inflated else candidate
+        original = self.engine.explain(Plan(self.analysis.source.text), timeout)
+        return candidate if cost <= max(jit.above_cost, original.cost) else None
 
     def _work(self, candidate: Candidate, deadline: Deadline) -> list[float] | None:
         """What a run says about the cost coefficients. With several blocks, it cannot be told whose time it was."""

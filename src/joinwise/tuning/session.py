@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Finding, Outcome, Verdict
-from joinwise.core.pin import Status
+from joinwise.core.pin import Pin, Status
 from joinwise.core.wording import counted
 from joinwise.measure.ab_test import ABResult, ab_test
 from joinwise.measure.verifier import RowMatch, Verifier
@@ -188,10 +189,7 @@ class TuningSession:
         seen = [run for run in (result.native, outcome.native, self.verifier.native) if run]
         native = next((run for run in seen if run.finished), max(seen))
         pin = self.pinner.pin(leader.candidate, native, result.seconds, is_verified, is_reserve)
-        if pin.status is Status.ACTIVE and not self.race.traits.settings_are_global:
-            # A pin with settings and one without do not replace each other in the store, but here one is enough.
-            rivals = (each for each in self.pinner.stored() if each.values == pin.values and each.id != pin.id)
-            self.tuner.store.remove_pins(*(each for each in rivals if each.status is Status.ACTIVE and not each.free))
+        pin = self.pinner.pins[is_reserve] = self._reconciled(pin)
         if leader.plan.key in self.verifier.kept_other_ties and _OTHER_TIES not in outcome.findings:
             outcome.findings.append(_OTHER_TIES)
         if not is_reserve:
@@ -200,6 +198,17 @@ class TuningSession:
             outcome.verdict = Verdict.UNVERIFIED if pin.status is Status.UNVERIFIED else Verdict.PINNED
             outcome.reason = _WHY_NOT_SERVED.get(pin.status) or leader.candidate.label
             outcome.trees = trees.chosen_trees(self.search, leader.candidate)
+
+    def _reconciled(self, pin: Pin) -> Pin:
+        """The store keeps a pin with settings apart from one without. Both are disabled together, and one is enough."""
+        store = self.tuner.store
+        others = (each for each in store.pins(pin.dialect, pin.template) if each.case != pin.case)
+        twins = [each for each in others if replace(each, settings=pin.settings).case == pin.case]
+        if any(each.status is Status.DISABLED for each in twins):
+            store.put_pins(pin := replace(pin, status=Status.DISABLED))
+        elif twins and pin.status is Status.ACTIVE and not self.race.traits.settings_are_global:
+            store.remove_pins(*(each for each in self.pinner.stored() if each in twins))
+        return pin
 
     def _spent(self) -> float:
         return self.outcome.tuning_seconds + self.runner.now() - self._started

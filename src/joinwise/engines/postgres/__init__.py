@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 
-from joinwise.core.catalog import Family
+from joinwise.core.catalog import Estimate, Family
 from joinwise.core.engine import Jit, Operator, Settings, Traits
 from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
@@ -31,6 +31,9 @@ FROM json_array_elements_text(%s::json) WITH ORDINALITY given(type, place)
 """
 _NO_JIT = {"jit": "off"}
 _DEFAULT_JIT_COST = 100_000.0
+# The cost model takes the engine's cost of a scan for work on cached pages. At the default random_page_cost of 4,
+# every index lookup would look several times too dear. No plan runs under these.
+_FOR_ESTIMATES = {"random_page_cost": "1.1", "max_parallel_workers_per_gather": "0", **_NO_JIT}
 _WIDE_SEARCH = {"join_collapse_limit": "16", "from_collapse_limit": "16"}
 
 
@@ -89,6 +92,10 @@ class Postgres(PostgresCatalog):
         # A lookup join is a nested loop whatever the settings say, so ruling them out decides only the other joins.
         hashes = _without("nestloop mergejoin") if {Method.HASH, Method.SEMI_JOIN_REDUCTION} & {*methods} else {}
         return {"join_collapse_limit": "1", **hashes, **_NO_JIT}
+
+    def read_estimate(self, sql: str) -> Estimate:
+        plan = self.explain(Plan(sql, _FOR_ESTIMATES))
+        return Estimate(plan.estimate, plan.cost)
 
     def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
         return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", (), timeout, plan.settings)[0]["Plan"])
