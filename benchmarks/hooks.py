@@ -1,27 +1,21 @@
-"""What a hook costs, and whether it holds up behind PgBouncer: python -m benchmarks.hooks [seconds of load]
+"""What a hook costs: python -m benchmarks.hooks
 
 Each statement is run with and without the hook in turn, and the difference is reported. It includes the server's
 share. For a pinned statement the comparison is with its rewrite, sent unprepared under session settings.
 """
 
-import os
-import re
-import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import duckdb
 import psycopg
@@ -29,9 +23,8 @@ import psycopg
 import joinwise
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
-from joinwise.core.plan import Script
-from joinwise.engines import dialect_of, open_engine
-from joinwise.engines.scratch import free_port, scratch_postgres, server_folder
+from joinwise.engines import open_engine
+from joinwise.engines.scratch import scratch_postgres
 from joinwise.serving.plan_cache import plan_cache_of
 from joinwise.sql.template import template_of
 from joinwise.store import Store
@@ -39,7 +32,6 @@ from joinwise.store.usage import served_counts
 
 PINS = 10_000
 ROUNDS = 1000
-CLIENTS = 16
 SHORT = 0.01  # a pin's seconds, where the hook's cost matters most
 SCHEMA = """
 CREATE TABLE clubs (id int PRIMARY KEY, slug text);
@@ -64,36 +56,26 @@ Statements = Callable[[], tuple[str, list[object] | None]]
 fresh = count(100)  # numbers that no statement has had yet
 
 
-def pin_of(
-    database: str | Path,
-    original: str,
-    rewrite: str | None = None,
-    tables: Sequence[str] = TABLES,
-    functions: Sequence[str] = (),
-    **fields: object,
-) -> Pin:
-    """A pin made by hand. In the rewrite, {0} stands for the original's first constant. All of them are free."""
-    template, dependencies = template_of(original), Dependencies(tuple(tables), tuple(functions))
-    parts = [int(part) if index % 2 else part for index, part in enumerate(re.split(r"\{(\d+)\}", rewrite or ""))]
+def pin_of(database: str | Path, original: str, settings: Mapping[str, str], functions: Sequence[str] = ()) -> Pin:
+    """Its rewrite is the original, and all its constants are free."""
+    template, dependencies = template_of(original), Dependencies(TABLES, tuple(functions))
     with closing(open_engine(database)) as engine:
-        fingerprint = engine.fingerprint(dependencies)
-    pin = Pin(
-        name="by hand",
-        dialect=dialect_of(database),
-        template=template.key,
-        original=template.script,
-        values=template.values(),
-        fixed=(),
-        free=tuple(range(len(template.slots))),
-        script=Script(tuple(parts)) if rewrite else template.script,
-        settings={},
-        dependencies=dependencies,
-        fingerprint=fingerprint,
-        native_seconds=100.0,
-        native_finished=True,
-        seconds=10.0,
-    )
-    return replace(pin, **fields)
+        return Pin(
+            name="by hand",
+            dialect=engine.dialect,
+            template=template.key,
+            original=template.script,
+            values=template.values(),
+            fixed=(),
+            free=tuple(range(len(template.slots))),
+            script=template.script,
+            settings=settings,
+            dependencies=dependencies,
+            fingerprint=engine.fingerprint(dependencies),
+            native_seconds=100.0,
+            native_finished=True,
+            seconds=SHORT,
+        )
 
 
 def query(label: str, slug: str = "'club-1'", minutes: object = 30) -> str:
@@ -102,7 +84,7 @@ def query(label: str, slug: str = "'club-1'", minutes: object = 30) -> str:
 
 def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) -> None:
     """Half of the pins have a template each, and half share one."""
-    pin = pin_of(database, query("pinned"), settings=settings, seconds=SHORT)
+    pin = pin_of(database, query("pinned"), settings=settings)
 
     def labelled(label: str) -> Pin:
         template = template_of(query(label))
@@ -112,7 +94,7 @@ def fill_store(folder: Path, database: str | Path, settings: Mapping[str, str]) 
     Store(folder).put_pins(
         pin,
         replace(labelled("bare"), settings={}),
-        pin_of(database, query(CALLING), functions=["lower"], settings=settings, seconds=SHORT),
+        pin_of(database, query(CALLING), functions=["lower"], settings=settings),
         *(labelled(f"other_{number}") for number in range(PINS // 2 - 3)),
         *(replace(tenant, values=(f"'club-{number}'", *pin.values[1:])) for number in range(PINS // 2)),
     )
@@ -190,75 +172,7 @@ def import_milliseconds(driver: str, module: str) -> float:
     return 1000 * statistics.median(float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(5))
 
 
-@contextmanager
-def pgbouncer(url: str) -> Iterator[str]:
-    """The URL of the same database through a pooler in transaction mode, with few server connections."""
-    server, port = urlsplit(url), free_port()
-    with server_folder() as folder:
-        (folder / "users").write_text(f'"{server.username}" "{server.password}"\n')
-        (folder / "pgbouncer.ini").write_text(
-            f"[databases]\n* = host={server.hostname} port={server.port}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
-            f"listen_port = {port}\nunix_socket_dir =\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
-            "pool_mode = transaction\ndefault_pool_size = 4\n"
-        )
-        user = "nobody" if os.geteuid() == 0 else None
-        pooled = url.replace(f":{server.port}/", f":{port}/")
-        with subprocess.Popen([find_pgbouncer(), "-q", folder / "pgbouncer.ini"], user=user) as process:
-            try:
-                while process.poll() is None and psycopg.pq.PGconn.ping(pooled.encode()) != psycopg.pq.Ping.OK:
-                    time.sleep(0.02)
-                yield pooled
-            finally:
-                process.kill()
-
-
-def find_pgbouncer() -> str | None:
-    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
-
-
-def under_load(url: str, folder: Path, seconds: float) -> Counter[str]:
-    """What 16 clients see through PgBouncer while `tune` writes to their store. Any error is raised."""
-    original = query("minutes, current_setting('join_collapse_limit') AS joins", "%s", "%s")
-    Store(folder / "store").put_pins(pin_of(url, original % ("'club-1'", 30), settings=FORCING))
-    (folder / "queries.sql").write_text(";\n".join(query(f"tuned_{number}") for number in range(100)))
-    probe = "SELECT count(*) FROM pg_settings WHERE source = 'session' AND setting <> reset_val"
-    with psycopg.connect(url) as plain:
-        slugs = [f"club-{number}" for number in range(1, 6)]
-        expected = {slug: [row[:-1] for row in plain.execute(original, [slug, 50])] for slug in slugs}
-
-    def client(number: int) -> Counter[str]:
-        seen: Counter[str] = Counter()
-        with joinwise.connect(pooled, folder / "store", autocommit=bool(number % 2), prepare_threshold=None) as db:
-            while time.monotonic() < deadline or not writes:
-                for slug in slugs:
-                    rows = db.execute(original, [slug, 50]).fetchall()
-                    seen["served" if rows[0][-1] == "1" else "native"] += 1
-                    seen["wrong rows"] += [row[:-1] for row in rows] != expected[slug]
-                    seen["leaked settings"] += db.execute(probe).fetchone()[0]
-                    db.commit()
-        return seen
-
-    writes = 0
-
-    def progress(*_: object) -> None:
-        nonlocal writes
-        writes += 1
-
-    with pgbouncer(url) as pooled, ThreadPoolExecutor(CLIENTS) as threads:
-        deadline = time.monotonic() + seconds
-        results = threads.map(client, range(CLIENTS))
-        try:
-            while (left := deadline - time.monotonic()) > 0.1 or not writes:
-                joinwise.tune(url, folder / "queries.sql", max(left, 1), folder / "store", progress=progress)
-        finally:
-            writes += 1
-        total = Counter({"tuned": len(Store(folder / "store").outcomes())})
-        for seen in results:
-            total.update(seen)
-    return total
-
-
-def main(seconds: int = 60) -> None:
+def main() -> None:
     for driver, module in (("psycopg", "postgres.cursor"), ("duckdb", "duck.connection")):
         print(f"import after {driver}: {import_milliseconds(driver, f'joinwise.hooks.{module}'):.0f} ms")
     with tempfile.TemporaryDirectory() as name, scratch_postgres() as url:
@@ -274,9 +188,7 @@ def main(seconds: int = 60) -> None:
         print(f"{'added time':53} {'median':>10} {'decile':>10}")
         postgres_overhead(url, folder / "postgres")
         duckdb_overhead(folder / "clubs.duckdb", folder / "duck")
-        if seconds:
-            print(f"{CLIENTS} clients through PgBouncer for {seconds} s:", dict(under_load(url, folder, seconds)))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

@@ -2,9 +2,9 @@ import time
 
 import psycopg
 import pytest
+from handmade import SCHEMA
 
-from benchmarks.hooks import SCHEMA
-from joinwise.hooks import shelf
+from joinwise.serving import plan_cache
 from joinwise.store import Store
 
 
@@ -36,7 +36,7 @@ def admin(url):
 @pytest.fixture
 def eventually(monkeypatch):
     """Waits for something that the hooks' thread does."""
-    monkeypatch.setattr(shelf, "_INTERVAL_SECONDS", 0.05)
+    monkeypatch.setattr(plan_cache, "_INTERVAL_SECONDS", 0.05)
 
     def wait(condition):
         deadline = time.monotonic() + 30

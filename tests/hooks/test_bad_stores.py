@@ -9,9 +9,9 @@ from contextlib import closing
 
 import psycopg
 import pytest
+from handmade import pin_of
 
 import joinwise
-from benchmarks.hooks import pin_of
 from joinwise.core.errors import UsageError
 from joinwise.store.usage import served_counts
 from joinwise.workload import read_workload
@@ -74,14 +74,14 @@ def test_a_damaged_store(url, store, pin, damage, caplog):
     ],
 )
 def test_a_damaged_pin_leaves_the_others(url, store, pin, damage, caplog):
-    fields = pin_of(url, "SELECT 'original'", "SELECT 'pin'", (), free=()).as_json()
+    other = pin_of(url, "SELECT 'original'", "SELECT 'pin'", (), free=())
     with closing(sqlite3.connect(store.path)) as file, file:
-        body = json.dumps(fields | damage) if isinstance(damage, dict) else damage
-        file.execute("INSERT INTO pins VALUES ('damaged', 'postgresql', '', ?)", [body])
+        body = json.dumps(other.as_json() | damage) if isinstance(damage, dict) else damage
+        file.execute("INSERT INTO pins VALUES (?, 'postgresql', '', ?)", [other.id, body])
     with joinwise.connect(url, store.folder) as db:
         assert db.execute("SELECT 'original'").fetchall() == [("original",)]
         assert is_served(db)
-    assert caplog.records
+    assert f"the pin {other.id} in {store.folder} is damaged" in caplog.text
 
 
 def test_counts_wait_until_they_can_be_saved(url, store, pin, eventually, caplog):

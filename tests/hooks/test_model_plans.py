@@ -4,17 +4,17 @@ from dataclasses import replace
 
 import duckdb
 import pytest
+from handmade import SCHEMA, pin_of
 
 import joinwise
-from benchmarks.hooks import SCHEMA, pin_of
 from joinwise.advisor.benefit_model import BenefitModel
 from joinwise.advisor.policy import Policy
 from joinwise.core.pin import Status
 from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
 from joinwise.estimators.surveying import Survey
-from joinwise.hooks import modeller
 from joinwise.model.synopsis import save_synopsis
+from joinwise.serving import model_plans
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.template import template_of
 from joinwise.store.models import ModelFiles
@@ -28,7 +28,7 @@ EXAMPLE = QUERY.format("'club-1'")
 
 @pytest.fixture(autouse=True)
 def plan_whatever_it_costs(monkeypatch, caplog):
-    monkeypatch.setattr(modeller, "_PLANNING_SHARE", 1e9)
+    monkeypatch.setattr(model_plans, "_PLANNING_SHARE", 1e9)
     caplog.set_level("DEBUG", "joinwise")
 
 
@@ -61,6 +61,21 @@ def test_a_slow_template_gets_the_models_plan_and_never_a_stale_one(url, admin, 
         store.put_pins(pin_of(url, EXAMPLE, status=Status.DISABLED))
         joinwise.attach(db, store=store.folder, model=True, slow=0)
         assert not is_served("club-4")
+
+
+def test_the_application_does_not_wait_for_a_plan_that_waits_for_its_lock(url, admin, store, caplog, eventually):
+    admin.execute("ANALYZE")
+    save_model(url, store)
+    text = QUERY.format("%s")
+    with joinwise.connect(url, store.folder, model=True, slow=0, autocommit=True) as db:
+        for slug in ("club-1", "club-2"):
+            db.execute(text, [slug])
+        caplog.clear()
+        with db.transaction():
+            db.execute("LOCK visits")
+            assert len(db.execute(text, ["club-3"]).fetchall()) == 12
+            assert not caplog.records  # planning has neither ended nor timed out
+        eventually(lambda: db.execute(text, ["club-3"]) and "served pin" in caplog.text)
 
 
 def test_on_duckdb(tmp_path, store, caplog):

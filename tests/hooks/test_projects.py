@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from handmade import pin_of
 from sqlalchemy import Column, Integer, Text, create_engine, func, select, text
 from sqlalchemy.orm import DeclarativeBase, Session
 
 import joinwise
-from benchmarks.hooks import pin_of
 from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
 from joinwise.demo.shop import fill_duckdb, fill_postgres

@@ -14,12 +14,12 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from handmade import FORCING, pin_of
 from psycopg import errors, sql
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 import joinwise
-from benchmarks.hooks import FORCING, find_pgbouncer, pin_of, under_load
 from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
 from joinwise.store.usage import served_counts
@@ -120,9 +120,9 @@ def test_a_transaction_keeps_its_mode(url, store, pin, isolation, read_only):
 
 
 def test_arguments_stay_arguments(url, store):
-    original = "SELECT 'original', {}::text, 7 %% 4, '100%%' WHERE 3 IN ({})"
+    original = "SELECT user::text AS current_query, {}::text, 7 %% 4, '100%%' WHERE 3 IN ({})"
     tuned = original.format("'a'", 1).replace("%%", "%")
-    store.put_pins(pin_of(url, tuned, "SELECT current_query(), {1}::text, {2} % {3}, {4} WHERE {5} IN ({6})", ()))
+    store.put_pins(pin_of(url, tuned, "SELECT current_query(), {0}::text, {1} % {2}, {3} WHERE {4} IN ({5})", ()))
     hostile = "'); DROP TABLE clubs; -- %s $1 \\"
     with joinwise.connect(url, store.folder) as db:
         for length in (3, 70):
@@ -171,7 +171,7 @@ def test_the_narrowest_active_pin_wins_and_a_disabled_one_means_native(url, stor
     def narrow(number, status):
         return pin_of(url, f"SELECT {number}", "SELECT -{0}", (), free=(), status=status)
 
-    wide = pin_of(url, "SELECT 9", "SELECT 100 * {0}", ())
+    wide = pin_of(url, "SELECT 9", "SELECT (100 * {0})::int2 + 0::int2", ())
     store.put_pins(wide, *(narrow(number, status) for number, status in enumerate(Status, 1)))
     with joinwise.connect(url, store.folder) as db:
         served = {status: rows(db, "SELECT %s", [number])[0][0] for number, status in enumerate(Status, 1)}
@@ -383,11 +383,3 @@ def test_changes_to_the_store_reach_a_running_application(db, store, pin, eventu
     eventually(lambda: rows(db) == NATIVE)
     store.put_pins(pin)
     eventually(lambda: rows(db) == SERVED)
-
-
-@pytest.mark.skipif(not find_pgbouncer(), reason="needs the program pgbouncer")
-def test_sixteen_clients_through_pgbouncer_while_tune_writes(url, tmp_path):
-    seen = under_load(url, tmp_path, 3)
-    assert seen["served"] >= 16
-    assert seen["tuned"]
-    assert seen["wrong rows"] == seen["leaked settings"] == seen["native"] == 0

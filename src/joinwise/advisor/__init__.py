@@ -1,33 +1,41 @@
 """Answers for a statement without running it: with its pin, else the model's plan, else the statement itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Protocol
 
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
-from joinwise.core.pin import Pin, Status
+from joinwise.core.pin import Pin
 from joinwise.core.plan import Plan
+from joinwise.pins import lifecycle
+from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.parameters import with_original_types
 from joinwise.sql.analysis import Analysis, Rewrite, vet
-from joinwise.sql.template import Template, spelled
+from joinwise.sql.template import Template
 from joinwise.store import Store
 
+_DISABLED, _STALE = "its pin is disabled", "its pin is stale"
 
-class Source(StrEnum):
+
+class Origin(StrEnum):
     PINNED = "pinned"
     MODEL = "model"
     NATIVE = "native"
 
 
+Source = Origin
+
+
 @dataclass(frozen=True)
 class Advice:
-    source: Source
+    source: Origin
     reason: str
     plan: Plan | None = None  # None stands for the statement as it is
     rewrite: Rewrite | None = None  # the model's plan with its slots open, so that a hook can keep parameters
 
 
-class Model(Protocol):
+class PlanModel(Protocol):
     def recall(self, template: Template, values: tuple[str, ...]) -> Advice | None:
         """An answer that needs no analysis, if it has one."""
         ...
@@ -40,7 +48,7 @@ class Model(Protocol):
 
 
 def unpinned_advice(
-    engine: Engine, model: Model | None, template: Template, values: tuple[str, ...], without_model: str = ""
+    engine: Engine, model: PlanModel | None, template: Template, values: tuple[str, ...], without_model: str = ""
 ) -> Advice:
     """Raises `Rejected` for a statement that the engine refuses."""
     try:
@@ -48,52 +56,54 @@ def unpinned_advice(
             return recalled
         if model and (dismissal := model.dismissal(template, values)):
             vet(engine, template.fill(values))
-            return Advice(Source.NATIVE, dismissal)
+            return Advice(Origin.NATIVE, dismissal)
         analysis = Analysis(engine, template, values)
         if not analysis.joins:
-            return Advice(Source.NATIVE, "it has no join")
-        return model(analysis) if model else Advice(Source.NATIVE, without_model)
+            return Advice(Origin.NATIVE, "it has no join")
+        return model(analysis) if model else Advice(Origin.NATIVE, without_model)
     except Unsupported as error:
-        return Advice(Source.NATIVE, f"skipped: {error}")
+        return Advice(Origin.NATIVE, f"skipped: {error}")
 
 
 class Advisor:
-    def __init__(self, engine: Engine, store: Store, model: Model | None = None) -> None:
-        self.engine, self.model = engine, model
-        self._pins: dict[str, list[Pin]] = {}
-        # A pin for the very values comes before one for the whole template.
-        for pin in sorted(store.pins(engine.dialect), key=lambda pin: (len(pin.free), pin.seconds)):
-            self._pins.setdefault(pin.template, []).append(pin)
+    def __init__(self, engine: Engine, store: Store, model: PlanModel | None = None) -> None:
+        self.engine, self.store, self.model = engine, store, model
+        self._matcher = Matcher(store.pins(engine.dialect))
 
     def advise_unfilled(self, template: Template) -> Advice:
         """For placeholders with no values, only a pin that serves any value of them will do."""
-        pin, reason = self._pin(template, tuple(spelled(slot, lambda name: "?") for slot in template.slots))
-        if not pin or pin.status is not Status.ACTIVE:
-            return Advice(Source.NATIVE, f"its parameters have no values, and {reason}")
-        if (sql := template.unfilled(pin.script)) is None:
-            return Advice(Source.NATIVE, "its pin moves or repeats positional parameters; number or name them")
-        return Advice(Source.PINNED, reason, Plan(sql, pin.settings))
+        pin, reason = self._fresh_pin(Call(template, {}))
+        if not pin:
+            return Advice(Origin.NATIVE, f"its parameters have no values, and {reason}")
+        if template.unfilled(pin.script) is None or not (sql := template.unfilled(with_original_types(pin, template))):
+            return Advice(Origin.NATIVE, "its pin moves or repeats positional parameters; number or name them")
+        return Advice(Origin.PINNED, reason, Plan(sql, pin.settings))
 
     def advise(self, template: Template, values: tuple[str, ...]) -> Advice:
         """Raises `Rejected` for a statement that the engine refuses."""
-        pin, reason = self._pin(template, values)
+        pin, reason = self._fresh_pin(Call.written(template, values))
         if pin:
-            is_active = pin.status is Status.ACTIVE
-            return Advice(Source.PINNED, reason, pin.plan(values)) if is_active else Advice(Source.NATIVE, reason)
-        return unpinned_advice(self.engine, self.model, template, values, f"{reason}, and no model is trained")
+            return Advice(Origin.PINNED, reason, pin.plan(values))
+        if reason == _DISABLED:
+            return Advice(Origin.NATIVE, reason)
+        advice = unpinned_advice(self.engine, self.model, template, values, f"{reason}, and no model is trained")
+        is_news = reason.startswith(_STALE) and reason not in advice.reason
+        return replace(advice, reason=f"{advice.reason}; {reason}") if is_news else advice
 
-    def _pin(self, template: Template, values: tuple[str, ...]) -> tuple[Pin | None, str]:
-        """The pin that decides: an active one, or one that was disabled so that these values run natively."""
-        pins = self._pins.get(template.key, [])
-        reason = "its template is pinned for other values only" if pins else "it has no pin"
-        for pin in (pin for pin in pins if pin.serves(values)):
-            if pin.status is not Status.ACTIVE:
-                reason = f"its pin is {pin.status}"
-                if pin.status is Status.DISABLED:
-                    return pin, reason
-            elif pin.fingerprint != self.engine.fingerprint(pin.dependencies):
-                reason = "its pin is stale: a table, view, function, policy, role or search path has changed"
-            else:
+    def _fresh_pin(self, call: Call) -> tuple[Pin | None, str]:
+        """The pin to serve, if there is one, and why."""
+        pins, is_disabled = self._matcher.servable(call)
+        for pin in pins:
+            changed = lifecycle.changes_under(pin, self.engine)
+            lifecycle.note(self.store, pin, changed)
+            if not changed:
                 gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
                 return pin, f"pin {pin.id} was {gain} as fast when tuned"
-        return None, reason
+        if is_disabled:
+            return None, _DISABLED
+        if pins:
+            return None, f"{_STALE}: {lifecycle.why_stale(changed)}"
+        if unserved := next(self._matcher.matches(call), None):
+            return None, f"its pin is {unserved.status}"
+        is_known = self._matcher.has_template(call.template)
+        return None, "its template is pinned for other values only" if is_known else "it has no pin"

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import perf_counter
 
-from joinwise.advisor import Advice, Advisor, Model, Source
+from joinwise.advisor import Advice, Advisor, Origin
+from joinwise.advisor.loading import model_for
 from joinwise.api.inputs import Queries, statements_in
 from joinwise.core.engine import Engine, Settings
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -19,7 +20,6 @@ from joinwise.sql.analysis import Analysis
 from joinwise.sql.safety import query_template
 from joinwise.sql.template import Template
 from joinwise.store import DEFAULT_STORE, Store
-from joinwise.store.models import ModelFiles
 
 log = logging.getLogger("joinwise")
 
@@ -33,7 +33,7 @@ class Answer:
     query: str
     sql: str
     settings: Settings
-    source: Source
+    source: Origin
     reason: str
     planning_ms: float
     is_rejected: bool = False
@@ -50,7 +50,7 @@ def plan(
 def answers(database: str | Path, queries: Queries, store: str | Path, candidates: int) -> Iterator[Answer]:
     with closing(open_engine(database)) as engine, ExitStack() as stack:
         statements = statements_in(queries, engine, log.warning)
-        advisor = Advisor(engine, Store(store), model_for(engine, store))
+        advisor = Advisor(engine, Store(store), model_for(engine, Path(store)))
         # Otherwise a statement now and then waits 50 ms for the collector to go over every imported module.
         gc.freeze()
         stack.callback(gc.unfreeze)
@@ -59,23 +59,6 @@ def answers(database: str | Path, queries: Queries, store: str | Path, candidate
         for statement in statements:
             answer = _answer(advisor, statement)
             yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer
-
-
-def model_for(engine: Engine, store: str | Path | Store) -> Model | None:
-    """The store's model, if it has one for this engine. Raises `StoreError` if it is damaged."""
-    files = ModelFiles(store.folder if isinstance(store, Store) else Path(store))
-    if not files.policy.exists():
-        return None
-    from joinwise.advisor.learned import Learned  # brings in NumPy, which serving a pin does not need
-    from joinwise.advisor.policy import Policy
-
-    policy = Policy.load(files)
-    if policy.dialect != engine.dialect:
-        log.warning("the model in %s was trained on %s, so it is not used", files.policy.parent, policy.dialect)
-        return None
-    model = Learned(engine, policy)
-    model.warm_up()
-    return model
 
 
 def _answer(advisor: Advisor, statement: Statement) -> Answer:
@@ -89,9 +72,9 @@ def _answer(advisor: Advisor, statement: Statement) -> Answer:
             sql = template.fill(values) if template.parameters else sql
             advice = advisor.advise(template, values)
     except (Unsupported, TimedOut) as error:
-        advice = Advice(Source.NATIVE, f"skipped: {error}")
+        advice = Advice(Origin.NATIVE, f"skipped: {error}")
     except Rejected as error:
-        advice, is_rejected = Advice(Source.NATIVE, f"rejected: {error}"), True
+        advice, is_rejected = Advice(Origin.NATIVE, f"rejected: {error}"), True
     chosen = advice.plan or Plan(sql)
     elapsed = 1000 * (perf_counter() - start)
     return Answer(statement.name, chosen.sql, chosen.settings, advice.source, advice.reason, elapsed, is_rejected)

@@ -12,7 +12,7 @@ from joinwise.core.wording import gain
 from joinwise.store import DEFAULT_STORE
 
 if TYPE_CHECKING:
-    from joinwise.api.checking import Checkup
+    from joinwise.tuning.checking import Checkup
 
 
 def check(
@@ -21,12 +21,12 @@ def check(
     budget: Budget = "5m",
     store: StoreFolder = DEFAULT_STORE,
     as_json: AsJson = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Leave the store as it is.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")] = False,
     adopt: Annotated[
-        bool, typer.Option("--adopt", help="Try stale pins too, and keep those that pass for approval.")
+        bool, typer.Option("--adopt", help="Try other databases' pins too, and keep those that pass for approval.")
     ] = False,
 ) -> None:
-    """Time pins again and compare their rows. Retire those that lose or are wrong. Exit with 1 unless all pass."""
+    """Time pins again, compare their rows, and derive stale ones anew. Exit with 1 unless all pass."""
     from joinwise.api import checking
 
     def show(checkup: "Checkup") -> None:
@@ -47,11 +47,14 @@ def _line(checkup: "Checkup") -> str:
 
 
 def _summary(checkup: "Checkup") -> dict[str, object]:
+    from joinwise.pins.lifecycle import shown_status
+
     return {
         "id": checkup.pin.id,
         "query": checkup.pin.name,
         "health": checkup.health,
         "reason": checkup.reason,
-        "status": checkup.pin.status,
+        "status": shown_status(checkup.pin, checkup.is_stale),
+        "changed": checkup.changed,
         **time_fields(checkup.native, checkup.seconds),
     }

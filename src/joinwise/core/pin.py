@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_from_json
-from joinwise.core.hints import Hints
+from joinwise.core.dependencies import UNITEMIZED, Dependencies, Fingerprint, fingerprint_from_json
 from joinwise.core.plan import Plan, Script, digest
+
+# The fingerprint of a pin that gave other rows. No database has it, so no change of status can get the pin served.
+REFUTED = fingerprint_from_json("refuted")
 
 _SPELLING = re.compile(r"::\w+|ARRAY|(?<=\d)T(?=\d)|(?<=[+-]\d\d):00|[][{}()' ]")
 _BOOLEANS = {"TRUE": "t", "FALSE": "f"}
+# Values were drawn only for comparisons with a column, and a number that follows one of these is in none.
+_BEFORE_OWN_NUMBER = re.compile(r"(?:\b(?:by|limit|offset|then|else)|[-+*/,])\s*\Z", re.IGNORECASE)
 
 
 class Status(StrEnum):
@@ -21,13 +25,16 @@ class Status(StrEnum):
     RETIRED = "retired"  # it no longer wins
 
 
+IN_USE = (Status.ACTIVE, Status.UNVERIFIED)
+
+
 @dataclass(frozen=True)
 class Pin:
     name: str
     dialect: str
     template: str
     original: Script
-    values: tuple[str, ...]  # of the template's slots, as it was tuned
+    values: tuple[str, ...] = field(repr=False)  # of the template's slots, as it was tuned
     fixed: tuple[int, ...]  # slots whose text has to be the same for the rewrite to be right
     free: tuple[int, ...]  # slots whose values may differ, because it won or tied on all that were tried
     script: Script
@@ -38,26 +45,41 @@ class Pin:
     native_finished: bool  # if not, the native plan takes longer than `native_seconds`
     seconds: float
     status: Status = Status.ACTIVE
-    hints: Hints = Hints()  # noqa: RUF009
     database: str = field(default="", compare=False)  # a digest of the name of the one that it was tuned on
+    checked_on: tuple[str, ...] = field(default=(), compare=False)  # the same, of others that it has passed on
     is_apart: bool = False  # another database, with other definitions, had pinned the same case first
     drawn: tuple[int, ...] = ()  # slots whose values came from the data, and so never leave the store
+    # For each constant of each slot, the name of its placeholder, or "" if it was written out. Empty if not known.
+    parameters: tuple[tuple[str, ...], ...] = ()
+    kept_id: str = ""  # from format 1
 
     @property
     def id(self) -> str:
-        return digest(self.case, self.database) if self.is_apart else self.case
+        return self.kept_id or (digest(self.case, self.database) if self.is_apart else self.case)
 
     @property
     def case(self) -> str:
         """The statement and values that it is for. One database has one pin for each."""
-        held = [(slot, value) for slot, value in enumerate(self.values) if slot not in self.free]
+        # An id is public, and a value could be found from its digest by guessing.
+        hidden = () if self.kept_id else self.drawn
+        held = [(slot, "" if slot in hidden else self.values[slot]) for slot in self.held]
         return digest(self.dialect, self.template, held, bool(self.settings))
 
+    @property
+    def held(self) -> tuple[int, ...]:
+        """The slots whose values may not differ."""
+        return tuple(slot for slot in range(len(self.values)) if slot not in self.free)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Its rewrite is from format 1, which did not record all that a rewrite relies on. It is fresh nowhere."""
+        return UNITEMIZED in self.fingerprint
+
     def serves(self, values: Sequence[str]) -> bool:
-        # A log quotes every parameter, so 3 and '3' are one value wherever only speed depends on it.
         return all(
-            slot in self.free or own == given or (slot not in self.fixed and bare(own) == bare(given))
-            for slot, (own, given) in enumerate(zip(self.values, values, strict=True))
+            self.values[slot] == values[slot]
+            or (slot not in self.fixed and bare(self.values[slot]) == bare(values[slot]))
+            for slot in self.held
         )
 
     def plan(self, values: Sequence[str] | None = None) -> Plan:
@@ -68,16 +90,52 @@ class Pin:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Pin":
-        converted = {
-            **{name: tuple(fields[name]) for name in ("values", "fixed", "free")},
-            **{name: Script(tuple(fields[name])) for name in ("original", "script")},
-            "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
-            "fingerprint": fingerprint_from_json(fields["fingerprint"]),
-            "drawn": tuple(fields.get("drawn", ())),
-            "status": Status(fields["status"]),
-            "hints": Hints.from_json(fields.get("hints", Hints())),
-        }
-        return cls(**{**fields, **converted})
+        """Raises `ValueError` if the fields are not a pin's."""
+        try:
+            converted = {
+                **{name: tuple(fields[name]) for name in ("values", "fixed", "free")},
+                **{name: tuple(fields.get(name, ())) for name in ("drawn", "checked_on")},
+                **{name: Script(tuple(fields[name])) for name in ("original", "script")},
+                "parameters": tuple(map(tuple, fields.get("parameters", ()))),
+                "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
+                "fingerprint": fingerprint_from_json(fields["fingerprint"]),
+                "status": Status(fields["status"]),
+            }
+            pin = cls(**{name: value for name, value in {**fields, **converted}.items() if name != "hints"})
+            pin.validate()
+        except (TypeError, LookupError, AttributeError) as error:
+            raise ValueError(f"a field is missing or has the wrong type ({error})") from error
+        return from_format_1(pin) if isinstance(fields["fingerprint"], str) else pin
+
+    def validate(self) -> None:
+        """Raises `ValueError` for what would fail later, far from the record or file that it came from."""
+        texts = (self.name, self.dialect, self.template, self.database, self.kept_id, *self.values)
+        names = (name for group in (*self.dependencies, *self.parameters, *self.settings.items()) for name in group)
+        if not all(isinstance(each, str) for each in (*texts, *names)):
+            raise ValueError("a name or a value is not text")
+        slots = list(range(len(self.values)))
+        original, rewrite = (
+            [part for part in each.parts if type(part) is not str] for each in (self.original, self.script)
+        )
+        if original != slots or len(self.parameters) not in (0, len(slots)):
+            raise ValueError("the original has to have one slot for each value, in order")
+        if not all(type(slot) is int and slot in slots for slot in (*rewrite, *self.free, *self.fixed, *self.drawn)):
+            raise ValueError("it refers to a slot that has no value")
+        if not all(0 < seconds < 1e9 for seconds in (self.seconds, self.native_seconds)):
+            raise ValueError("its times have to be above zero")
+
+
+def from_format_1(pin: Pin) -> Pin:
+    """Format 1 does not say which values were drawn from the data, so all that could have been are taken to be."""
+    before = [part for part in pin.original.parts if isinstance(part, str)]
+    suspects = {
+        value
+        for text, value in zip(before, pin.values, strict=False)
+        if not (value.replace(".", "", 1).isdigit() and _BEFORE_OWN_NUMBER.search(text))
+        and not text.rstrip().lower().endswith("interval")
+    }
+    # One parameter may have filled several slots.
+    return replace(pin, kept_id=pin.id, drawn=tuple(slot for slot, value in enumerate(pin.values) if value in suspects))
 
 
 def bare(value: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar, Unpack
 from joinwise.core.errors import UsageError
 from joinwise.engines import dialect_of
 from joinwise.serving.options import Keywords, Options
-from joinwise.serving.router import Hook
+from joinwise.serving.router import Router
 from joinwise.store import DEFAULT_STORE
 
 _Target = TypeVar("_Target")
@@ -25,7 +25,7 @@ def connect(database: str | Path, store: str | Path = DEFAULT_STORE, **keywords:
 
             from joinwise.hooks.duck.connection import Connection
 
-            return Connection(duckdb.connect(database, **keywords), Hook("duckdb", options), is_exposed=False)
+            return Connection(duckdb.connect(database, **keywords), Router("duckdb", options), is_exposed=False)
     raise UsageError("pins are served on PostgreSQL and DuckDB only")
 
 
@@ -48,7 +48,7 @@ def cursor_factory(base: type | None = None, **options: Unpack[Keywords]) -> Any
 
     from joinwise.hooks.postgres.cursor import serving
 
-    return serving(base or psycopg.Cursor, Hook("postgresql", Options(**options)))
+    return serving(base or psycopg.Cursor, Router("postgresql", Options(**options)))
 
 
 def _checked(url: str) -> str:
@@ -67,11 +67,11 @@ def _attach(target: Any, options: Options) -> Any:
     if "duckdb" in libraries:
         from joinwise.hooks.duck.connection import Connection
 
-        return Connection(target, Hook("duckdb", options), is_exposed=True)
+        return Connection(target, Router("duckdb", options), is_exposed=True)
     if "psycopg" in libraries and hasattr(target, "cursor_factory"):
         from joinwise.hooks.postgres.cursor import Attacher
 
-        Attacher(Hook("postgresql", options))(target)
+        Attacher(Router("postgresql", options))(target)
     elif "sqlalchemy" in libraries and hasattr(target, "pool"):
         from joinwise.hooks.sqlalchemy import hook_engine
 

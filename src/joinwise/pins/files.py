@@ -9,15 +9,16 @@ from typing import Any, TypeVar
 
 from joinwise.core.dependencies import Dependencies, fingerprint_from_json
 from joinwise.core.errors import JoinwiseError, Unsupported
-from joinwise.core.hints import Hints
-from joinwise.core.pin import Pin, Status
+from joinwise.core.pin import Pin, Status, from_format_1
 from joinwise.core.plan import Script
+from joinwise.pins.privacy import published
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.lexer import code
 from joinwise.sql.safety import check_shape
 from joinwise.sql.template import template_of
 
-FORMAT = 1
+FORMAT = 2
+_ID = re.compile("[0-9a-f]{16}|")
 _SETTING_VALUE = re.compile(r"[a-z0-9_.,]+")
 # What a TOML string cannot hold as it is. A line break can stay, in a string of several lines.
 _UNPRINTABLE = re.compile(r'\\|"(?="")|[\x00-\x08\x0b-\x1f\x7f]')
@@ -26,22 +27,28 @@ _Field = TypeVar("_Field")
 
 
 def pin_as_toml(pin: Pin) -> str:
+    pin = published(pin)
+    optional = {"database": pin.database, "apart": pin.is_apart, "id": pin.kept_id}
     sections: dict[str, dict[str, object]] = {
         "": {"format": FORMAT, "name": pin.name, "engine": pin.dialect, "status": pin.status},
         "sql": {"original": pin.original, "rewrite": pin.script},
         "settings": dict(pin.settings),
-        "slots": {"values": pin.values, "free": pin.free, "fixed": pin.fixed},
+        "slots": {
+            "values": pin.values,
+            "free": pin.free,
+            "fixed": pin.fixed,
+            "drawn": pin.drawn,
+            "parameters": pin.parameters,
+        },
         "relies_on": pin.dependencies._asdict(),
         "relies_on.fingerprint": {json.dumps(name): each for name, each in pin.fingerprint.items()},
-        "hints": {"order": pin.hints.order or (), "beyond": pin.hints.beyond},
         "timing": {
             "seconds": float(f"{pin.seconds:.3g}"),
             "native_seconds": float(f"{pin.native_seconds:.3g}"),
             "native_finished": pin.native_finished,
         },
     }
-    if pin.is_apart:
-        sections[""]["database"] = pin.database
+    sections[""] |= {key: value for key, value in optional.items() if value}
     lines = ["# A joinwise pin. In the SQL, {0} stands for the first of the slots' values, and {{ for a brace."]
     for section, fields in sections.items():
         lines += ["", f"[{section}]"] if section else []
@@ -75,16 +82,17 @@ def _toml(value: object) -> str:
 
 
 def _pin(file: dict[str, Any]) -> Pin:
-    if _field(file, "format", int) != FORMAT:
-        raise Unsupported(f"it has format {file['format']}, and this joinwise reads {FORMAT}")
-    sql, slots, relies_on, timing, hints = (file[key] for key in ("sql", "slots", "relies_on", "timing", "hints"))
+    if not 1 <= (version := _field(file, "format", int)) <= FORMAT:
+        raise Unsupported(f"it has format {version}, and this joinwise reads up to {FORMAT}")
+    file = {"database": "", "apart": version == 1 and "database" in file, "id": "", **file}
+    sql, relies_on, timing = (file[key] for key in ("sql", "relies_on", "timing"))
+    slots = {"drawn": [], "parameters": [], **file["slots"]}
     original, values = _script(_field(sql, "original", str)), _list(slots, "values", str)
     # Worked out afresh, so that a pin stands in only for the statement that its file shows.
     template = template_of("".join(part if isinstance(part, str) else " 0 " for part in original.parts))
-    numbered = [part for part in original.parts if isinstance(part, int)]
-    if not numbered == list(range(len(values))) == list(range(len(template.slots))):
-        raise Unsupported("the original has to have one slot for each value, in order, and no other constant")
-    return Pin(
+    if len(template.slots) != len(values):
+        raise Unsupported("the original has to have one slot for each value, and no other constant")
+    pin = Pin(
         name=_field(file, "name", str),
         dialect=_field(file, "engine", str),
         template=template.key,
@@ -95,15 +103,19 @@ def _pin(file: dict[str, Any]) -> Pin:
         script=_script(_field(sql, "rewrite", str)),
         settings={name: _field(file["settings"], name, str) for name in file["settings"]},
         dependencies=Dependencies(*(_list(relies_on, key, str) for key in Dependencies._fields if key in relies_on)),
-        fingerprint=fingerprint_from_json(relies_on["fingerprint"]),
+        fingerprint=fingerprint_from_json(_field(relies_on, "fingerprint", str if version == 1 else dict)),
         native_seconds=_field(timing, "native_seconds", float),
         native_finished=_field(timing, "native_finished", bool),
         seconds=_field(timing, "seconds", float),
         status=Status(file["status"]),
-        hints=Hints.from_json((hints["order"], hints["beyond"])),
-        database=_field(file, "database", str) if "database" in file else "",
-        is_apart="database" in file,
+        database=_field(file, "database", str),
+        is_apart=_field(file, "apart", bool),
+        drawn=_list(slots, "drawn", int),
+        parameters=tuple(map(tuple, _list(slots, "parameters", list))),
+        kept_id=_field(file, "id", str),
     )
+    pin.validate()
+    return from_format_1(pin) if version == 1 else pin
 
 
 def _problems(pin: Pin) -> Iterator[str]:
@@ -113,12 +125,10 @@ def _problems(pin: Pin) -> Iterator[str]:
         is_allowed = name and re.fullmatch(DIALECTS[pin.dialect].plan_settings, name)
         if not (is_allowed and _SETTING_VALUE.fullmatch(value)):
             yield f"a pin may not set {name} to {value!r}"
-    if not {*pin.script.slots, *pin.free, *pin.fixed} <= pin.original.slots:
-        yield "it refers to a slot that has no value"
+    if not _ID.fullmatch(pin.kept_id):
+        yield "its id has to be 16 hexadecimal digits"
     if not set(pin.free) <= pin.script.slots - set(pin.fixed):
         yield "a free slot has to appear in the rewrite, and cannot be fixed too"
-    if not all(0 < seconds < 1e9 for seconds in (pin.seconds, pin.native_seconds)):
-        yield "its times have to be above zero"
     for part, script in (("original", pin.original), ("rewrite", pin.script)):
         try:
             check_shape(code(script.fill(pin.values)))

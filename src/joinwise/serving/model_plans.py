@@ -1,21 +1,23 @@
 """Serves the model's plans, as pins that live only in this process.
 
-Planning holds up the statement, so it is done only for a template that has been seen to be slow.
+Planning is done only for a template that has been seen to be slow. A second connection could wait for the
+application's own locks, or for its place in a pooler, so it works in a thread, and a late plan serves later calls.
 """
 
 import logging
 import os
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from threading import Lock
+from threading import Lock, Thread
 from time import monotonic
 
-from joinwise.advisor import Model
-from joinwise.api.planning import model_for
+from joinwise.advisor import PlanModel
+from joinwise.advisor.loading import model_for
 from joinwise.core.engine import Engine
-from joinwise.core.errors import Disconnected, JoinwiseError
+from joinwise.core.errors import Disconnected
 from joinwise.core.pin import Pin
-from joinwise.serving.call import Call, Database
+from joinwise.pins.matching import Call, Matcher
+from joinwise.serving.driver import Database
 from joinwise.serving.outline import signature, template_among
 from joinwise.serving.plan_cache import file_version
 from joinwise.serving.regression_monitor import RegressionMonitor
@@ -42,7 +44,7 @@ class ModelPlanSource:
         self._lock = Lock()
         self._source: object = None  # the database and the model's file that these two were made for
         self._engine: Engine | None = None
-        self._model: Model | None = None
+        self._model: PlanModel | None = None
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._start_over)
 
@@ -63,18 +65,26 @@ class ModelPlanSource:
             self._plans, self._planning, self._forget_at = {}, {}, monotonic() + _KEPT_SECONDS
         values = tuple(map(call.value, range(len(call.template.slots))))
         key = database.address(), template, values
-        is_worth_it = self._planning.get(template, 0.0) <= _PLANNING_SHARE * self._slow[template]
-        if key not in self._plans and is_worth_it and self._lock.acquire(blocking=False):
-            try:
-                self._plans[key] = []  # so that a failure is not repeated
-                self._plans[key] = self._plan(call.template, values, database)
-            except JoinwiseError as error:
-                log.warning("the model has no plan, so the original runs: %s", type(error).__name__)
-                if isinstance(error, Disconnected):
-                    self._source = None
-            finally:
-                self._lock.release()
-        return [watch for watch in self._plans.get(key, ()) if call.suits(watch.pin)]
+        usual, most = self._planning.get(template, 0.0), _PLANNING_SHARE * self._slow[template]
+        if key not in self._plans and usual <= most and self._lock.acquire(blocking=False):
+            self._plans[key] = []  # so that a failure is not repeated
+            work = partial(self._add_plan, key, call.template, values, database)
+            if database.plans_on_own_connection:
+                work()
+            else:
+                (planner := Thread(target=work, name="joinwise", daemon=True)).start()
+                planner.join(min(database.patience(usual), most))
+        return [each for each in self._plans.get(key, ()) if any(Matcher([each.pin]).matches(call))]
+
+    def _add_plan(self, key: object, template: Template, values: tuple[str, ...], database: Database) -> None:
+        try:
+            self._plans[key] = self._plan(template, values, database)
+        except Exception as error:  # only its type is logged, since the message could quote a value
+            log.warning("the model has no plan, so the original runs: %s", type(error).__name__)
+            if isinstance(error, Disconnected):
+                self._source = None
+        finally:
+            self._lock.release()
 
     def _plan(self, template: Template, values: tuple[str, ...], database: Database) -> list[RegressionMonitor]:
         if not all(map(is_sendable, values)) or not (loaded := self._load(database)):
@@ -87,6 +97,7 @@ class ModelPlanSource:
             if not (advice and advice.plan and advice.rewrite):
                 log.debug("the model has no plan: %s", advice.reason if advice else "it has no join")
                 return []
+            dependencies = analysis.dependencies._replace(indexes=engine.indexes_used(advice.plan))
             pin = Pin(
                 name="the model's",
                 dialect=engine.dialect,
@@ -97,8 +108,8 @@ class ModelPlanSource:
                 free=(),
                 script=advice.rewrite.script,
                 settings=advice.plan.settings,
-                dependencies=analysis.dependencies,
-                fingerprint=engine.fingerprint(analysis.dependencies),
+                dependencies=dependencies,
+                fingerprint=engine.fingerprint(dependencies),
                 native_seconds=self._slow[template.key],
                 native_finished=True,
                 seconds=self._slow[template.key],
@@ -107,10 +118,10 @@ class ModelPlanSource:
         finally:
             self._planning[template.key] = monotonic() - start
 
-    def _load(self, database: Database) -> tuple[Engine, Model] | None:
+    def _load(self, database: Database) -> tuple[Engine, PlanModel] | None:
         source = database.address(), file_version(ModelFiles(self._folder).policy)
         if source != self._source:
-            if self._engine and self._engine.dialect == "postgresql":  # on DuckDB it is the application's connection
+            if self._engine and not database.plans_on_own_connection:
                 self._engine.close()
             self._engine = self._model = None
             if source[1]:
@@ -128,5 +139,5 @@ class ModelPlanSource:
 
 
 @cache
-def modeller_of(folder: Path, dialect: str) -> ModelPlanSource:
+def model_plans_of(folder: Path, dialect: str) -> ModelPlanSource:
     return ModelPlanSource(folder)

@@ -26,6 +26,10 @@ _NOISE = b" \t\r\n\f\v;,?.-eE[]"
 _STRING, _NUMBER, _COMMENT = "'", "0", "-"
 _MAX_KNOWN = 2000
 
+is_query = re.compile(
+    r"(?>(?:[\s(]++|--[^\r\n]*+|/\*.*?\*/)*)(?:select|with|from|values|table)\b", re.IGNORECASE | re.DOTALL
+).match
+
 _known: dict[tuple[str, ...], Template | None] = {}
 
 

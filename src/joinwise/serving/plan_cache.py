@@ -1,11 +1,11 @@
 """A process's copy of a store's pins. One thread keeps it current and saves the counts, so no statement waits."""
 
 import atexit
-import json
 import logging
 import os
 import sqlite3
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Lock, Thread
 from time import sleep
@@ -13,8 +13,9 @@ from time import sleep
 from joinwise.core.errors import StoreError
 from joinwise.core.pin import Pin
 from joinwise.serving.index import Entry, Index
-from joinwise.store import Store
-from joinwise.store.usage import add_served
+from joinwise.serving.regression_monitor import RegressionMonitor
+from joinwise.store import PinRecord, Store, warn_of_damage
+from joinwise.store.usage import add_served, note_changes
 
 log = logging.getLogger("joinwise")
 
@@ -27,23 +28,27 @@ class PlanCache:
     def __init__(self, folder: Path) -> None:
         self.store = Store(folder, _PATIENCE_SECONDS)
         self.indexes = {dialect: Index() for dialect in _DIALECTS}
-        self._parsed: dict[str, Entry | None] = {}
+        self._parsed: dict[PinRecord, Entry | None] = {}
         self._version: object = "unread"
         self.is_locked = False
         self.is_awaited = False  # queries are being recorded for a first `tune`, so there may be no store yet
         self._served: Counter[str] = Counter()
+        self._seen: dict[str, tuple[Pin, Sequence[str]]] = {}  # by id, with the objects that have changed under it
         self._counting = Lock()
         self._complaints: set[str] = set()
 
-    def count(self, pin: str) -> None:
+    def note(self, monitor: RegressionMonitor, changed: Sequence[str]) -> None:
+        """The pin was served, unless objects have changed."""
         with self._counting:
-            self._served[pin] += 1
+            self._seen[monitor.id] = monitor.pin, changed
+            if not changed:
+                self._served[monitor.id] += 1
 
     def refresh(self) -> None:
         version = file_version(self.store.path)
         if version == self._version:
             return
-        records: list[str] = []
+        records: list[PinRecord] = []
         try:
             if version:
                 records = self.store.pin_records()
@@ -59,12 +64,16 @@ class PlanCache:
         if self._parsed.keys() != set(records):
             self._parsed = {each: self._parsed[each] if each in self._parsed else self._parse(each) for each in records}
             pins = [each for each in self._parsed.values() if each]
-            self.indexes = {name: Index(each for each in pins if each.watch.pin.dialect == name) for name in _DIALECTS}
+            self.indexes = {
+                name: Index(each for each in pins if each.monitor.pin.dialect == name) for name in _DIALECTS
+            }
 
     def save_counts(self) -> None:
         with self._counting:
-            served, self._served = self._served, Counter()
+            served, seen, self._served, self._seen = self._served, self._seen, Counter(), {}
         try:
+            if seen and self.store.path.exists():
+                note_changes(self.store, seen.values())
             if served and self.store.path.exists():
                 add_served(self.store, served)
         except (StoreError, OSError) as error:
@@ -73,14 +82,13 @@ class PlanCache:
                 self._served += served
 
     def forget_counts(self) -> None:
-        self._served, self._counting = Counter(), Lock()
+        self._served, self._seen, self._counting = Counter(), {}, Lock()
 
-    def _parse(self, record: str) -> Entry | None:
-        try:
-            return Entry.of(Pin.from_json(json.loads(record)))
-        except (ValueError, TypeError, LookupError, AttributeError) as error:
-            self._complain(f"a pin in {self.store.folder} is damaged, and is left out: {error!r}")
-            return None
+    def _parse(self, record: PinRecord) -> Entry | None:
+        if pin := record.pin():
+            return Entry.of(pin)
+        warn_of_damage(self.store.folder, record.id)
+        return None
 
     def _complain(self, message: str) -> None:
         if message not in self._complaints:
@@ -97,39 +105,39 @@ def file_version(path: str | Path) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-_shelves: dict[Path, PlanCache] = {}
+_caches: dict[Path, PlanCache] = {}
 _working = Lock()  # held across a fork too: a child must not inherit SQLite in the middle of a call
 
 
 def plan_cache_of(folder: str | Path, is_awaited: bool = False) -> PlanCache:
     path = Path(folder).absolute()
     with _working:
-        if not _shelves:
+        if not _caches:
             _start_keeper()
-        shelf = _shelves.get(path) or _shelves.setdefault(path, PlanCache(path))
-        shelf.is_awaited |= is_awaited
-        if not shelf.is_locked:
-            shelf.refresh()
-    return shelf
+        cache = _caches.get(path) or _caches.setdefault(path, PlanCache(path))
+        cache.is_awaited |= is_awaited
+        if not cache.is_locked:
+            cache.refresh()
+    return cache
 
 
 @atexit.register
 def _save_counts() -> None:
     with _working:
-        for shelf in _shelves.values():
-            shelf.save_counts()
+        for cache in _caches.values():
+            cache.save_counts()
 
 
 def _keep() -> None:
     while True:
         sleep(_INTERVAL_SECONDS)
-        for shelf in list(_shelves.values()):
+        for cache in list(_caches.values()):
             with _working:
                 try:
-                    shelf.refresh()
-                    shelf.save_counts()
+                    cache.refresh()
+                    cache.save_counts()
                 except Exception:
-                    log.exception("cannot keep up with the store %s", shelf.store.folder)
+                    log.exception("cannot keep up with the store %s", cache.store.folder)
 
 
 def _start_keeper() -> None:
@@ -138,9 +146,9 @@ def _start_keeper() -> None:
 
 def _restart_in_child() -> None:
     _working.release()
-    for shelf in _shelves.values():
-        shelf.forget_counts()  # the parent saves those
-    if _shelves:
+    for cache in _caches.values():
+        cache.forget_counts()  # the parent saves those
+    if _caches:
         _start_keeper()
 
 

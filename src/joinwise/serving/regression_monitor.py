@@ -6,6 +6,7 @@ is set aside only if the original is the faster.
 
 import logging
 import math
+from collections.abc import Sequence
 from time import monotonic
 from typing import Any
 
@@ -17,7 +18,8 @@ FAILED = math.inf  # the time of a run that raised or was cancelled
 _STRIKES = 3
 _SLOWDOWN, _SLACK_SECONDS = 10, 0.01
 _NOISE = 1.2
-_BENCH_SECONDS = 600.0
+_MAX_SIGNATURES = 500
+_SET_ASIDE_SECONDS = 600.0
 
 
 class RegressionMonitor:
@@ -26,8 +28,9 @@ class RegressionMonitor:
         far_slower = _SLOWDOWN * pin.seconds + _SLACK_SECONDS
         self._limit = min(far_slower, pin.native_seconds) if pin.native_finished else far_slower
         self._slow_runs: list[float] = []
-        self._benched_until = 0.0
-        self.was_stale = False  # which is logged once
+        self._set_aside_until = 0.0
+        self.changed: Sequence[str] = ()  # the objects that last made it stale, so that each change is logged once
+        self.signatures: dict[object, Any] = {}  # what a driver has learned of the original's types, by kind of call
         self.guards: dict[object, Any] = {}  # by a database's address: what tells whether the pin is stale there
 
     @property
@@ -36,7 +39,12 @@ class RegressionMonitor:
 
     @property
     def is_trusted(self) -> bool:
-        return not self.is_on_trial and monotonic() >= self._benched_until
+        return not self.is_on_trial and monotonic() >= self._set_aside_until
+
+    def keep_signature(self, key: object, signature: object) -> None:
+        if len(self.signatures) >= _MAX_SIGNATURES:
+            self.signatures.clear()
+        self.signatures[key] = signature
 
     def pin_took(self, seconds: float) -> None:
         self._slow_runs = [*self._slow_runs, seconds] if seconds > self._limit else []
@@ -47,11 +55,11 @@ class RegressionMonitor:
             return
         self._slow_runs = []
         if _NOISE * seconds < min(runs):
-            self._benched_until = monotonic() + _BENCH_SECONDS
+            self._set_aside_until = monotonic() + _SET_ASIDE_SECONDS
             log.warning(
                 "pin %s (%s) %s, where the original takes %.3f s: it is not served for %d minutes",
                 *(self.id, self.pin.name, "fails" if min(runs) == FAILED else f"has turned slow, at {min(runs):.3f} s"),
-                *(seconds, _BENCH_SECONDS // 60),
+                *(seconds, _SET_ASIDE_SECONDS // 60),
             )
         elif seconds != FAILED:
             self._limit = max(self._limit, _NOISE * seconds)

@@ -1,82 +1,123 @@
-"""What the hooks of all drivers share: which pins to try for a statement, and what to make of how it went."""
+"""Serves one statement: match, check freshness, run, fall back, watch for regressions, record."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from time import perf_counter
+from typing import NamedTuple
 
-from joinwise.serving.call import Call, Database, looks_like_query
+from joinwise.pins.lifecycle import OUTDATED, why_stale
+from joinwise.pins.matching import Call
+from joinwise.serving.driver import Driver, Failed, Stale, Statement, Steps
 from joinwise.serving.options import Options
+from joinwise.serving.outline import is_query
 from joinwise.serving.plan_cache import plan_cache_of
 from joinwise.serving.recorder import Recorder
 from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
-from joinwise.sql.template import Template
 
 log = logging.getLogger("joinwise")
 
 
-class Hook:
+class _Match(NamedTuple):
+    statement: Statement
+    call: Call
+    monitors: list[RegressionMonitor]  # best first
+
+
+class Router:
     def __init__(self, dialect: str, options: Options) -> None:
-        self.dialect, self.options = dialect, options
-        self.times_everything = bool(options.record or options.model)
-        self._shelf = plan_cache_of(options.store, is_awaited=bool(options.record))
+        self._dialect, self._slow = dialect, options.slow
+        self._times_everything = bool(options.record or options.model)
+        self._cache = plan_cache_of(options.store, is_awaited=bool(options.record))
         self._recorder = Recorder(options.record) if options.record else None
-        self._modeller = None
+        self._model = None
         if options.model:
-            from joinwise.serving.model_plans import modeller_of  # brings in the parser and NumPy
+            from joinwise.serving.model_plans import model_plans_of  # brings in the parser and NumPy
 
-            self._modeller = modeller_of(self._shelf.store.folder, dialect)
+            self._model = model_plans_of(self._cache.store.folder, dialect)
 
-    def template(self, text: str) -> Template | None:
-        """None for nearly every statement: those that there is nothing to serve for."""
-        template = self._shelf.indexes[self.dialect].template(text)
-        return self._modeller.template(text) if self._modeller and not template else template
+    def route(self, statement: Statement, driver: Driver) -> Steps[None] | None:
+        """The steps that give the application its result. None for nearly every statement: the caller just runs it."""
+        try:
+            match = self._match(statement, driver)
+        except Exception:
+            log.exception("cannot look for a pin, so the original runs")
+            return None
+        return self._run(statement, driver, match) if match or self._times_everything else None
 
-    def pins_for(self, call: Call, database: Database) -> list[RegressionMonitor]:
-        """Best first."""
-        pins = self._shelf.indexes[self.dialect].pins_for(call)
-        if pins is None and self._modeller and call.is_complete():
-            return self._modeller.pins_for(call, database)
-        return pins if pins and call.is_complete() else []
+    def _match(self, statement: Statement, driver: Driver) -> _Match | None:
+        index, model = self._cache.indexes[self._dialect], self._model
+        if not (template := index.template(statement.text) or (model and model.template(statement.text))):
+            return None
+        call = Call(template, statement.arguments(), statement.are_bound)
+        monitors, is_disabled = index.servable(call)
+        if (monitors or (model and not is_disabled)) and call.is_complete() and driver.can_serve():
+            if model and not monitors:
+                monitors = model.pins_for(call, driver.database)
+            if monitors:
+                return _Match(statement, call, monitors)
+        logged = statement.as_logged()
+        return self._match(logged, driver) if logged else None
 
-    def served(self, watch: RegressionMonitor, seconds: float) -> None:
-        watch.pin_took(seconds)
-        if watch.is_stored:
-            self._shelf.count(watch.id)
-        log.debug("served pin %s (%s) in %.3f s", watch.id, watch.pin.name, seconds)
-
-    def failed(self, watch: RegressionMonitor, reason: str) -> None:
-        watch.pin_took(FAILED)
-        log.warning("pin %s (%s) failed, so the original runs: %s", watch.id, watch.pin.name, reason)
-
-    @contextmanager
-    def timing_original(
-        self, text: str, arguments: Callable[[], Mapping[str, object]], pins: Sequence[RegressionMonitor]
-    ) -> Iterator[None]:
+    def _run(self, statement: Statement, driver: Driver, match: _Match | None) -> Steps[None]:
+        if match and (yield from self._serve(driver, match)):
+            return
         start, has_failed = perf_counter(), True
         try:
-            yield
+            yield from driver.run_original()
             has_failed = False
         finally:  # a query that timed out is the one most worth recording
             seconds = perf_counter() - start
-            for watch in pins:
-                watch.original_took(FAILED if has_failed else seconds)
+            for monitor in match.monitors if match else ():
+                monitor.original_took(FAILED if has_failed else seconds)
             # Nothing but a query can be tuned, and other statements can hold passwords.
-            if self.times_everything and seconds >= self.options.slow and looks_like_query(text):
-                self._note_slow(text, arguments, seconds)
+            if self._times_everything and seconds >= self._slow and is_query(statement.text):
+                self._note_slow(statement, seconds)
 
-    def _note_slow(self, text: str, arguments: Callable[[], Mapping[str, object]], seconds: float) -> None:
+    def _serve(self, driver: Driver, match: _Match) -> Steps[bool]:
+        for monitor in match.monitors:
+            if not monitor.is_trusted:
+                break
+            start = perf_counter()
+            try:
+                if monitor.pin.is_outdated:
+                    raise Stale([OUTDATED])
+                if (yield from driver.run_pin(match.statement, match.call, monitor)):
+                    self._note_served(monitor, perf_counter() - start)
+                    return True
+            except Stale as stale:
+                if stale.changed:
+                    self._note_stale(monitor, stale.changed)
+            except Exception as error:
+                monitor.pin_took(FAILED)
+                if driver.is_fatal(error):
+                    raise
+                reason = error if isinstance(error, Failed) else type(error).__name__  # a message could quote the data
+                log.warning("pin %s (%s) failed, so the original runs: %s", monitor.id, monitor.pin.name, reason)
+                break
+        return False
+
+    def _note_served(self, monitor: RegressionMonitor, seconds: float) -> None:
+        monitor.pin_took(seconds)
+        if monitor.is_stored:
+            self._cache.note(monitor, ())
+        log.debug("served pin %s (%s) in %.3f s", monitor.id, monitor.pin.name, seconds)
+
+    def _note_stale(self, monitor: RegressionMonitor, changed: Sequence[str]) -> None:
+        if monitor.is_stored:
+            self._cache.note(monitor, changed)
+        if changed != monitor.changed:
+            monitor.changed = changed
+            log.warning("pin %s (%s) is stale, and not served: %s", monitor.id, monitor.pin.name, why_stale(changed))
+
+    def _note_slow(self, statement: Statement, seconds: float) -> None:
         try:
             if self._recorder:
-                self._recorder.add(text, arguments(), seconds)
-            if self._modeller:
-                self._modeller.notice(text, seconds)
+                self._recorder.add(statement.text, statement.arguments(), seconds)
+            if self._model:
+                self._model.notice(statement.text, seconds)
         except Exception as error:  # the statement has run, and the application is owed its result
             log.warning("cannot take note of a slow query: %s", type(error).__name__)
 
 
-def report_stale(watch: RegressionMonitor) -> None:
-    if not watch.was_stale:
-        watch.was_stale = True
-        message = "pin %s (%s) is stale, and not served: a table, view, function, policy, role or search path differs"
-        log.warning(message, watch.id, watch.pin.name)
+def report_stale(monitor: RegressionMonitor) -> None:
+    """Does nothing: the router reports a stale pin."""

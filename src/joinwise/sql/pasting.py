@@ -1,7 +1,17 @@
-"""A plan as a script that can be pasted into the engine's own shell, and that leaves no setting behind."""
+"""A plan as a script that can be pasted into the engine's own shell.
+
+It works inside and outside a transaction, neither begins nor ends one, and leaves each setting as the caller had it.
+"""
+
+from collections.abc import Mapping
 
 from joinwise.core.plan import Plan
 from joinwise.sql.lexer import string_literal
+
+# Inside a transaction the changes have to be local, or restoring a caller's SET LOCAL would make it last. Outside one
+# they have to be the session's. This mark tells which, since only in a transaction does it outlive its statement.
+_MARK = "DO $$BEGIN SET LOCAL joinwise.in_transaction = on; END$$;"
+_IS_LOCAL = "DECLARE is_local boolean := current_setting('joinwise.in_transaction') = 'on';"
 
 
 def pasteable(plan: Plan, dialect: str) -> str:
@@ -9,11 +19,29 @@ def pasteable(plan: Plan, dialect: str) -> str:
     statement = plan.sql + ("\n;" if "--" in plan.sql.rpartition("\n")[2] else ";")
     if not plan.settings:
         return statement
-    sets = [f"{name} = {value if value.isalnum() else string_literal(value)};" for name, value in plan.settings.items()]
-    if dialect == "postgresql":
-        return "\n".join(["BEGIN;", *(f"SET LOCAL {each}" for each in sets), statement, "COMMIT;"])
-    return "\n".join([*(f"SET {each}" for each in sets), statement, *(f"RESET {name};" for name in plan.settings)])
+    around = _around_postgres if dialect == "postgresql" else _around_duckdb
+    before, after = around({name: string_literal(value) for name, value in plan.settings.items()})
+    return "\n".join([*before, statement, *after])
 
 
 def comment(text: str) -> str:
     return "\n".join(f"-- {line}" for line in text.splitlines())
+
+
+def _around_postgres(settings: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    def block(changes: Mapping[str, str]) -> list[str]:
+        """Unlike a SELECT, it prints no row."""
+        calls = (f"  PERFORM set_config('{name}', {value}, is_local);" for name, value in changes.items())
+        return [f"DO $${_IS_LOCAL} BEGIN", *calls, "END$$;"]
+
+    saved = {f"joinwise.{name}": f"current_setting('{name}')" for name in settings}
+    restored = {name: f"current_setting('joinwise.{name}')" for name in settings}
+    return [_MARK, *block({**saved, **settings})], block(restored)
+
+
+def _around_duckdb(settings: Mapping[str, str]) -> tuple[list[str], list[str]]:
+    before, after = [], []
+    for name, value in settings.items():
+        before += [f"SET VARIABLE joinwise_{name} = current_setting('{name}');", f"SET {name} = {value};"]
+        after += [f"SET {name} = getvariable('joinwise_{name}');", f"RESET VARIABLE joinwise_{name};"]
+    return before, after

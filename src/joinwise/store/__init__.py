@@ -1,16 +1,20 @@
 """The store: a private folder with one SQLite file of pins and experience, and any trained model beside it."""
 
 import json
+import logging
 import sqlite3
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from joinwise.core.outcome import Outcome
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Run
-from joinwise.store.files import transaction
+from joinwise.store.files import FORMAT_VERSION, transaction
+
+log = logging.getLogger("joinwise")
 
 DEFAULT_STORE = Path(".joinwise")
 
@@ -37,6 +41,29 @@ class Experience(NamedTuple):
     work: Sequence[float] | None = None  # how much of each kind the cost model expected
 
 
+class PinRecord(NamedTuple):
+    id: str
+    body: bytes  # JSON
+
+    def pin(self) -> Pin | None:
+        """None if it is damaged."""
+        with suppress(ValueError, RecursionError):
+            pin = Pin.from_json(json.loads(self.body))
+            return pin if pin.id == self.id else None
+        return None
+
+    def name(self) -> str:
+        with suppress(ValueError, RecursionError, TypeError, KeyError):
+            return str(json.loads(self.body)["name"])
+        return ""
+
+
+@cache
+def warn_of_damage(folder: Path, pin: str) -> None:
+    """Once in a process."""
+    log.warning("the pin %s in %s is damaged, and is left out; `joinwise pins remove %s` deletes it", pin, folder, pin)
+
+
 class Store:
     """Each call is one transaction on its own connection, so threads, forks and a `kill -9` find nothing half done."""
 
@@ -51,25 +78,42 @@ class Store:
             pass
 
     def pins(self, dialect: str | None = None, template: str | None = None) -> list[Pin]:
+        """A damaged one is left out, with a warning."""
+        pins, damaged = self.pins_and_damaged(dialect, template)
+        for each in damaged:
+            warn_of_damage(self.folder, each)
+        return pins
+
+    def pins_and_damaged(
+        self, dialect: str | None = None, template: str | None = None
+    ) -> tuple[list[Pin], dict[str, str]]:
+        """The damaged ones come as their queries' names, where those can be read, by id."""
+        pins, damaged = [], {}
+        for record in self.pin_records(dialect, template):
+            if pin := record.pin():
+                pins.append(pin)
+            else:
+                damaged[record.id] = record.name()
+        return pins, damaged
+
+    def pin_records(self, dialect: str | None = None, template: str | None = None) -> list[PinRecord]:
         where = {name: value for name, value in (("dialect", dialect), ("template", template)) if value}
         conditions = "".join(f" AND {name} = ?" for name in where)
+        sql = f"SELECT id, CAST(coalesce(body, '') AS BLOB) FROM pins WHERE true{conditions} ORDER BY rowid"
         with self._transaction() as db:
-            rows = db.execute(f"SELECT body FROM pins WHERE true{conditions} ORDER BY rowid", [*where.values()])
-            return [Pin.from_json(json.loads(body)) for (body,) in rows]
+            return [PinRecord(str(each), body) for each, body in db.execute(sql, [*where.values()])]
 
-    def pin_records(self) -> list[str]:
-        """Each pin's JSON, for a reader that parses only those that it has not seen."""
-        with self._transaction() as db:
-            return [body for (body,) in db.execute("SELECT body FROM pins")]
-
-    def put_pins(self, *pins: Pin) -> None:
+    def put_pins(self, *pins: Pin, without: Iterable[str] = ()) -> None:
+        """`without` are the ids of pins to remove first."""
         with self._transaction(writing=True) as db:
+            db.executemany("DELETE FROM pins WHERE id = ?", ([each] for each in without))
             rows = ((pin.id, pin.dialect, pin.template, json.dumps(pin.as_json())) for pin in pins)
             db.executemany("INSERT OR REPLACE INTO pins VALUES (?, ?, ?, ?)", rows)
+            # Records of format 1 are converted as they are read. Its reader would misread those written now.
+            db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def remove_pins(self, *pins: Pin) -> None:
-        with self._transaction(writing=True) as db:
-            db.executemany("DELETE FROM pins WHERE id = ?", ([pin.id] for pin in pins))
+        self.put_pins(without=[pin.id for pin in pins])
 
     def outcomes(self, database: str | None = None) -> list[Outcome]:
         with self._transaction() as db:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from joinwise.core.errors import StoreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @contextmanager

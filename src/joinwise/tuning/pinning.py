@@ -1,61 +1,69 @@
-"""Keeps one statement's pins in the store in step with what its duels show."""
+"""Keeps one statement's pins in the store in step with what its A/B tests show."""
 
 from dataclasses import replace
 
-from joinwise.core.pin import Pin, Status
-from joinwise.core.plan import Run, digest
+from joinwise.core.dependencies import Dependencies
+from joinwise.core.pin import IN_USE, Pin, Status
+from joinwise.core.plan import Plan, Run, digest
 from joinwise.optimizer.candidates import Candidate
+from joinwise.pins import lifecycle
+from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.parameters import parameter_names
 from joinwise.sql.analysis import Analysis
-from joinwise.tuning.hinting import hints_for
 from joinwise.tuning.tuner import Tuner
 
 
 class Pinner:
     def __init__(self, tuner: Tuner, analysis: Analysis, name: str, drawn: tuple[int, ...] = ()) -> None:
-        self.drawn = drawn
-        self.store, self.dialect, self.analysis, self.name = tuner.store, tuner.engine.dialect, analysis, name
-        self.fingerprint = tuner.engine.fingerprint(analysis.dependencies)
-        self.database = digest(tuner.engine.name)
+        self.store, self.engine, self.analysis, self.name, self.drawn = tuner.store, tuner.engine, analysis, name, drawn
         # Where settings are global, a reserve that needs none is kept beside the fastest plan.
         self.pins: dict[bool, Pin] = {}  # by whether it is the reserve
+        self._fingerprint = self.engine.fingerprint(analysis.dependencies)
         self._earlier = self.stored()
 
     def stored(self) -> list[Pin]:
         """Those that serve this statement and are not stale."""
-        pins = self.store.pins(self.dialect, self.analysis.template.key)
-        return [pin for pin in pins if pin.serves(self.analysis.values) and pin.fingerprint == self.fingerprint]
+        template = self.analysis.template
+        matcher = Matcher(self.store.pins(self.engine.dialect, template.key))
+        pins = matcher.matches(Call.written(template, self.analysis.values))
+        return [pin for pin in pins if not lifecycle.changes_under(pin, self.engine)]
 
     def incumbents(self) -> list[Candidate]:
-        pins = (pin for pin in self._earlier if pin.status in (Status.ACTIVE, Status.UNVERIFIED))
+        pins = (pin for pin in self._earlier if pin.status in IN_USE)
         return [Candidate("pinned before", pin.script, pin.settings, frozenset(pin.fixed)) for pin in pins]
 
     def pin(self, candidate: Candidate, native: Run, seconds: float, is_verified: bool, is_reserve: bool) -> Pin:
-        analysis = self.analysis
+        analysis, engine = self.analysis, self.engine
+        plan = Plan(candidate.script.fill(analysis.values), candidate.settings)
+        dependencies = self._dependencies(candidate)._replace(indexes=engine.indexes_used(plan))
+        fingerprint = engine.fingerprint(dependencies)
+        # Taken in this order, so that a migration during the race is never recorded as what the rewrite was made for.
+        if engine.fingerprint(analysis.dependencies) != self._fingerprint:
+            fingerprint = self._fingerprint
         pin = Pin(
             name=self.name,
-            dialect=self.dialect,
+            dialect=engine.dialect,
             template=analysis.template.key,
             original=analysis.template.script,
             values=analysis.values,
             fixed=tuple(sorted(candidate.fixed_slots)),
             free=(),
             drawn=self.drawn,
+            parameters=parameter_names(analysis.template),
             script=candidate.script,
             settings=dict(candidate.settings),
-            dependencies=analysis.dependencies,
-            fingerprint=self.fingerprint,
+            dependencies=dependencies,
+            fingerprint=fingerprint,
             native_seconds=native.seconds,
             native_finished=native.finished,
             seconds=seconds,
             status=Status.ACTIVE if is_verified else Status.UNVERIFIED,
-            hints=hints_for(candidate.reading or analysis, candidate.choices),
         )
-        self.pins[is_reserve] = pin = self._as_its_owner_left_it(self._placed(pin))
-        self.store.put_pins(pin)
-        return pin
+        self.pins[is_reserve] = self._placed(pin)
+        return self.pins[is_reserve]
 
     def add_widened(self, pin: Pin) -> None:
-        self.store.put_pins(self._placed(pin))
+        self._placed(pin)
 
     def note_native(self, run: Run) -> None:
         for key, pin in self.pins.items():
@@ -65,26 +73,12 @@ class Pinner:
     def retire_incumbents(self, is_tie: bool) -> None:
         """Nothing beats the native plan any more. A pin for a whole template is allowed to tie on some values."""
         active = (pin for pin in self._earlier if pin.status is Status.ACTIVE and not (is_tie and pin.free))
-        self.store.put_pins(*(replace(pin, status=Status.RETIRED) for pin in active))
+        lifecycle.set_status(self.store, active, Status.RETIRED)
+
+    def _dependencies(self, candidate: Candidate) -> Dependencies:
+        """What the candidate's equivalence relies on. An incumbent relies on what it did when it was pinned."""
+        incumbent = next((pin for pin in self._earlier if pin.script == candidate.script), None)
+        return incumbent.dependencies if incumbent else self.analysis.dependencies
 
     def _placed(self, pin: Pin) -> Pin:
-        """It replaces the pin that was served here or made here, and stands apart from any other database's."""
-        rivals = [each for each in self.store.pins(self.dialect, pin.template) if each.case == pin.case]
-        replaced = [each for each in rivals if each.fingerprint == self.fingerprint]
-        replaced += [each for each in rivals if each.database in ("", self.database)]
-        if replaced and replaced[0].is_apart:
-            return replace(pin, database=replaced[0].database, is_apart=True)
-        return replace(pin, database=self.database, is_apart=bool(rivals) and not replaced)
-
-    def _as_its_owner_left_it(self, pin: Pin) -> Pin:
-        """Tuning again undoes neither `pins disable` nor, for the same plan, `pins approve`."""
-        for earlier in self.store.pins(self.dialect, pin.template):
-            is_same = (earlier.script, earlier.fingerprint) == (pin.script, pin.fingerprint)
-            if earlier.case == pin.case and earlier.status is Status.DISABLED:
-                return replace(pin, status=Status.DISABLED)
-            if earlier.id == pin.id and is_same:
-                is_approved = earlier.status is Status.ACTIVE
-                return replace(
-                    pin, status=Status.ACTIVE if is_approved else pin.status, hints=pin.hints or earlier.hints
-                )
-        return pin
+        return lifecycle.place(self.store, replace(pin, database=digest(self.engine.name), is_apart=False), self.engine)

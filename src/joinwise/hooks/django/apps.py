@@ -12,7 +12,7 @@ from django.db.backends.signals import connection_created
 from joinwise.core.errors import UsageError
 from joinwise.hooks.postgres.cursor import Attacher
 from joinwise.serving.options import Options
-from joinwise.serving.router import Hook
+from joinwise.serving.router import Router
 
 
 class JoinwiseConfig(AppConfig):  # type: ignore[misc]
@@ -21,7 +21,7 @@ class JoinwiseConfig(AppConfig):  # type: ignore[misc]
 
     def ready(self) -> None:
         try:
-            self._attach = Attacher(Hook("postgresql", Options(**getattr(settings, "JOINWISE", {}))))
+            self._attach = Attacher(Router("postgresql", Options(**getattr(settings, "JOINWISE", {}))))
         except (TypeError, UsageError) as error:
             raise ImproperlyConfigured(f"the setting JOINWISE: {error}") from None
         connection_created.connect(self._hook)

@@ -1,25 +1,21 @@
 """A DuckDB connection that serves pins. DuckDB's own class cannot be extended, so this one stands in front of it."""
 
-import logging
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import takewhile
-from time import perf_counter
 from types import FrameType
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import duckdb
 
-from joinwise.core.pin import Pin
 from joinwise.engines.duck.session import is_ctrl_c
 from joinwise.hooks.duck.guard import Guard
 from joinwise.hooks.duck.session import Session
-from joinwise.serving.call import Call, looks_like_query
-from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
-from joinwise.serving.router import Hook
-
-log = logging.getLogger("joinwise")
+from joinwise.pins.matching import Call
+from joinwise.serving.driver import Stale, Steps, completed
+from joinwise.serving.outline import is_query
+from joinwise.serving.regression_monitor import RegressionMonitor
+from joinwise.serving.router import Router
 
 _CHANGE_NOTHING = ("fetch", "df", "to_arrow", "torch", "tf", "abort", "complete", "interrupt", "query_progress")
 _NOT_OURS = (
@@ -32,8 +28,8 @@ _CALL = compile("__joinwise_call()", "<joinwise>", "eval")
 
 
 class Connection:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, hook: Hook, is_exposed: bool) -> None:
-        self._connection, self._hook = connection, hook
+    def __init__(self, connection: duckdb.DuckDBPyConnection, router: Router, is_exposed: bool) -> None:
+        self._connection, self._router = connection, router
         self._session = Session(connection, is_exposed)
         self._guard = Guard(self._session)
 
@@ -55,60 +51,22 @@ class Connection:
         self._session.close()
 
     def cursor(self) -> "Connection":
-        return Connection(self._session.cursor(), self._hook, is_exposed=False)
+        return Connection(self._session.cursor(), self._router, is_exposed=False)
 
     duplicate = cursor
 
     def execute(self, query: str | duckdb.Statement, parameters: Any = None) -> Self:
         original = partial(_called_from, sys._getframe(1), partial(self._connection.execute, query, parameters))
-        if not (isinstance(query, str) and looks_like_query(query) and ";" not in query.rstrip("; \n")):
+        if not (isinstance(query, str) and is_query(query) and ";" not in query.rstrip("; \n")):
             self._session.may_have_changed()
-        if not isinstance(query, str):
+        execution = (
+            _Execution(query, parameters, original, self._session, self._guard) if isinstance(query, str) else None
+        )
+        if execution and (steps := self._router.route(execution, execution)):
+            next(steps, None)  # DuckDB blocks, so they never yield
+        else:
             original()
-            return self
-        call, pins = self._match(query, parameters)
-        if not (pins or self._hook.times_everything):
-            original()
-        elif not (call and self._serve(call, pins)):
-            with self._hook.timing_original(query, partial(_arguments, parameters), pins):
-                original()
         return self
-
-    def _match(self, text: str, parameters: object) -> tuple[Call | None, list[RegressionMonitor]]:
-        try:
-            if template := self._hook.template(text):
-                call = Call(template, _arguments(parameters), are_bound=True)
-                # An error would end the application's transaction, since DuckDB has no savepoints.
-                if not self._session.in_transaction():
-                    return call, self._hook.pins_for(call, self._session)
-        except Exception:
-            log.exception("cannot look for a pin, so the original runs")
-        return None, []
-
-    def _serve(self, call: Call, pins: list[RegressionMonitor]) -> bool:
-        for watch in takewhile(lambda each: each.is_trusted, pins):
-            start = perf_counter()
-            try:
-                if not (self._guard.is_fresh(watch) and self._run(call, watch.pin)):
-                    continue
-                if not self._guard.has_stayed_fresh(watch):
-                    return False
-            except Exception as error:
-                if isinstance(error, _NOT_OURS) or is_ctrl_c(error):
-                    watch.pin_took(FAILED)
-                    raise
-                self._hook.failed(watch, type(error).__name__)  # the message could quote the data
-                return False
-            self._hook.served(watch, perf_counter() - start)
-            return True
-        return False
-
-    def _run(self, call: Call, pin: Pin) -> bool:
-        sql, names = call.renumbered(pin)
-        with self._session.under(pin.settings) as is_possible:
-            if is_possible:
-                self._session.run_whole(sql, [call.arguments[name] for name in names], pin.seconds)
-            return is_possible
 
     def _delegate(self, method: Callable[..., Any], /, *args: object, **keywords: object) -> Any:
         self._session.may_have_changed()
@@ -119,13 +77,64 @@ class Connection:
         return result
 
 
+class _Execution(NamedTuple):
+    """The router's `Statement` and `Driver` in one."""
+
+    text: str
+    parameters: Any
+    original: Callable[[], object]
+    database: Session
+    guard: Guard
+    are_bound: bool = True
+
+    def arguments(self) -> Mapping[str, object]:
+        given = self.parameters
+        if isinstance(given, Mapping):
+            return given
+        return {str(number): each for number, each in enumerate(given, 1)} if isinstance(given, Sequence) else {}
+
+    def as_logged(self) -> None:
+        return None
+
+    def can_serve(self) -> bool:
+        return not self.database.in_transaction()  # an error would end it, since DuckDB has no savepoints
+
+    def run_original(self) -> Steps[object]:
+        return completed(self.original())
+
+    def run_pin(self, statement: object, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+        if self.guard.is_fresh(monitor):
+            if not self._run(call, monitor):
+                return completed(False)
+            if self.guard.has_stayed_fresh(monitor):
+                return completed(True)
+        raise Stale(getattr(self.guard, "changed", ["the catalogue"]))
+
+    def is_fatal(self, error: Exception) -> bool:
+        return isinstance(error, _NOT_OURS) or is_ctrl_c(error)
+
+    def _run(self, call: Call, monitor: RegressionMonitor) -> bool:
+        # DuckDB types each use of a parameter by its value, so order does not matter. It refuses one that is not used.
+        pin, numbers = monitor.pin, dict[str, str]()
+        sql = call.rewritten(pin, lambda name: numbers.setdefault(name, f"${len(numbers) + 1}"))
+        arguments = [call.arguments[name] for name in numbers]
+        if call.arguments:
+            key = call.shape(), *map(type, call.arguments.values())
+            if (is_alike := monitor.signatures.get(key)) is None:
+                is_alike = self._columns(self.text, self.parameters) == self._columns(sql, arguments)
+                monitor.keep_signature(key, is_alike)
+            if not is_alike:
+                return False
+        with self.database.under(pin.settings) as is_possible:
+            if is_possible:
+                self.database.run_whole(sql, arguments, pin.seconds)
+            return is_possible
+
+    def _columns(self, sql: str, arguments: object) -> list[tuple[str, str]]:
+        return [row[:2] for row in self.database.connection.execute(f"DESCRIBE {sql}", arguments).fetchall()]
+
+
 def _called_from(frame: FrameType, call: Callable[[], Any]) -> Any:
     """DuckDB looks for a query's data frames among its caller's variables, which have to be the application's."""
     own, shared = frame.f_locals, frame.f_globals
     return eval(_CALL, shared, {**({} if own is shared else own), "__joinwise_call": call})
-
-
-def _arguments(parameters: object) -> Mapping[str, object]:
-    if isinstance(parameters, Mapping):
-        return parameters
-    return {str(number): each for number, each in enumerate(parameters, 1)} if isinstance(parameters, Sequence) else {}

@@ -17,6 +17,8 @@ _INTERRUPT_SECONDS = 0.005
 
 
 class Session:
+    plans_on_own_connection = True  # no other sees its temporary tables and search path
+
     def __init__(self, connection: duckdb.DuckDBPyConnection, is_exposed: bool) -> None:
         self.connection = connection
         self.is_exposed = is_exposed  # the application can reach the connection past the hook, as through a relation
@@ -27,6 +29,9 @@ class Session:
 
     def address(self) -> object:
         return self._identity  # each connection has names of its own
+
+    def patience(self, usual_seconds: float) -> float:
+        return usual_seconds
 
     def open_engine(self) -> Engine:
         return Duck(self.connection)

@@ -4,11 +4,9 @@ It steps in below `execute`, where the blocking and the asyncio cursor share the
 result as the statement's own. So everything that the application sees of the cursor is psycopg's doing.
 """
 
-import logging
+import math
 from collections.abc import Callable
 from functools import cache, partial
-from itertools import takewhile
-from time import perf_counter
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 from psycopg import AsyncConnection, BaseConnection, Connection, Error, capabilities, pq
@@ -21,21 +19,20 @@ from joinwise.core.engine import Engine
 from joinwise.hooks.postgres.guard import Guard
 from joinwise.hooks.postgres.pipeline import Recovered
 from joinwise.hooks.postgres.sent import Sent, sent_as
-from joinwise.serving.call import Call
-from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
-from joinwise.serving.router import Hook, report_stale
-
-log = logging.getLogger("joinwise")
+from joinwise.hooks.postgres.signature import columns_of, signature_of
+from joinwise.pins.matching import Call
+from joinwise.serving.driver import Failed, Stale
+from joinwise.serving.regression_monitor import RegressionMonitor
+from joinwise.serving.router import Router
 
 _Cursor = TypeVar("_Cursor")
-_Match = tuple[Sent, Call, list[RegressionMonitor]]
 _HAS_PIPELINES = capabilities.has_pipeline()
 _READY = (pq.TransactionStatus.IDLE, pq.TransactionStatus.INTRANS)
 
 
 class Serving(BaseCursor[Any, Any]):
     __slots__ = ()
-    hook: ClassVar[Hook]
+    router: ClassVar[Router]
     plain: ClassVar[type]  # the class without the hook
 
     def _convert_query(self, query: Query, params: Params | None = None) -> PostgresQuery:
@@ -48,76 +45,77 @@ class Serving(BaseCursor[Any, Any]):
         original = super()._maybe_prepare_gen(pgq, prepare=prepare, binary=binary)
         if self._conn._pipeline or self._execmany_returning is not None:
             return original  # results come too late to fall back
-        try:
-            sent = sent_as(pgq, self._given, self._pgconn._encoding)
-            match = self._match(sent)
-        except Exception:
-            log.exception("cannot look for a pin, so the original runs")
-            return original
-        return (
-            self._run(pgq, sent, match, original, prepare, binary) if match or self.hook.times_everything else original
-        )
-
-    def _match(self, sent: Sent) -> _Match | None:
-        if not (template := self.hook.template(sent.text)):
-            return None
-        call = Call(template, sent.arguments(), sent.are_bound)
-        if pins := self.hook.pins_for(call, _Database(self._conn)):
-            return sent, call, pins
-        logged = sent.as_logged(self._pgconn._encoding)
-        return self._match(logged) if logged else None
-
-    def _run(
-        self,
-        pgq: PostgresQuery,
-        sent: Sent,
-        match: _Match | None,
-        original: PQGen[None],
-        prepare: bool | None,
-        binary: bool | None,
-    ) -> PQGen[None]:
         self._query = pgq
-        result_format = self.format if binary is None else pq.Format(binary)
-        prepare = False if isinstance(pgq, PostgresClientQuery) else prepare  # a pooler may rely on that
-        if match and self._can_serve(pgq, result_format) and (yield from self._serve(*match, prepare, result_format)):
-            return
-        with self.hook.timing_original(sent.text, sent.arguments, match[2] if match else ()):
-            yield from original
+        sent = sent_as(pgq, self._given, self._pgconn._encoding)
+        return self.router.route(sent, _Driver(self, pgq, original, prepare, binary)) or original
 
-    def _can_serve(self, pgq: PostgresQuery, result_format: pq.Format) -> bool:
-        is_refused = result_format == pq.Format.BINARY and isinstance(pgq, PostgresClientQuery)  # by psycopg
-        reads_strings_as_we_do = self._pgconn.parameter_status(b"standard_conforming_strings") == b"on"
-        is_ready = _HAS_PIPELINES and self._pgconn.transaction_status in _READY
-        return is_ready and reads_strings_as_we_do and not is_refused
 
-    def _serve(
-        self, sent: Sent, call: Call, pins: list[RegressionMonitor], prepare: bool | None, result_format: pq.Format
-    ) -> PQGen[bool]:
-        address = _Database(self._conn).address()
-        for watch in takewhile(lambda each: each.is_trusted, pins):
-            start = perf_counter()
-            try:
-                guard = watch.guards.get(address) or watch.guards.setdefault(address, Guard(watch.pin))
-                command = sent.command(call, watch.pin, self._pgconn._encoding, result_format)
-                result = yield from guard.run(self._conn, command, prepare)
-            except Error:  # one that the application has to hear of
-                watch.pin_took(FAILED)
-                raise
-            except Exception as error:
-                if self._conn.closed:
-                    raise
-                self.hook.failed(watch, str(error) if isinstance(error, Recovered) else type(error).__name__)
+class _Driver:
+    __slots__ = ("_binary", "_cursor", "_original", "_prepare", "_query")
+
+    def __init__(
+        self, cursor: Serving, query: PostgresQuery, original: PQGen[None], prepare: bool | None, binary: bool | None
+    ) -> None:
+        self._cursor, self._query, self._original = cursor, query, original
+        self._prepare, self._binary = prepare, binary
+
+    @property
+    def database(self) -> "_Database":
+        return _Database(self._cursor._conn)
+
+    @property
+    def _format(self) -> pq.Format:
+        return self._cursor.format if self._binary is None else pq.Format(self._binary)
+
+    def can_serve(self) -> bool:
+        pgconn = self._cursor._pgconn
+        is_refused = isinstance(self._query, PostgresClientQuery) and self._format == pq.Format.BINARY  # by psycopg
+        reads_strings_as_we_do = pgconn.parameter_status(b"standard_conforming_strings") == b"on"
+        return _HAS_PIPELINES and pgconn.transaction_status in _READY and reads_strings_as_we_do and not is_refused
+
+    def run_original(self) -> PQGen[None]:
+        return self._original
+
+    def run_pin(self, sent: Sent, call: Call, monitor: RegressionMonitor) -> PQGen[bool]:
+        connection, address, declared = self._cursor._conn, self.database.address(), sent.declared_types
+        guard = monitor.guards.get(address) or monitor.guards.setdefault(address, Guard(monitor.pin))
+        prepare = False if isinstance(self._query, PostgresClientQuery) else self._prepare  # a pooler may rely on that
+        # The server types an untyped parameter by its first use, which the pin may have moved.
+        key = (address, declared, call.shape()) if declared else None
+        types, signature = monitor.signatures.get(key, ()), None
+        if types is None:
+            return False
+        try:
+            if declared and not types:
+                signature = yield from signature_of(connection.pgconn, self._query)
+                types = signature.parameters
+            result = yield from guard.run(connection, sent.command(call, monitor.pin, types, self._format), prepare)
+        except Recovered as error:
+            monitor.signatures.pop(key, None)  # a type that was dropped and made again has another number
+            raise Failed(str(error)) from None
+        if not result:
+            raise Stale(getattr(guard, "changed", ["the catalogue"]))
+        if signature:  # kept only now, when it is known to be of the definitions that the pin was made for
+            is_alike = columns_of(result) == signature.columns
+            monitor.keep_signature(key, types if is_alike else None)
+            if not is_alike:
                 return False
-            if result:
-                self.hook.served(watch, perf_counter() - start)
-                self._set_results([result])
-                return True
-            report_stale(watch)
-        return False
+        self._cursor._set_results([result])
+        return True
+
+    def is_fatal(self, error: Exception) -> bool:
+        return isinstance(error, Error) or self._cursor._conn.closed
 
 
 class _Database(NamedTuple):
     connection: BaseConnection[Any]
+    plans_on_own_connection: bool = False
+
+    def patience(self, usual_seconds: float) -> float:
+        if isinstance(self.connection, AsyncConnection):
+            return 0.0
+        # A plan that is late may be waiting for this transaction's own locks.
+        return math.inf if self.connection.pgconn.transaction_status == pq.TransactionStatus.IDLE else 2 * usual_seconds
 
     def address(self) -> object:
         pgconn = self.connection.pgconn
@@ -129,11 +127,11 @@ class _Database(NamedTuple):
         return Postgres(make_conninfo(self.connection.info.dsn, password=self.connection.info.password))
 
 
-def serving(base: type[_Cursor], hook: Hook) -> type[_Cursor]:
+def serving(base: type[_Cursor], router: Router) -> type[_Cursor]:
     """A subclass of a cursor class, for a connection's `cursor_factory`."""
     plain = _without_hook(base)
     bases = (plain,) if issubclass(plain, Serving) else (Serving, plain)  # the application may extend one of ours
-    return cast(type[_Cursor], type(plain.__name__, bases, {"hook": hook, "plain": plain}))
+    return cast(type[_Cursor], type(plain.__name__, bases, {"router": router, "plain": plain}))
 
 
 def _without_hook(base: type) -> type:
@@ -143,8 +141,8 @@ def _without_hook(base: type) -> type:
 class Attacher:
     """Hooks connections, keeping whatever cursor class each has. Doing so twice changes nothing."""
 
-    def __init__(self, hook: Hook) -> None:
-        self._serving: Callable[[type], Any] = cache(partial(serving, hook=hook))
+    def __init__(self, router: Router) -> None:
+        self._serving: Callable[[type], Any] = cache(partial(serving, router=router))
 
     def __call__(self, connection: Connection[Any] | AsyncConnection[Any]) -> None:
         connection.cursor_factory = self._serving(_without_hook(connection.cursor_factory))

@@ -1,6 +1,6 @@
 """A statement as psycopg is about to send it: its placeholders numbered, its `%%` undone, its arguments dumped."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,13 +9,14 @@ from psycopg.abc import Params
 
 from joinwise.core.pin import Pin
 from joinwise.hooks.postgres.pipeline import Command
-from joinwise.serving.call import Call
+from joinwise.pins.matching import Call
 
 _LONGEST_KEPT = 16_000
 
 
 class Sent(NamedTuple):
     text: str
+    encoding: str
     query: PostgresQuery | None = None  # None once the arguments are merged into the text
     given: Params | None = None
 
@@ -31,43 +32,41 @@ class Sent(NamedTuple):
         )
         return {str(number): value for number, value in enumerate(ordered, 1)}
 
-    def as_logged(self, encoding: str) -> "Sent | None":
+    def as_logged(self) -> "Sent | None":
         """What a server's log shows for a client-side cursor, such as Django's, if that has another template."""
         if self.query is None or self.are_bound:
             return None
         literals = [bytes(each or b"") for each in self.query.params or ()]
         is_same = all(each.isdigit() or each.endswith(b"'") for each in literals)  # no sign, cast or keyword
-        return None if is_same else _merged(self.query, encoding)
+        return None if is_same else _merged(self.query, self.encoding)
 
-    def command(self, call: Call, pin: Pin, encoding: str, result_format: int) -> Command:
+    @property
+    def declared_types(self) -> tuple[int, ...]:
+        """Of the parameters that the server binds. It has to work out those that are 0."""
+        return self.query.types if self.query and self.query.params and self.are_bound else ()
+
+    def command(self, call: Call, pin: Pin, types: Sequence[int], result_format: int) -> Command:
         """The pin in this statement's place. Each argument travels exactly as it would have."""
-        query = self.query
-        dumped = (query and query.params) or ()
-        if query is None or not (dumped and self.are_bound):
-            sql = call.rewritten(pin, lambda name: bytes(dumped[int(name) - 1] or b"").decode(encoding))
-            return Command(sql.encode(encoding), result_format=result_format)
-        sql, names = call.renumbered(pin)
-        places, formats = [int(name) - 1 for name in names], query.formats or ()
-        return Command(
-            sql.encode(encoding),
-            [dumped[place] for place in places],
-            [query.types[place] for place in places],
-            [formats[place] for place in places],
-            result_format,
-        )
+        dumped = (self.query and self.query.params) or ()
+        if self.query and types:
+            # Each keeps its number. One that the pin leaves out is no error, since its type is given.
+            sql = call.rewritten(pin, "${}".format)
+            return Command(sql.encode(self.encoding), dumped, types, self.query.formats, result_format)
+        sql = call.rewritten(pin, lambda name: bytes(dumped[int(name) - 1] or b"").decode(self.encoding))
+        return Command(sql.encode(self.encoding), result_format=result_format)
 
 
 def sent_as(query: PostgresQuery, given: Params | None, encoding: str) -> Sent:
     if not isinstance(query, PostgresClientQuery):
-        return Sent(query.query.decode(encoding, "replace"), query, given)
+        return Sent(query.query.decode(encoding, "replace"), encoding, query, given)
     if not (given and query.params):
         return _merged(query, encoding)
     numbered = _numbered if len(query.template) <= _LONGEST_KEPT else _numbered.__wrapped__
-    return Sent(numbered(query.template, len(query.params), encoding), query, given)
+    return Sent(numbered(query.template, len(query.params), encoding), encoding, query, given)
 
 
 def _merged(query: PostgresQuery, encoding: str) -> Sent:
-    return Sent(query.query.decode(encoding, "replace"))
+    return Sent(query.query.decode(encoding, "replace"), encoding)
 
 
 @lru_cache(256)

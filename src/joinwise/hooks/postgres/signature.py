@@ -1,0 +1,36 @@
+"""The types that the server gives a statement's parameters and outputs, found without running it."""
+
+from typing import NamedTuple
+
+from psycopg._queries import PostgresQuery
+from psycopg.abc import PQGen
+from psycopg.pq.abc import PGconn, PGresult
+
+from joinwise.hooks.postgres.pipeline import Command, attempt
+
+Columns = list[tuple[bytes | None, int]]  # each one's name and type
+
+
+class Signature(NamedTuple):
+    parameters: tuple[int, ...]
+    columns: Columns
+
+
+class _Parse(Command):
+    def send(self, pgconn: PGconn) -> None:
+        pgconn.send_prepare(b"", self.query, self.types)
+
+
+class _Describe(Command):
+    def send(self, pgconn: PGconn) -> None:
+        pgconn.send_describe_prepared(b"")
+
+
+def signature_of(pgconn: PGconn, query: PostgresQuery) -> PQGen[Signature]:
+    """Raises `Recovered` if the server refuses the statement."""
+    _, described = yield from attempt(pgconn, [_Parse(query.query, types=query.types), _Describe(b"")])
+    return Signature(tuple(map(described.param_type, range(described.nparams))), columns_of(described))
+
+
+def columns_of(result: PGresult) -> Columns:
+    return [(result.fname(column), result.ftype(column)) for column in range(result.nfields)]

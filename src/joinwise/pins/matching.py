@@ -1,0 +1,105 @@
+"""Which pins may stand in for a statement."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from joinwise.core.errors import Unsupported
+from joinwise.core.pin import Pin, Status, bare
+from joinwise.sql.literals import literal_of
+from joinwise.sql.template import Constant, Template, operand, spelled
+
+_UNKNOWN = "\0"  # equal to nothing that a pin holds
+_INT4_DIGITS = 9
+
+
+class Call(NamedTuple):
+    """One execution of a statement."""
+
+    template: Template
+    arguments: Mapping[str, object]  # by their placeholders' names. Where one is missing, any value may come
+    are_bound: bool = False  # by the engine, and not merged into the text by the driver
+
+    @classmethod
+    def written(cls, template: Template, values: Sequence[str]) -> "Call":
+        """The statement with this SQL in its slots."""
+        return cls(replace(template, slots=tuple((Constant(value),) for value in values)), {})
+
+    def is_complete(self) -> bool:
+        """Whether the driver and the lexer agree on what is a placeholder."""
+        return self.arguments.keys() == set(self.template.parameters)
+
+    def value(self, slot: int) -> str:
+        """A slot's SQL, to compare with a pin's. It is never sent."""
+        try:
+            return spelled(self.template.slots[slot], lambda name: operand(literal_of(self.arguments[name])))
+        except (Unsupported, KeyError):
+            return _UNKNOWN
+
+    def shape(self) -> tuple[tuple[str, ...], ...]:
+        """All in the slots that can bear on types: which placeholder stands where, and the kind of each literal."""
+        return tuple([tuple([text if name else _kind(text) for text, name, _ in slot]) for slot in self.template.slots])
+
+    def rewritten(self, pin: Pin, parameter: Callable[[str], str]) -> str:
+        """The pin's SQL with this call's constants, given what to write for each placeholder."""
+        slots = self.template.slots
+        return "".join(
+            [part if isinstance(part, str) else spelled(slots[part], parameter) for part in pin.script.parts]
+        )
+
+
+class Matcher:
+    """Pins of one engine, arranged so that a lookup takes no longer with ten thousand than with ten."""
+
+    def __init__(self, pins: Iterable[Pin]) -> None:
+        # By template, then by the slots whose values a pin holds, and then by those values.
+        self._pins: dict[str, dict[tuple[int, ...], dict[tuple[str, ...], list[Pin]]]] = {}
+        # A pin for the very values comes before one for the whole template.
+        for pin in sorted(pins, key=lambda pin: (len(pin.free), pin.seconds)):
+            held = pin.held
+            by_values = self._pins.setdefault(pin.template, {}).setdefault(held, {})
+            by_values.setdefault(tuple([bare(pin.values[slot]) for slot in held]), []).append(pin)
+
+    def has_template(self, template: Template) -> bool:
+        return template.key in self._pins
+
+    def matches(self, call: Call) -> Iterator[Pin]:
+        """Of any status, best first."""
+        for held, by_values in self._pins.get(call.template.key, {}).items():
+            # A log quotes every parameter, so 3 and '3' are one value wherever only speed depends on it.
+            for pin in by_values.get(tuple([bare(call.value(slot)) for slot in held]), ()):
+                if not pin.fixed or _keeps_fixed_slots(call, pin):
+                    yield pin
+
+    def servable(self, call: Call) -> tuple[list[Pin], bool]:
+        """The active pins to try in turn, and whether a disabled one then says that the native plan is wanted."""
+        active: list[Pin] = []
+        for pin in self.matches(call):
+            if pin.status is Status.DISABLED:
+                return active, True
+            if pin.status is Status.ACTIVE:
+                active.append(pin)
+        return active, False
+
+
+def _keeps_fixed_slots(call: Call, pin: Pin) -> bool:
+    """Whether the constants that the rewrite relies on mean here what they meant when it was made."""
+    for slot in pin.fixed:
+        if call.value(slot) != pin.values[slot]:
+            return False
+        bound = [call.arguments[name] for _, name, _ in call.template.slots[slot] if name and call.are_bound]
+        # `ORDER BY $1` names no column, a bound 0.5 is a float where a written one is a decimal,
+        # and DuckDB names an output after its text, placeholders included.
+        is_kept = slot in pin.script.parts and pin.dialect != "duckdb"
+        if bound and not (is_kept and all(isinstance(each, str | int) for each in bound)):
+            return False
+    return True
+
+
+def _kind(literal: str) -> str:
+    """Literals of one kind have one type. Any odd one is its own kind."""
+    if literal[0] == "'":
+        return "'"
+    if literal.isdigit():
+        return "0" if len(literal) <= _INT4_DIGITS else literal
+    return "." if literal.replace(".", "", 1).isdigit() else literal

@@ -1,0 +1,82 @@
+"""What the router asks of a driver.
+
+Whatever talks to the database is a generator. The router hands on what it yields, untouched, so its caller may wait by
+blocking, in an event loop, or by relaying messages.
+"""
+
+from collections.abc import Generator, Mapping, Sequence
+from typing import Any, Protocol, Self, TypeVar
+
+from joinwise.core.engine import Engine
+from joinwise.pins.matching import Call
+from joinwise.serving.regression_monitor import RegressionMonitor
+
+_Result = TypeVar("_Result")
+Steps = Generator[Any, Any, _Result]
+
+
+class Stale(Exception):
+    """The pin is not known to be fresh, and the application has seen nothing of it."""
+
+    def __init__(self, changed: Sequence[str]) -> None:
+        self.changed = changed  # empty if no object is known to differ
+
+
+class Failed(Exception):
+    """The pin raised, and the connection is as it was before. The message quotes no data."""
+
+
+class Statement(Protocol):
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def are_bound(self) -> bool: ...
+
+    def arguments(self) -> Mapping[str, object]: ...
+
+    def as_logged(self) -> Self | None:
+        """What a server's log would show, if that has another template."""
+        ...
+
+
+class Database(Protocol):
+    @property
+    def plans_on_own_connection(self) -> bool:
+        """Whether `open_engine` uses the application's connection, and so has to stay in its thread."""
+        ...
+
+    def patience(self, usual_seconds: float) -> float:
+        """How long a statement may be held for a plan from a second connection, given how long the last one took."""
+        ...
+
+    def address(self) -> object: ...
+
+    def open_engine(self) -> Engine: ...
+
+
+class Driver(Protocol):
+    """For one execution of one statement."""
+
+    @property
+    def database(self) -> Database: ...
+
+    def can_serve(self) -> bool:
+        """Whether a pin could fail here and now without harm."""
+        ...
+
+    def run_pin(self, statement: Any, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+        """Hand the application the pin's result, or give False if it does not suit. Raises `Stale` or `Failed`."""
+        ...
+
+    def run_original(self) -> Steps[object]: ...
+
+    def is_fatal(self, error: Exception) -> bool:
+        """Whether the application has to hear of it, as of a cancellation."""
+        ...
+
+
+def completed(result: _Result) -> Steps[_Result]:
+    """For a driver that blocks, and so has done its work already."""
+    yield from ()
+    return result

@@ -1,0 +1,195 @@
+"""Times stored pins again, compares their rows, and derives anew those that have gone stale."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from time import monotonic
+
+from joinwise.core.engine import Engine
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
+from joinwise.core.pin import IN_USE, REFUTED, Pin, Status
+from joinwise.core.plan import Run, digest
+from joinwise.measure.ab_test import ab_test
+from joinwise.measure.runner import BudgetSpent, Runner
+from joinwise.measure.verifier import Ruling
+from joinwise.pins import lifecycle
+from joinwise.pins.parameters import parameterized
+from joinwise.pins.privacy import missing_slots, printable
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import check_harmless
+from joinwise.store import Store
+from joinwise.tuning.drawing import drawn_sample
+from joinwise.tuning.rederiving import Deriver, NotDerived, Tune, seconds_needed, verifier_for
+
+
+class Health(StrEnum):
+    HOLDS = "holds"
+    DERIVED = "derived"  # it was stale, and has a new rewrite that wins with the same rows
+    ADOPTED = "adopted"  # it is another database's, but wins here with the same rows, and waits for approval
+    UNCHECKED = "unchecked"
+    STALE = "stale"
+    SLOWER = "slower"
+    DIFFERENT = "different"
+    BROKEN = "broken"
+
+
+_RETIRING = frozenset({Health.SLOWER, Health.DIFFERENT, Health.BROKEN})
+_NO_TIME = "its share of the budget ran out"
+
+
+@dataclass(frozen=True)
+class Checkup:
+    pin: Pin  # as the check leaves it
+    health: Health
+    reason: str
+    native: Run | None = None
+    seconds: float | None = None
+    changed: Sequence[str] = ()  # the objects that had made it stale
+
+    @property
+    def passed(self) -> bool:
+        return self.health in (Health.HOLDS, Health.DERIVED, Health.ADOPTED)
+
+    @property
+    def is_stale(self) -> bool:
+        return bool(self.changed) and not self.passed
+
+
+class _NoValues(Exception):
+    pass
+
+
+class Checker:
+    def __init__(self, engine: Engine, store: Store, tune: Tune, dry_run: bool, adopt: bool) -> None:
+        self._engine, self._store, self._dry_run, self._adopt = engine, store, dry_run, adopt
+        self._database = digest(engine.name)
+        self._deriver = Deriver(tune)
+        self._timed: dict[object, Checkup] = {}
+        self._own_cases = {pin.case for pin in store.pins(engine.dialect) if lifecycle.is_from(pin, self._database)}
+
+    def checkups(self, names: Sequence[str], deadline: float) -> Iterator[Checkup]:
+        pins = [pin for pin in lifecycle.find(self._store, names) if pin.dialect == self._engine.dialect]
+        turns: dict[object, list[Pin]] = {}  # the pins of one statement share much of the work
+        for pin in sorted((pin for pin in pins if names or self._is_due(pin)), key=seconds_needed):
+            turns.setdefault((pin.original, pin.values), []).append(pin)
+        for position, turn in enumerate(turns.values()):
+            # One may take more than an even share. A share too short for any pin would leave them all unchecked.
+            left = deadline - monotonic()
+            share = min(left, max(3 * left / (len(turns) - position + 2), sum(map(seconds_needed, turn))))
+            runner = Runner(self._engine, monotonic() + share)
+            for pin in turn:
+                checkup = self._checkup(runner, pin)
+                if not self._dry_run:
+                    self._keep(pin, checkup)
+                if names or pin.status in IN_USE or checkup.passed:
+                    yield checkup
+
+    def _is_due(self, pin: Pin) -> bool:
+        """A disabled pin is not timed. It is derived again, so that approving it will be enough."""
+        if pin.status is Status.DISABLED:
+            return self._is_derivable(pin) and bool(lifecycle.changes_under(pin, self._engine))
+        return pin.status in IN_USE
+
+    def _is_derivable(self, pin: Pin) -> bool:
+        """A file of format 1 names no database, so such a pin is taken to be this one's unless another is."""
+        is_own = lifecycle.is_from(pin, self._database) or (pin.is_outdated and pin.case not in self._own_cases)
+        return is_own and pin.fingerprint != REFUTED
+
+    def _checkup(self, runner: Runner, pin: Pin) -> Checkup:
+        changed: list[str] | None = None
+        try:
+            runner.check()
+            changed = lifecycle.changes_under(pin, self._engine)
+            checkup = self._stale_checkup(runner, pin) if changed else self._fresh_checkup(runner, pin)
+        except NotDerived as error:
+            checkup = Checkup(pin, Health.STALE, f"it was not derived again: {printable(str(error), pin)}")
+        except _NoValues:
+            checkup = Checkup(pin, Health.UNCHECKED, "it came with no values, and none could be drawn from the data")
+        except (Rejected, Unsupported) as error:
+            checkup = Checkup(pin, Health.BROKEN, printable(str(error), pin))
+        except (BudgetSpent, TimedOut):
+            checkup = Checkup(pin, Health.STALE if changed else Health.UNCHECKED, _NO_TIME)
+        if changed:  # it is not served here anyway, and may be right for another database, so it is never retired
+            return replace(checkup, reason=f"{lifecycle.why_stale(changed)}; {checkup.reason}", changed=changed)
+        if changed is not None and checkup.health in _RETIRING:
+            return replace(checkup, pin=lifecycle.retired(pin, is_wrong=checkup.health is Health.DIFFERENT))
+        return checkup
+
+    def _fresh_checkup(self, runner: Runner, pin: Pin) -> Checkup:
+        if missing_slots(pin) & set(pin.fixed):  # the rewrite is right only for values that did not come with it
+            return self._derived(runner, pin)
+        return self._tried(runner, _with_values(runner, pin))
+
+    def _stale_checkup(self, runner: Runner, pin: Pin) -> Checkup:
+        if self._is_derivable(pin):
+            return self._derived(runner, pin)
+        if pin.fingerprint == REFUTED:
+            return Checkup(pin, Health.DIFFERENT, "it gave other rows before: tune its query again, or remove it")
+        if not self._adopt or pin.is_outdated:
+            return Checkup(pin, Health.STALE, "it is another database's: try --adopt, or tune its query here")
+        # Equal rows on today's data would not show that this database has the constraints too.
+        if pin.dependencies.constraints or missing_slots(pin) & set(pin.fixed):
+            return self._derived(runner, pin)
+        checkup = self._tried(runner, pin := _with_values(runner, pin))
+        if not checkup.passed:
+            return checkup
+        needs = verifier_for(runner, pin).analysis.dependencies._replace(indexes=self._engine.indexes_used(pin.plan()))
+        status = Status.DISABLED if pin.status is Status.DISABLED else Status.UNVERIFIED
+        adopted = replace(checkup.pin, dependencies=needs, fingerprint=self._engine.fingerprint(needs), status=status)
+        reason = f"{checkup.reason}; `joinwise pins approve` serves it"
+        return replace(checkup, pin=adopted, health=Health.ADOPTED, reason=reason)
+
+    def _derived(self, runner: Runner, pin: Pin) -> Checkup:
+        new = self._deriver.derive(runner, _with_values(runner, pin))
+        reason = f"it {'would be' if self._dry_run else 'was'} derived again, and wins with the same rows"
+        return Checkup(new, Health.DERIVED, reason, Run(new.native_seconds, new.native_finished), new.seconds)
+
+    def _tried(self, runner: Runner, pin: Pin) -> Checkup:
+        key = pin.original, pin.values, pin.plan().key  # a pin and its twin for other values run the same plan
+        result = self._timed[key] = self._timed.get(key) or _timed(runner, pin)
+        if result.native and result.seconds:
+            native = result.native
+            pin = replace(pin, seconds=result.seconds, native_seconds=native.seconds, native_finished=native.finished)
+        return replace(result, pin=pin)
+
+    def _keep(self, before: Pin, checkup: Checkup) -> None:
+        after = checkup.pin
+        if checkup.passed and not lifecycle.is_from(after, self._database):
+            after = replace(after, checked_on=(*after.checked_on, self._database))
+        if after is not before and (checkup.passed or after.status != before.status or after.fingerprint == REFUTED):
+            lifecycle.supersede(self._store, before, after)
+        if checkup.passed or checkup.changed:
+            lifecycle.note(self._store, after, checkup.changed if checkup.is_stale else ())
+
+
+def _with_values(runner: Runner, pin: Pin) -> Pin:
+    """An imported pin has none where they were drawn from the data, so they are drawn again."""
+    if not (missing := missing_slots(pin)):
+        return pin
+    try:
+        return replace(pin, values=drawn_sample(runner, parameterized(pin, missing)[0]))
+    except Unsupported as error:
+        raise _NoValues from error
+
+
+def _timed(runner: Runner, pin: Pin) -> Checkup:
+    verifier, plan = verifier_for(runner, pin), pin.plan()
+    check_harmless(code(plan.sql), runner.engine)  # it may have come from a file
+    if not verifier.analysis.has_same_columns(plan.sql):
+        return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
+    rows, limit = verifier.digest(), 10 * pin.seconds + 1
+    # The data may have grown, so the pin gets longer until it finishes or the native plan does.
+    while not (run := runner.run(plan, limit, rows.add)).finished and not verifier.run_native(limit / 4).finished:
+        rows, limit = verifier.digest(), 4 * limit
+    if not run.finished:
+        return Checkup(pin, Health.SLOWER, "it takes over four times as long as the native plan", verifier.native)
+    result = ab_test(runner, verifier.original, plan, run.seconds)
+    if not result.is_won:
+        return Checkup(pin, Health.SLOWER, "it no longer beats the native plan beyond noise", result.native)
+    ruling = verifier.rule(plan, rows, run.seconds, runner.remaining / 2)
+    if ruling is Ruling.DIFFERENT:
+        return Checkup(pin, Health.DIFFERENT, "its rows are not the original's")
+    native = result.native if result.native.finished else max(result.native, verifier.native or result.native)
+    if ruling is not Ruling.EQUAL:
+        return Checkup(pin, Health.UNCHECKED, "it wins, but its rows could not be compared", native, result.seconds)
+    return Checkup(pin, Health.HOLDS, "it wins, with the same rows", native, result.seconds)
