@@ -1,5 +1,7 @@
 """The life of a pin: listing, approving, moving between stores, and checking."""
 
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -10,6 +12,7 @@ from sandbox import SLOW
 import joinwise
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Script
+from joinwise.measure.verifier import Ruling, Verifier
 from joinwise.pins.files import pin_as_toml, pin_from_toml
 from joinwise.store.usage import add_served
 
@@ -107,7 +110,7 @@ def test_a_time_may_be_typed_as_a_whole_number(pin):
         ({"script": Script(("SELECT 1; DROP TABLE sale",))}, "more than one statement"),
         ({"values": ("''; DROP TABLE sale; SELECT ''",)}, "more than one statement"),
         ({"script": Script(("SELECT ", 7, ""))}, "no value"),
-        ({"values": ()}, "one slot for each value"),
+        ({"values": (), "parameters": ()}, "one slot for each value"),
         ({"free": (0,), "fixed": (0,)}, "cannot be fixed"),
         ({"dialect": "spark", "settings": {"enable_sort": "off"}}, "may not set"),
         ({"dialect": "oracle"}, "postgresql or duckdb"),
@@ -121,7 +124,7 @@ def test_an_edited_file_is_refused(pin, changes, cause):
         pin_from_toml(pin_as_toml(replace(pin, **changes)))
 
 
-@pytest.mark.parametrize("text", ["", "SELECT 1", "format = 2", "format = 1\nsql = 3"])
+@pytest.mark.parametrize("text", ["", "SELECT 1", "format = 3", "format = 1\nsql = 3"])
 def test_another_kind_of_file_is_refused(text):
     with pytest.raises(Unsupported):
         pin_from_toml(text)
@@ -135,27 +138,79 @@ def test_a_file_keeps_any_text(pin, text):
     assert pin_from_toml(pin_as_toml(odd)) == odd
 
 
-def test_check_passes_a_good_pin_and_fails_a_stale_one(tuned):
-    only_pin(tuned)
+def test_check_passes_a_good_pin_and_derives_a_stale_one_again(tuned):
+    pin = only_pin(tuned)
     (line,) = tuned.json("check", tuned.database)
     assert (line["health"], line["status"]) == ("holds", "active")
     assert line["tuned_ms"] < line["native_ms"]
-    tuned.sql("ALTER TABLE sale ADD extra integer")
-    assert "stale" in tuned.run("check", tuned.database, status=1).stdout
+
+    wrong = Script(("SELECT kind, 1::bigint AS notes, 1::bigint AS ratings FROM item",))
+    pin = only_pin(tuned, script=wrong, free=(0,))
+    tuned.sql("ALTER TABLE review ALTER stars TYPE bigint")
+    files = {path: path.read_bytes() for path in tuned.store.folder.iterdir()}
+    dry = check(tuned, dry_run=True, budget="5s")
+    assert dry.health == "derived" and dry.changed and all(name in dry.reason for name in dry.changed)
+    assert {path: path.read_bytes() for path in tuned.store.folder.iterdir()} == files
     assert source(tuned) == "native"
+
+    assert check(tuned, budget="8s").passed
+    (new,) = tuned.store.pins()
+    assert (new.name, new.status, new.free) == (pin.name, "active", (0,))
+    (answer,) = joinwise.plan(tuned.database, SLOW, tuned.store.folder)
+    assert answer.source == "pinned" and tuned.sql(answer.sql, answer.settings) == tuned.sql(SLOW)
+    assert not joinwise.Pins(tuned.store.folder).stale()
+
+
+def test_a_pin_is_listed_as_stale_until_it_is_seen_fresh(new_tuned):
+    sandbox = new_tuned("postgresql")
+    only_pin(sandbox)
+    sandbox.sql("ALTER TABLE review ALTER stars TYPE bigint")
+    (answer,) = joinwise.plan(sandbox.database, SLOW, sandbox.store.folder)
+    (line,) = sandbox.json("pins")
+    assert line["status"] == "stale" and line["changed"][0] in answer.reason
+    assert sandbox.run("pins").stdout.splitlines()[1].split()[2] == "stale"
+    pins = joinwise.Pins(sandbox.store.folder)
+    assert pins.export(sandbox.folder, format="sql") == []
+    sandbox.sql("ALTER TABLE review ALTER stars TYPE integer")
+    assert (source(sandbox), pins.stale()) == ("pinned", {})
+
+
+def test_check_does_not_pass_a_pin_whose_rows_it_could_not_compare(new_tuned, monkeypatch):
+    sandbox = new_tuned("postgresql")
+    pin = only_pin(sandbox)
+    monkeypatch.setattr(Verifier, "rule", lambda *_: Ruling.PENDING)
+    checkup = check(sandbox)
+    assert (checkup.health, checkup.passed, sandbox.store.pins()) == ("unchecked", False, [pin])
+
+
+def test_a_damaged_pin_breaks_no_command_and_can_be_removed(new_tuned):
+    sandbox = new_tuned("postgresql")
+    pin = only_pin(sandbox)
+    bodies = {"aaaa1": b"\xff{", "bbbb2": '{"name": "broken"}', "cccc3": None}
+    with closing(sqlite3.connect(sandbox.store.path)) as db, db:
+        rows = [(name, pin.dialect, pin.template, body) for name, body in bodies.items()]
+        db.executemany("INSERT INTO pins VALUES (?, ?, ?, ?)", rows)
+    done = sandbox.run("pins")
+    assert pin.id[:8] in done.stdout and all(f"pins remove {name}" in done.stderr for name in bodies)
+    pins = joinwise.Pins(sandbox.store.folder)
+    assert len(pins.export(sandbox.folder, "slow")) == 1
+    assert (source(sandbox), check(sandbox).health) == ("pinned", "holds")
+    assert joinwise.tune(sandbox.database, SLOW, "3s", sandbox.store.folder)[0].verdict == "pinned"
+    pins.remove("aaaa", "broken", "cccc3")
+    assert sandbox.store.pins_and_damaged()[1] == {}
 
 
 def test_checking_against_another_database_costs_no_pin(new_tuned, new_sandbox):
     sandbox, other = new_tuned("duckdb"), new_sandbox("duckdb")
     other.sql("DROP TABLE review")
-    pin = only_pin(sandbox)
+    pin = only_pin(sandbox, database="another")
     for adopt, health in ((False, "stale"), (True, "broken")):
         (checkup,) = joinwise.check(other.database, store=sandbox.store.folder, adopt=adopt)
         assert (checkup.health, sandbox.store.pins()) == (health, [pin])
 
 
 def test_an_adopted_pin_is_served_only_once_approved(tuned):
-    only_pin(tuned, fingerprint={"the catalogue": "that of staging"})
+    only_pin(tuned, fingerprint={"the catalogue": "that of staging"}, database="staging")
     assert (check(tuned, adopt=True).health, source(tuned)) == ("adopted", "native")
     joinwise.Pins(tuned.store.folder).approve("slow")
     assert source(tuned) == "pinned"
@@ -200,7 +255,7 @@ def test_thousands_of_pins_do_not_starve_each_other(new_tuned):
     sandbox = new_tuned("postgresql")
     pin = only_pin(sandbox, free=())
     others = [
-        replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint={"the catalogue": "another"})
+        replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint={"a table": "other"}, database="another")
         for n in range(3000)
     ]
     sandbox.store.remove_pins(pin)

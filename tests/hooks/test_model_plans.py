@@ -89,11 +89,11 @@ def test_on_duckdb(tmp_path, store, caplog):
 
 
 @pytest.mark.parametrize("is_damaged", [False, True])
-def test_without_a_usable_model(url, store, is_damaged, caplog):
+def test_without_a_usable_model(url, store, is_damaged, caplog, eventually):
     if is_damaged:
         save_model(url, store)
         ModelFiles(store.folder).policy.write_bytes(b"damaged")
     with joinwise.connect(url, store.folder, model=True, slow=0) as db:
         assert [len(db.execute(EXAMPLE).fetchall()) for _ in range(3)] == [12] * 3
-    assert ("has no plan" if is_damaged else "has no model") in caplog.text
+        eventually(lambda: ("has no plan" if is_damaged else "has no model") in caplog.text)
     assert "served pin" not in caplog.text

@@ -15,7 +15,8 @@ import joinwise
 from joinwise.core.statement import Statement
 from joinwise.store import Store
 
-TABLE = """CREATE TABLE t AS SELECT CAST(n AS int) AS i, CAST(n / 2.0 AS decimal(6, 2)) AS m, CAST(n * 0.1 AS float4) AS f,
+TABLE = """CREATE TABLE t AS SELECT
+    CAST(n AS int) AS i, CAST(n / 2.0 AS decimal(6, 2)) AS m, CAST(n * 0.1 AS float4) AS f,
     DATE '2024-03-01' + CAST(n % 4 AS int) AS d, TIMESTAMP '2024-03-01' + n * INTERVAL '5 hours' AS ts,
     CAST(n AS text) AS s FROM generate_series(0, 19) AS numbers(n)"""
 MOMENTS = ["2024-03-02 12:00", "2024-03-02", date(2024, 3, 2), datetime(2024, 3, 2, 12), None]

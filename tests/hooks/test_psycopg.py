@@ -375,6 +375,16 @@ def test_a_pin_that_turns_slow_is_set_aside_if_the_original_is_faster(url, store
     assert ("has turned slow" in caplog.text) is not is_original_slow
 
 
+def test_a_stale_pin_is_logged_once_and_listed_until_it_is_served_again(db, admin, store, pin, eventually, caplog):
+    pins = joinwise.Pins(store.folder)
+    admin.execute("ALTER TABLE clubs ALTER slug TYPE varchar")
+    assert [rows(db, BOUND, ["club-1", 99]) for _ in range(3)] == [NATIVE] * 3
+    eventually(pins.stale)
+    assert caplog.text.count(f"is stale, and not served: {pins.stale()[pin.id][0]}") == 1
+    admin.execute("ALTER TABLE clubs ALTER slug TYPE text")
+    eventually(lambda: rows(db, BOUND, ["club-1", 99]) == SERVED and not pins.stale())
+
+
 def test_changes_to_the_store_reach_a_running_application(db, store, pin, eventually, caplog):
     caplog.set_level(logging.DEBUG, "joinwise")
     assert rows(db) == SERVED

@@ -1,6 +1,7 @@
 """joinwise 0.1.0 wrote `format_1/` from the library on DuckDB. Never write it again: every version has to open it."""
 
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -36,8 +37,26 @@ def test_the_store_opens_whole(store):
     assert store.counts("duckdb:library", runs[-1].statement, 0)[0b001][0] == 20_000
 
 
-def test_its_pin_is_served(duckdb_library, store, rows_of):
-    (answer,) = joinwise.plan(duckdb_library, PINNED, store.folder)
+@pytest.mark.parametrize("is_from_file", [False, True])
+def test_its_pin_is_served_once_check_has_derived_it_again(duckdb_library, store, rows_of, tmp_path, is_from_file):
+    pins = joinwise.Pins(tmp_path / "imported" if is_from_file else store.folder)
+    if is_from_file:
+        pins.import_(RELEASED / "pins")
+        pins.disable("query1")
+    before, folder = pins.find(), pins.store.folder
+    assert pins.stale().keys() == {pin.id for pin in before}
+    assert joinwise.plan(duckdb_library, PINNED, folder)[0].source != "pinned"
+    assert pins.export(tmp_path, "query1", format="sql") == []
+
+    assert {each.health for each in joinwise.check(duckdb_library, budget="10s", store=folder)} == {"derived"}
+    kept = [{(pin.id, pin.name, pin.status) for pin in each} for each in (before, pins.find())]
+    assert kept[0] == kept[1] and not pins.stale()
+    with closing(sqlite3.connect(pins.store.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+    assert all('values = ["$1"]' in path.read_text() for path in pins.export(tmp_path / "files"))
+
+    pins.approve("query1")
+    (answer,) = joinwise.plan(duckdb_library, PINNED, folder)
     assert answer.source == "pinned"
     with closing(open_engine(duckdb_library)) as engine:
         assert rows_of(engine, Plan(answer.sql, answer.settings)) == [(30_780_000,)]
