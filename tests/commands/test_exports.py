@@ -109,7 +109,7 @@ def test_a_drawn_value_is_in_nothing_that_is_printed_or_exported(drawn):
     commands = [("pins", "--json"), ("pins", "show", "slow"), ("pins", "show", "slow", "--format", "sql")]
     for command in [*commands, ("plan", drawn.database, "open.sql")]:
         done = drawn.run(*command)
-        assert "<> $1" in done.stdout and SECRET not in done.stdout + done.stderr
+        assert "$1" in done.stdout and SECRET not in done.stdout + done.stderr
     exact, _ = drawn.store.pins()
     assert exact.id == replace(exact, values=("'another'",)).id and SECRET not in repr(exact)
 

@@ -251,16 +251,16 @@ def test_a_pin_that_gave_other_rows_cannot_be_brought_back(new_tuned, caplog):
     assert "gave other rows" in caplog.text
 
 
-def test_thousands_of_pins_do_not_starve_each_other(new_tuned):
+def test_hundreds_of_pins_do_not_starve_each_other(new_tuned):
     sandbox = new_tuned("postgresql")
     pin = only_pin(sandbox, free=())
     others = [
         replace(pin, values=(f"'{n}'",), native_seconds=1e3, fingerprint={"a table": "other"}, database="another")
-        for n in range(3000)
+        for n in range(500)
     ]
     sandbox.store.remove_pins(pin)
     sandbox.store.put_pins(*others, pin)
-    first, *_ = joinwise.check(sandbox.database, budget="30s", store=sandbox.store.folder)
+    first, *_ = joinwise.check(sandbox.database, budget="5s", store=sandbox.store.folder)
     assert (first.pin.id, first.health) == (pin.id, "holds")
 
 

@@ -14,8 +14,10 @@ from handmade import SCHEMA, pin_of
 import joinwise
 from joinwise.workload import read_workload
 
-QUERY = "SELECT 'native' AS how, c.* FROM clubs c JOIN early e ON e.club_id = c.id "
+QUERY = (
+    "SELECT 'native' AS how, c.* FROM clubs c JOIN early e ON e.club_id = c.id "
     "WHERE slug <> {} AND e.id < {} ORDER BY e.id"
+)
 REWRITE = (
     "SELECT current_setting('disabled_optimizers') AS how, c.id, c.slug "
     "FROM members m JOIN clubs c ON m.club_id = c.id WHERE m.id < least(4, {2}) AND slug <> {1} ORDER BY m.id"

@@ -110,10 +110,12 @@ def test_a_parameter_that_the_pin_drops(postgres, store):
             db.execute(original.format("%s", "%s"), ["never", "3"])
 
 
-@pytest.mark.parametrize("opening", ["", "WITH unused AS (SELECT) ", "WITH RECURSIVE unused AS (SELECT) "])
+@pytest.mark.parametrize(
+    "opening", ["", "WITH unused AS (SELECT) ", "WITH RECURSIVE unused AS (SELECT) ", "(WITH u AS (SELECT) "]
+)
 def test_sql_with_placeholders_left_in_keeps_their_types(postgres, store, opening):
     original, rewrite = texts("ts >= {}", "d >= {}")
-    store.put_pins(pin_of(postgres, original, opening + rewrite, ["t"]))
+    store.put_pins(pin_of(postgres, original, opening + rewrite + ")" * opening.startswith("("), ["t"]))
     text = ORIGINAL.format("ts >= %(a)s", "d >= %(a)s", "%(c)s")
     (answer,) = joinwise.plan(postgres, Statement("q", text), store.folder)
     with psycopg.connect(postgres) as db:

@@ -68,7 +68,8 @@ def unpinned_advice(
 class Advisor:
     def __init__(self, engine: Engine, store: Store, model: PlanModel | None = None) -> None:
         self.engine, self.store, self.model = engine, store, model
-        self._matcher = Matcher(store.pins(engine.dialect))
+        pins = store.pins(engine.dialect)
+        self._matcher, self._stale = Matcher(pins), lifecycle.last_seen_stale(store, pins)
 
     def advise_unfilled(self, template: Template) -> Advice:
         """For placeholders with no values, only a pin that serves any value of them will do."""
@@ -95,7 +96,9 @@ class Advisor:
         pins, is_disabled = self._matcher.servable(call)
         for pin in pins:
             changed = lifecycle.changes_under(pin, self.engine)
-            lifecycle.note(self.store, pin, changed)
+            if changed != self._stale.get(pin.id, []):
+                self._stale[pin.id] = changed
+                lifecycle.note(self.store, [(pin, changed)])
             if not changed:
                 gain = f"{'' if pin.native_finished else 'over '}{pin.native_seconds / pin.seconds:.1f}x"
                 return pin, f"pin {pin.id} was {gain} as fast when tuned"

@@ -69,14 +69,17 @@ def place(store: Store, pin: Pin, engine: Engine) -> Pin:
     elif any(each.status is Status.ACTIVE and _is_same_plan(each, pin) for each in replaced):
         pin = replace(pin, status=Status.ACTIVE)
     store.put_pins(pin, without=[each.id for each in replaced[:1]])
-    note(store, pin, ())
+    note(store, [(pin, ())])
     return pin
 
 
 def supersede(store: Store, old: Pin, new: Pin) -> None:
     """Unless someone has disabled or removed the old one meanwhile."""
-    if old in store.pins(old.dialect, old.template):
-        store.put_pins(new, without=[old.id])
+    stored = store.pins(old.dialect, old.template)
+    if old in stored:
+        # With other free slots it may take a twin's place.
+        is_disabled = any(each.id == new.id and each.status is Status.DISABLED for each in stored)
+        store.put_pins(replace(new, status=Status.DISABLED) if is_disabled else new, without=[old.id])
 
 
 def merge(store: Store, incoming: Iterable[Pin]) -> list[Pin]:
@@ -106,15 +109,20 @@ def why_stale(changed: Sequence[str]) -> str:
     return f"{', '.join(changed)} {'has' if len(changed) == 1 else 'have'} changed"
 
 
-def note(store: Store, pin: Pin, changed: Sequence[str]) -> None:
-    """Remember for the list of pins whether this one was stale just now."""
+def note(store: Store, seen: Iterable[tuple[Pin, Sequence[str]]]) -> None:
+    """Remember for the list of pins which objects had changed under each, if any."""
     with suppress(StoreError):  # a store that cannot be written still answers
-        note_changes(store, [(pin, changed)])
+        note_changes(store, seen)
 
 
 def last_seen_stale(store: Store, pins: Sequence[Pin]) -> dict[str, list[str]]:
     """What had changed, by the id of each pin that was stale when it was last looked at."""
-    return noted_changes(store, pins) | {pin.id: [OUTDATED] for pin in pins if pin.is_outdated}
+    stale = {pin.id: [OUTDATED] for pin in pins if pin.is_outdated}
+    try:
+        return noted_changes(store, pins) | stale
+    except StoreError as error:  # nothing is served on the strength of these notes
+        log.warning("%s; stale pins may be listed as active", error)
+        return stale
 
 
 def shown_status(pin: Pin, is_stale: bool) -> str:

@@ -9,7 +9,7 @@ from joinwise.core.statement import Statement
 from joinwise.sql.lexer import code
 from joinwise.sql.template import CAST, Constant, Template, spelled
 
-_WITH = re.compile(r"\s*with\s(?:\s*recursive\s)?", re.IGNORECASE)
+_WITH = re.compile(r"[\s(]*with\b(?:\s+recursive\b)?", re.IGNORECASE)
 _TYPING = "parameter_types AS (  -- never runs: it gives each parameter the type that it has in the original\n"
 
 
@@ -69,7 +69,7 @@ def with_original_types(pin: Pin, template: Template) -> Script:
         return pin.script
     first, *rest = pin.script.parts
     if opening := _WITH.match(first := str(first)):
-        return Script((opening[0] + _TYPING, *pin.original.parts, "\n), " + first[opening.end() :], *rest))
+        return Script((f"{opening[0]} {_TYPING}", *pin.original.parts, "\n)," + first[opening.end() :], *rest))
     return Script((f"WITH {_TYPING}", *pin.original.parts, f"\n)\n{first}", *rest))
 
 

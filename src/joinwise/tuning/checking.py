@@ -64,6 +64,7 @@ class Checker:
         self._engine, self._store, self._dry_run, self._adopt = engine, store, dry_run, adopt
         self._database = digest(engine.name)
         self._deriver = Deriver(tune)
+        self._seen: list[tuple[Pin, Sequence[str]]] = []
         self._timed: dict[object, Checkup] = {}
         self._own_cases = {pin.case for pin in store.pins(engine.dialect) if lifecycle.is_from(pin, self._database)}
 
@@ -72,7 +73,13 @@ class Checker:
         turns: dict[object, list[Pin]] = {}  # the pins of one statement share much of the work
         for pin in sorted((pin for pin in pins if names or self._is_due(pin)), key=seconds_needed):
             turns.setdefault((pin.original, pin.values), []).append(pin)
-        for position, turn in enumerate(turns.values()):
+        try:
+            yield from self._in_turns(list(turns.values()), names, deadline)
+        finally:
+            lifecycle.note(self._store, self._seen)
+
+    def _in_turns(self, turns: Sequence[Sequence[Pin]], names: Sequence[str], deadline: float) -> Iterator[Checkup]:
+        for position, turn in enumerate(turns):
             # One may take more than an even share. A share too short for any pin would leave them all unchecked.
             left = deadline - monotonic()
             share = min(left, max(3 * left / (len(turns) - position + 2), sum(map(seconds_needed, turn))))
@@ -126,7 +133,8 @@ class Checker:
         if pin.fingerprint == REFUTED:
             return Checkup(pin, Health.DIFFERENT, "it gave other rows before: tune its query again, or remove it")
         if not self._adopt or pin.is_outdated:
-            return Checkup(pin, Health.STALE, "it is another database's: try --adopt, or tune its query here")
+            advice = "run `check` there" if pin.is_outdated else "try --adopt"
+            return Checkup(pin, Health.STALE, f"it is another database's: {advice}, or tune its query here")
         # Equal rows on today's data would not show that this database has the constraints too.
         if pin.dependencies.constraints or missing_slots(pin) & set(pin.fixed):
             return self._derived(runner, pin)
@@ -159,7 +167,7 @@ class Checker:
         if after is not before and (checkup.passed or after.status != before.status or after.fingerprint == REFUTED):
             lifecycle.supersede(self._store, before, after)
         if checkup.passed or checkup.changed:
-            lifecycle.note(self._store, after, checkup.changed if checkup.is_stale else ())
+            self._seen.append((after, checkup.changed if checkup.is_stale else ()))
 
 
 def _with_values(runner: Runner, pin: Pin) -> Pin:

@@ -57,6 +57,7 @@ class Deriver:
             status=Status.ACTIVE if old.status in IN_USE else old.status,
             **{name: getattr(old, name) for name in ("name", "drawn", "parameters", "kept_id", "is_apart")},
             database=old.database if old.is_apart else best.database,
+            checked_on=tuple(sorted({old.database, *old.checked_on} - {""})),
         )
         wanted = set(old.free) - set(new.fixed)
         return replace(new, free=tuple(sorted(wanted - _failing_slots(runner, new, wanted - set(best.free)))))
