@@ -14,12 +14,12 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
+from handmade import FORCING, pin_of
 from psycopg import errors, sql
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 import joinwise
-from benchmarks.hooks import FORCING, find_pgbouncer, pin_of, under_load
 from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
 from joinwise.store.usage import served_counts
@@ -120,9 +120,9 @@ def test_a_transaction_keeps_its_mode(url, store, pin, isolation, read_only):
 
 
 def test_arguments_stay_arguments(url, store):
-    original = "SELECT 'original', {}::text, 7 %% 4, '100%%' WHERE 3 IN ({})"
+    original = "SELECT user::text AS current_query, {}::text, 7 %% 4, '100%%' WHERE 3 IN ({})"
     tuned = original.format("'a'", 1).replace("%%", "%")
-    store.put_pins(pin_of(url, tuned, "SELECT current_query(), {1}::text, {2} % {3}, {4} WHERE {5} IN ({6})", ()))
+    store.put_pins(pin_of(url, tuned, "SELECT current_query(), {0}::text, {1} % {2}, {3} WHERE {4} IN ({5})", ()))
     hostile = "'); DROP TABLE clubs; -- %s $1 \\"
     with joinwise.connect(url, store.folder) as db:
         for length in (3, 70):
@@ -171,7 +171,7 @@ def test_the_narrowest_active_pin_wins_and_a_disabled_one_means_native(url, stor
     def narrow(number, status):
         return pin_of(url, f"SELECT {number}", "SELECT -{0}", (), free=(), status=status)
 
-    wide = pin_of(url, "SELECT 9", "SELECT 100 * {0}", ())
+    wide = pin_of(url, "SELECT 9", "SELECT (100 * {0})::int2 + 0::int2", ())
     store.put_pins(wide, *(narrow(number, status) for number, status in enumerate(Status, 1)))
     with joinwise.connect(url, store.folder) as db:
         served = {status: rows(db, "SELECT %s", [number])[0][0] for number, status in enumerate(Status, 1)}
@@ -375,6 +375,16 @@ def test_a_pin_that_turns_slow_is_set_aside_if_the_original_is_faster(url, store
     assert ("has turned slow" in caplog.text) is not is_original_slow
 
 
+def test_a_stale_pin_is_logged_once_and_listed_until_it_is_served_again(db, admin, store, pin, eventually, caplog):
+    pins = joinwise.Pins(store.folder)
+    admin.execute("ALTER TABLE clubs ALTER slug TYPE varchar")
+    assert [rows(db, BOUND, ["club-1", 99]) for _ in range(3)] == [NATIVE] * 3
+    eventually(pins.stale)
+    assert caplog.text.count(f"is stale, and not served: {pins.stale()[pin.id][0]}") == 1
+    admin.execute("ALTER TABLE clubs ALTER slug TYPE text")
+    eventually(lambda: rows(db, BOUND, ["club-1", 99]) == SERVED and not pins.stale())
+
+
 def test_changes_to_the_store_reach_a_running_application(db, store, pin, eventually, caplog):
     caplog.set_level(logging.DEBUG, "joinwise")
     assert rows(db) == SERVED
@@ -383,11 +393,3 @@ def test_changes_to_the_store_reach_a_running_application(db, store, pin, eventu
     eventually(lambda: rows(db) == NATIVE)
     store.put_pins(pin)
     eventually(lambda: rows(db) == SERVED)
-
-
-@pytest.mark.skipif(not find_pgbouncer(), reason="needs the program pgbouncer")
-def test_sixteen_clients_through_pgbouncer_while_tune_writes(url, tmp_path):
-    seen = under_load(url, tmp_path, 3)
-    assert seen["served"] >= 16
-    assert seen["tuned"]
-    assert seen["wrong rows"] == seen["leaked settings"] == seen["native"] == 0

@@ -12,7 +12,7 @@ from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
 from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 

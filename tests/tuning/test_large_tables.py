@@ -4,7 +4,7 @@ from joinwise.engines import open_engine
 from joinwise.estimators import counting, reading
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 
 
 @pytest.mark.parametrize("key", ["n % 5000", "'key ' || n % 5000"])

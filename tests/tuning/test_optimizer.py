@@ -14,7 +14,7 @@ from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.enumeration import Enumeration
 from joinwise.search.dynamic import Dynamic
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 from joinwise.tuning.search import Search
 from joinwise.tuning.tuner import Tuner

@@ -11,8 +11,8 @@ from contextlib import suppress
 from joinwise.core.engine import BindsParameters, Engine, Settings
 from joinwise.core.errors import Rejected
 from joinwise.core.plan import BoundPlan, Plan, Script
-from joinwise.sql.lexer import code
-from joinwise.sql.template import Slot
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.template import Slot
 
 _Parameter = tuple[str, str]  # its name and its value
 _PLAIN_STRING = re.compile(r"'((?:[^']|'')*)'")

@@ -13,7 +13,7 @@ from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.answers import Answer
-from joinwise.sql.template import Slot
+from joinwise.sql.text.template import Slot
 
 
 class RowMatch(Enum):

@@ -13,7 +13,7 @@ from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.refinements import Refinement
 from joinwise.optimizer.strategies import Strategy
 from joinwise.optimizer.variants import LOOKUP_SUBQUERIES, Trees, Variant, choices, rewrite, rules_of, top_k_relation
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.rendering import Choice
 
 

@@ -14,7 +14,7 @@ from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
 from joinwise.optimizer.variants import Trees, Variant, is_correlated, scans_of
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.scans import Scans
 
 _Answer = TypeVar("_Answer")

@@ -8,7 +8,7 @@ from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.tree import JoinTree
 from joinwise.sql.analysis import Analysis, Rewrite
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.sql.rendering import Choice
 from joinwise.sql.scans import Scans
 

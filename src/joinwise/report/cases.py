@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from joinwise.core.outcome import Outcome, Verdict
 from joinwise.core.pin import Pin, Status
 from joinwise.report.redaction import without_constants
-from joinwise.sql.template import template_of
+from joinwise.sql.text.template import template_of
 from joinwise.store import Store
 from joinwise.store.usage import served_counts
 

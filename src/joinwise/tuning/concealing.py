@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from joinwise.core.errors import JoinwiseError, Rejected
 from joinwise.core.plan import ParameterizedPlan, Plan
-from joinwise.sql.lexer import code
-from joinwise.sql.template import Template, spelled
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.template import Template, spelled
 
 GUESSED = (
     "The statement came without values, so it was timed on values guessed from the data. "

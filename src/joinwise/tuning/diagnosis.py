@@ -9,7 +9,7 @@ from joinwise.core.outcome import Finding, Outcome, PlanNode
 from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, joins
 from joinwise.optimizer.cardinalities import BlockCardinalities
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.tuning.race import Race
 from joinwise.tuning.search import Search
 

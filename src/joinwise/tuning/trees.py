@@ -10,7 +10,7 @@ from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan, nodes
 from joinwise.optimizer.candidates import Candidate
 from joinwise.optimizer.cardinalities import BlockCardinalities
 from joinwise.optimizer.variants import outermost_blocks
-from joinwise.sql.block import Block
+from joinwise.sql.graph.block import Block
 from joinwise.tuning.search import Search
 
 _METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.LOOKUP: "lookup ", Method.SEMI_JOIN_REDUCTION: "reduced "}

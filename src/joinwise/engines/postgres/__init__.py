@@ -14,7 +14,7 @@ from joinwise.core.tree import Method
 from joinwise.engines.catalog import number_code
 from joinwise.engines.draining import BATCH, Sink, batched, drain
 from joinwise.engines.postgres.catalog import PostgresCatalog
-from joinwise.sql.lexer import code
+from joinwise.sql.text.lexer import code
 
 if TYPE_CHECKING:
     import numpy as np
