@@ -11,17 +11,17 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from harness.checking import analyse, rows_of
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
-from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
-from joinwise.optimizer.candidates import Proposer
+from joinwise.optimizer.cardinalities import Cardinalities
+from joinwise.optimizer.enumeration import Enumeration
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.answers import Answer
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.text.parser import parse
-from harness.checking import analyse, rows_of
 
 CANDIDATES = 4
 
@@ -34,7 +34,7 @@ def blocks_in(sql: str, dialect: str) -> int:
 
 def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
     """Ties under a LIMIT are broken on both sides, so that there is one right answer."""
-    answer, coefficients = Answer(analysis), Coefficients(**engine.traits.coefficients)
+    answer = Answer(analysis)
 
     def rows(plan: Plan) -> list[str]:
         sql = answer.untied(plan.sql) if answer.is_limited else plan.sql
@@ -45,11 +45,9 @@ def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
     except TimedOut:
         expected = None
     found: Counter[str] = Counter(["queries whose original timed out" if expected is None else "queries compared"])
-    rewrites = (
-        each for each in Proposer(engine, analysis, lambda: coefficients) if each.choices and not each.is_variation
-    )
-    for candidate in islice(rewrites, CANDIDATES if analysis.readings else 0):
-        plan = candidate.plan(analysis.values)
+    rewrites = (each for each in Enumeration(analysis, Cardinalities(engine)) if each.variant and not each.is_variation)
+    for candidate in islice(rewrites, CANDIDATES):
+        plan = candidate.plan.fill(analysis.values)
         try:
             if not analysis.has_same_columns(plan.sql):
                 found["candidates wrong"] += 1

@@ -13,10 +13,11 @@ from pathlib import Path
 from random import Random
 from time import process_time
 
+from joinwise.core.hints import HintedJoin, Hints
+
 from joinwise.api.pins import Pins, pin_as_text
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import JoinwiseError
-from joinwise.core.hints import HintedJoin, Hints
 from joinwise.core.pin import Pin
 from joinwise.pins.exports import EXPORTS
 from joinwise.pins.files import pin_as_toml

@@ -17,7 +17,7 @@ from benchmarks.timing import medians
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
-from joinwise.optimizer.candidates import unraced
+from joinwise.optimizer.enumeration import first_plans
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.text.template import template_of
 
@@ -57,9 +57,9 @@ def measure(url: str, sql: str, budget: str) -> str:
     with closing(open_engine(url)) as engine, tempfile.TemporaryDirectory() as store:
         template = template_of(sql)
         analysis = Analysis(engine, template, template.values())
-        unraced(engine, analysis, 1)  # so that the engine's estimates are at hand
+        first_plans(engine, analysis, 1)  # so that the engine's estimates are at hand
         start = perf_counter()
-        unraced(engine, analysis, 1)
+        first_plans(engine, analysis, 1)
         planning = perf_counter() - start
         (outcome,) = joinwise.tune(url, sql, budget, store)
         (answer,) = joinwise.plan(url, sql, store)

@@ -13,7 +13,9 @@ _CAP_SECONDS = 10.0
 def best_rewrite(engine: Engine, sql: str, rewrites: Path) -> str | None:
     """None if no form of the query ends in time. If the original does not, the first that does gives the right rows."""
     best, best_seconds, expected = None, _CAP_SECONDS, None
-    for text in dict.fromkeys([sql, *(file.read_text().strip().rstrip(";") for file in sorted(rewrites.glob("*.sql")))]):
+    for text in dict.fromkeys(
+        [sql, *(file.read_text().strip().rstrip(";") for file in sorted(rewrites.glob("*.sql")))]
+    ):
         try:
             seconds, rows = run_for_rows(engine, Plan(text), best_seconds)
         except (Rejected, TimedOut):

@@ -29,7 +29,7 @@ from benchmarks.speed import has_equal_rows, is_accepted, loaded
 from benchmarks.timing import CAP_SECONDS, medians
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.planner import AgentPlanner, propose
-from joinwise.advisor.policy import Cardinalities, Policy
+from joinwise.advisor.policy import CardinalitySource, Policy
 from joinwise.api.planning import Answer
 from joinwise.core.engine import Engine
 from joinwise.core.pin import Status
@@ -81,8 +81,8 @@ def plan_afresh(database: str, statements: Sequence[Statement], store: Path) -> 
 def rivals_of(store: Path) -> dict[str, tuple[Policy, Planner | None]]:
     """Each answers every query, with no benefit model to hold it back."""
     files = ModelFiles(store)
-    policy = replace(Policy.load(files), cardinalities=Cardinalities.SKETCHED)
-    engine = replace(policy, cardinalities=Cardinalities.ENGINE)
+    policy = replace(Policy.load(files), cardinalities=CardinalitySource.SKETCHED)
+    engine = replace(policy, cardinalities=CardinalitySource.ENGINE)
     rivals: dict[str, tuple[Policy, Planner | None]] = {
         "exhaustive search, engine's estimates": (engine, Exhaustive()),
         "adaptive search, engine's estimates": (engine, None),
@@ -116,7 +116,7 @@ def measured(engine: Engine, statement: Statement, answer: Answer, others: dict[
     is_checked = answer.source != "native" and times["native"] < 1
     result = {
         "query": statement.name,
-        "relations": max(len(block.items) for block in Analysis(engine, template, template.values()).blocks),
+        "relations": max(len(block.tables) for block in Analysis(engine, template, template.values()).blocks),
         "source": answer.source,
         "reason": answer.reason,
         "equal": has_equal_rows(engine, native, ours) if is_checked else None,

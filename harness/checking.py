@@ -11,8 +11,9 @@ from joinwise.core.errors import Rejected
 from joinwise.core.graph import JoinGraph, JoinKind
 from joinwise.core.plan import Plan
 from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan
-from joinwise.cost.physical import Coefficients
 from joinwise.estimators.reading import KeyReader
+from joinwise.optimizer.cardinalities import Cardinalities
+from joinwise.optimizer.enumeration import Enumeration
 from joinwise.sql.analysis import Analysis, Rewrite
 from joinwise.sql.rules import PHYSICAL
 from joinwise.sql.text.template import template_of
@@ -94,6 +95,5 @@ def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: 
 
 def counted_plans(engine: Engine, analysis: Analysis, count: int) -> Iterator[Plan]:
     """The first that a race would try."""
-    coefficients = Coefficients(**engine.traits.coefficients)
-    proposer = Proposer(engine, analysis, lambda: coefficients, KeyReader(engine))
-    return (candidate.plan(analysis.values) for candidate in islice(proposer, count if analysis.readings else 0))
+    candidates = Enumeration(analysis, Cardinalities(engine, KeyReader(engine)))
+    return (candidate.plan.fill(analysis.values) for candidate in islice(candidates, count))

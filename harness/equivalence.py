@@ -13,15 +13,16 @@ from itertools import groupby
 import duckdb
 import psycopg
 
+from harness.checking import Mismatch, analyse, check, counted_plans, random_plans, rows_of
+from harness.generator import Generator, schema
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.duck import Duck
 from joinwise.engines.postgres import Postgres
 from joinwise.engines.scratch import scratch_postgres
+from joinwise.optimizer.enumeration import first_plans
 from joinwise.sql.analysis import Analysis
-from harness.checking import Mismatch, analyse, check, counted_plans, random_plans, rows_of
-from harness.generator import Generator, schema
 
 QUERIES_PER_DATABASE = 200
 RANDOM_PLANS = 3
@@ -41,7 +42,7 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
         return Counter(["refused"])
     plans = random_plans(engine, analysis, random.Random(seed), RANDOM_PLANS)
     if is_planned:
-        plans += [*unraced(engine, analysis, 4), *counted_plans(engine, analysis, 4)]
+        plans += [*first_plans(engine, analysis, 4), *counted_plans(engine, analysis, 4)]
     try:
         for plan in plans:
             check(engine, analysis, expected, plan, is_ordered)
@@ -95,7 +96,7 @@ def main(dialect: str, queries: int, first: int = 0) -> int:
             with closing(open_database(schema(number, dialect))) as engine:
                 for seed in seeds:
                     try:
-                        totals.update(check_query(engine, seed, is_planned=False))
+                        totals.update(check_query(engine, seed, is_planned=seed % PLANNED_EVERY == 0))
                     except Mismatch as mismatch:
                         totals["wrong"] += 1
                         print(f"seed {seed}: {mismatch}\n", flush=True)

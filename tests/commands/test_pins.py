@@ -12,7 +12,7 @@ from sandbox import SLOW
 import joinwise
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Script
-from joinwise.measure.verifier import Ruling, Verifier
+from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.pins.files import pin_as_toml, pin_from_toml
 from joinwise.store.usage import add_served
 
@@ -178,7 +178,7 @@ def test_a_pin_is_listed_as_stale_until_it_is_seen_fresh(new_tuned):
 def test_check_does_not_pass_a_pin_whose_rows_it_could_not_compare(new_tuned, monkeypatch):
     sandbox = new_tuned("postgresql")
     pin = only_pin(sandbox)
-    monkeypatch.setattr(Verifier, "rule", lambda *_: Ruling.PENDING)
+    monkeypatch.setattr(Verifier, "rule", lambda *_: RowMatch.PENDING)
     checkup = check(sandbox)
     assert (checkup.health, checkup.passed, sandbox.store.pins()) == ("unchecked", False, [pin])
 

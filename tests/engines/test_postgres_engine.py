@@ -5,12 +5,12 @@ from urllib.parse import quote
 
 import pytest
 
+from harness.checking import analyse
 from joinwise.core.errors import JoinwiseError, Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines import open_engine
 from joinwise.engines.postgres.session import parse_url
 from joinwise.engines.scratch import run_program
-from harness.checking import analyse
 
 
 @pytest.fixture(scope="module")

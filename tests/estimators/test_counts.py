@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from harness.checking import analyse, random_tree
+from harness.generator import Generator, schema
 from joinwise.core.catalog import Family
 from joinwise.core.graph import JoinKind
 from joinwise.core.plan import Plan
@@ -14,8 +16,6 @@ from joinwise.estimators.pairing import SAMPLE_ROWS
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.scans import Scans
-from harness.checking import analyse, random_tree
-from harness.generator import Generator, schema
 
 DIALECTS = ["postgresql", "duckdb"]
 LARGE = """

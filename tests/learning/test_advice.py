@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 import joinwise
-from joinwise.advisor import Source
+from joinwise.advisor import Origin
 from joinwise.advisor.benefit_model import BenefitModel, Observation, TimeFeatures
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.parametric_plans import OpenPlan, ParametricPlans
@@ -22,7 +22,7 @@ ALWAYS = BenefitModel(native=TimeFeatures(1e6, 0, 0, 0, 0, 0))
 
 def test_a_query_whose_join_explodes_is_answered(engine, policy, analyse):
     advice = Learned(engine, policy)(analyse(engine, SLOW))
-    assert advice.source is Source.MODEL
+    assert advice.source is Origin.MODEL
     assert "GROUP BY" in advice.plan.sql
 
 
@@ -34,7 +34,7 @@ def test_its_plans_give_the_same_rows(engine, policy, analyse, workload, rows_of
 
 def test_a_short_query_is_left_alone(engine, policy, analyse):
     sql = "SELECT a.name FROM author a JOIN book b ON b.author_id = a.id WHERE b.id = 7"
-    assert Learned(engine, policy)(analyse(engine, sql)).source is Source.NATIVE
+    assert Learned(engine, policy)(analyse(engine, sql)).source is Origin.NATIVE
 
 
 @pytest.mark.parametrize(
@@ -75,11 +75,11 @@ def test_a_changed_table_is_left_native_with_the_reason(new_library, untrained, 
     url = new_library()
     with closing(open_engine(url)) as engine:
         store = saved(untrained(engine), tmp_path)
-    assert joinwise.plan(url, SLOW, store)[0].source is Source.MODEL
+    assert joinwise.plan(url, SLOW, store)[0].source is Origin.MODEL
     with psycopg.connect(url, autocommit=True) as connection:
         connection.execute(change)
     (answer,) = joinwise.plan(url, SLOW, store)
-    assert (answer.source, answer.sql) == (Source.NATIVE, SLOW)
+    assert (answer.source, answer.sql) == (Origin.NATIVE, SLOW)
     assert reason in answer.reason
 
 

@@ -6,7 +6,7 @@ from time import monotonic
 import numpy as np
 import pytest
 
-from joinwise.advisor import Source
+from joinwise.advisor import Origin
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE, OpenPlan, ParametricPlans, point_of
 from joinwise.core.dependencies import Dependencies
@@ -53,7 +53,7 @@ def test_one_choice_for_all_constants_is_recalled_without_a_skim(engine, policy)
     )
     model = Learned(engine, replace(policy, parametric_plans={template.key: parametric}))
     del model.skim
-    assert model.recall(template, template.values()).source is Source.NATIVE
+    assert model.recall(template, template.values()).source is Origin.NATIVE
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def tuned(postgres_library, untrained, analyse, tmp_path, monkeypatch):
 def test_a_parametric_plan_serves_new_constants_with_the_same_rows(tuned, rows_of):
     model, template = tuned(100, 60, 80, 300), template_of(EXPLODING.format(90))
     advice = model.recall(template, template.values())
-    assert advice.source is Source.MODEL
+    assert advice.source is Origin.MODEL
     assert rows_of(model.engine, advice.plan) == rows_of(model.engine, Plan(EXPLODING.format(90)))
 
 

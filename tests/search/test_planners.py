@@ -6,6 +6,8 @@ from functools import cache
 import duckdb
 import pytest
 
+from harness.checking import analyse
+from harness.generator import Generator, schema
 from joinwise.core.bits import is_single
 from joinwise.core.estimator import Estimator
 from joinwise.core.graph import JoinGraph, JoinKind, Relation
@@ -18,8 +20,6 @@ from joinwise.search import PLANNERS
 from joinwise.search.dynamic import Dynamic, Shape
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.search.quickpick import QuickPick
-from harness.checking import analyse
-from harness.generator import Generator, schema
 
 
 class RandomSizes(Estimator):

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from joinwise.core.plan import Plan
 from harness.checking import analyse, check, random_plans, rows_of
+from joinwise.core.plan import Plan
 
 
 def cases(dialect):

@@ -5,11 +5,11 @@ from collections import Counter
 
 import pytest
 
+from harness.checking import analyse, random_rewrite, rows_of
 from harness.equivalence import check_query
+from harness.generator import Generator, schema
 from joinwise.core.errors import Rejected
 from joinwise.core.plan import Plan
-from harness.checking import analyse, random_rewrite, rows_of
-from harness.generator import Generator, schema
 
 
 @pytest.fixture(scope="module", params=["postgresql", "duckdb"])

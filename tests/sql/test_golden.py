@@ -19,7 +19,9 @@ from joinwise.sql.graph.written_order import written_order
 from joinwise.sql.rules import RULE_NAMES
 
 FOLDER = Path(__file__).parent / "golden"
-CASE = re.compile(r"(?P<given>-- case: (?P<title>.*)\n(?P<fields>(?:-- [a-z ]+: .*\n)*)(?P<sql>[^;]*);\n)(?:-- gives\n(?P<gives>[^;]*);\n)?")
+CASE = re.compile(
+    r"(?P<given>-- case: (?P<title>.*)\n(?P<fields>(?:-- [a-z ]+: .*\n)*)(?P<sql>[^;]*);\n)(?:-- gives\n(?P<gives>[^;]*);\n)?"
+)
 CASES = [(path, match) for path in sorted(FOLDER.glob("*.sql")) for match in CASE.finditer(path.read_text())]
 
 

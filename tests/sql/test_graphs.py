@@ -2,8 +2,8 @@
 
 import pytest
 
-from joinwise.core.graph import Duplicates, JoinKind
 from harness.checking import analyse
+from joinwise.core.graph import Duplicates, JoinKind
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
+from harness.checking import analyse, check, random_plans, rows_of
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.sql.text.safety import query_template
-from harness.checking import analyse, check, random_plans, rows_of
 
 KEYWORDS = "user current_user session_user current_role current_schema current_catalog current_date localtime".split()
 COLUMNS = ", ".join(f'n % 3 AS "{keyword}"' for keyword in KEYWORDS)

@@ -1,9 +1,9 @@
 import pytest
 
+from harness.checking import analyse, check, rows_of
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.sql.text.limits import MAX_NESTING, MAX_RELATIONS, MAX_TOKENS
-from harness.checking import analyse, check, rows_of
 
 JOIN = "FROM city c JOIN team t ON t.city_id = c.id"
 

@@ -6,8 +6,8 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.parser import Parser
 
 from joinwise.core.errors import Unsupported
-from joinwise.sql.text import parser
 from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.text import parser
 from joinwise.sql.text.interpreted import from_source
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import called_names, query_template

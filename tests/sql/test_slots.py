@@ -2,8 +2,8 @@
 
 import pytest
 
-from joinwise.core.tree import Join, PartialAggregate, Scan
 from harness.checking import analyse
+from joinwise.core.tree import Join, PartialAggregate, Scan
 
 JOIN = "FROM person p JOIN task k ON k.person_id = p.id"
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from harness.checking import analyse, check, counted_plans, random_plans, rows_of
 from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.postgres import Postgres
-from joinwise.optimizer.candidates import unraced
-from harness.checking import analyse, check, counted_plans, random_plans, rows_of
+from joinwise.optimizer.enumeration import first_plans
 
 FOLDER = Path(__file__).parent / "traps"
 VOLATILE = "47-volatile-cte"
@@ -27,7 +27,7 @@ def engine(new_postgres_database):
 @pytest.fixture(scope="module")
 def candidates(engine):
     analyses = {trap: analyse(engine, trap.read_text()) for trap in TRAPS}
-    return {trap: (analysis, unraced(engine, analysis, 10)) for trap, analysis in analyses.items()}
+    return {trap: (analysis, first_plans(engine, analysis, 10)) for trap, analysis in analyses.items()}
 
 
 @pytest.mark.parametrize("trap", TRAPS, ids=lambda path: path.stem)

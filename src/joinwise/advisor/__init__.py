@@ -1,17 +1,19 @@
 """Answers for a statement without running it: with its pin, else the model's plan, else the statement itself."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Protocol
 
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin
-from joinwise.core.plan import Plan
+from joinwise.core.plan import ParameterizedPlan, Plan
 from joinwise.pins import lifecycle
 from joinwise.pins.matching import Call, Matcher
 from joinwise.pins.parameters import with_original_types
-from joinwise.sql.analysis import Analysis, Rewrite, vet
+from joinwise.sql.analysis import Analysis, vet
 from joinwise.sql.text.template import Template
 from joinwise.store import Store
 
@@ -24,15 +26,13 @@ class Origin(StrEnum):
     NATIVE = "native"
 
 
-Source = Origin
-
-
 @dataclass(frozen=True)
 class Advice:
     source: Origin
     reason: str
     plan: Plan | None = None  # None stands for the statement as it is
-    rewrite: Rewrite | None = None  # the model's plan with its slots open, so that a hook can keep parameters
+    parameterized: ParameterizedPlan | None = None  # the model's plan, so that a hook can keep parameters
+    dependencies: Dependencies | None = None  # of the model's plan
 
 
 class PlanModel(Protocol):
@@ -48,27 +48,32 @@ class PlanModel(Protocol):
 
 
 def unpinned_advice(
-    engine: Engine, model: PlanModel | None, template: Template, values: tuple[str, ...], without_model: str = ""
+    engine: Engine,
+    model: PlanModel | None,
+    template: Template,
+    values: tuple[str, ...],
+    without_model: str = "",
+    disabled_rules: Collection[str] = (),
 ) -> Advice:
     """Raises `Rejected` for a statement that the engine refuses."""
     try:
-        if model and (recalled := model.recall(template, values)):
+        if model and not disabled_rules and (recalled := model.recall(template, values)):
             return recalled
         if model and (dismissal := model.dismissal(template, values)):
             vet(engine, template.fill(values))
             return Advice(Origin.NATIVE, dismissal)
-        analysis = Analysis(engine, template, values)
-        if not analysis.joins:
-            return Advice(Origin.NATIVE, "it has no join")
+        analysis = Analysis(engine, template, values, disabled_rules)
         return model(analysis) if model else Advice(Origin.NATIVE, without_model)
     except Unsupported as error:
         return Advice(Origin.NATIVE, f"skipped: {error}")
 
 
 class Advisor:
-    def __init__(self, engine: Engine, store: Store, model: PlanModel | None = None) -> None:
-        self.engine, self.store, self.model = engine, store, model
-        pins = store.pins(engine.dialect)
+    def __init__(
+        self, engine: Engine, store: Store, model: PlanModel | None = None, disabled_rules: Collection[str] = ()
+    ) -> None:
+        self.engine, self.store, self.model, self.disabled_rules = engine, store, model, disabled_rules
+        pins = [pin for pin in store.pins(engine.dialect) if not pin.uses(disabled_rules)]
         self._matcher, self._stale = Matcher(pins), lifecycle.last_seen_stale(store, pins)
 
     def advise_unfilled(self, template: Template) -> Advice:
@@ -87,7 +92,9 @@ class Advisor:
             return Advice(Origin.PINNED, reason, pin.plan(values))
         if reason == _DISABLED:
             return Advice(Origin.NATIVE, reason)
-        advice = unpinned_advice(self.engine, self.model, template, values, f"{reason}, and no model is trained")
+        advice = unpinned_advice(
+            self.engine, self.model, template, values, f"{reason}, and no model is trained", self.disabled_rules
+        )
         is_news = reason.startswith(_STALE) and reason not in advice.reason
         return replace(advice, reason=f"{advice.reason}; {reason}") if is_news else advice
 

@@ -2,14 +2,14 @@
 
 from contextlib import suppress
 
-from joinwise.advisor import Advice, Source
+from joinwise.advisor import Advice, Origin
 from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE
 from joinwise.advisor.planner import propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.estimators.skimming import Skimmer
-from joinwise.sql.analysis import Analysis, Rewrite, vet
+from joinwise.sql.analysis import Analysis, vet
 from joinwise.sql.graph.block import Block
 from joinwise.sql.ir.nodes import Ref
 from joinwise.sql.text.template import Template, template_of
@@ -50,14 +50,12 @@ class Learned:
             return None
         choice = parametric.choose(None if parametric.points is None else self.skim(template), values)
         if choice == NATIVE:
-            return Advice(Source.NATIVE, "in training, the engine's own plan did best on constants like these")
+            return Advice(Origin.NATIVE, "in training, the engine's own plan did best on constants like these")
         if choice == AFRESH or not parametric.is_current(self.engine):
             return None
         chosen = parametric.plans[choice - FIRST_PLAN]
-        rewrite = Rewrite(chosen.script, frozenset(dict(chosen.fixed)), frozenset())
-        return Advice(
-            Source.MODEL, "in training, this plan did best on constants like these", chosen.plan(values), rewrite
-        )
+        reason = "in training, this plan did best on constants like these"
+        return Advice(Origin.MODEL, reason, chosen.plan.fill(values), chosen.plan, parametric.dependencies)
 
     def dismissal(self, template: Template, values: tuple[str, ...]) -> str:
         if not self.policy.is_trusted:
@@ -66,21 +64,31 @@ class Learned:
 
     def __call__(self, analysis: Analysis) -> Advice:
         if reason := self._objection(analysis):
-            return Advice(Source.NATIVE, reason)
+            return Advice(Origin.NATIVE, reason)
         try:
             proposal = propose(self.engine, self.policy, analysis)
         except Rejected as error:
-            return Advice(Source.NATIVE, f"the engine refused to estimate a part of it: {error}")
+            return Advice(Origin.NATIVE, f"the engine refused to estimate a part of it: {error}")
         if reason := self.policy.benefit_model.objection(proposal.features):
-            return Advice(Source.NATIVE, reason)
+            return Advice(Origin.NATIVE, reason)
         if not analysis.has_same_columns(proposal.plan.sql):
-            return Advice(Source.NATIVE, "the engine did not confirm the rewrite's columns")
+            return Advice(Origin.NATIVE, "the engine did not confirm the rewrite's columns")
         gain = self.policy.benefit_model.gain(proposal.features)
-        return Advice(Source.MODEL, f"the model expects it to be {gain:.1f}x as fast", proposal.plan, proposal.rewrite)
+        return Advice(
+            Origin.MODEL,
+            f"the model expects it to be {gain:.1f}x as fast",
+            proposal.plan,
+            proposal.parameterized,
+            proposal.rewrite.dependencies,
+        )
 
     def _objection(self, analysis: Analysis) -> str:
         if not self.policy.is_trusted:
             return _DISTRUST
+        if not analysis.joins:
+            return "it has no join for the model to order"
+        if not analysis.allows_settings:
+            return "it calls a function whose own plans would outlive a plan's settings"
         stored = {given: table.name for given, table in analysis.tables.items() if not table.is_view}
         if unknown := sorted({*stored.values()} - self.policy.synopsis.keys()):
             return f"the model does not know the table {unknown[0]}; train it again"

@@ -9,7 +9,7 @@ import numpy as np
 
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_from_json
 from joinwise.core.engine import Engine
-from joinwise.core.plan import Plan, Script
+from joinwise.core.plan import ParameterizedPlan, Script
 from joinwise.estimators.skimming import Skim
 from joinwise.model.network import Floats
 
@@ -21,23 +21,24 @@ NATIVE, AFRESH, FIRST_PLAN = range(3)
 _NEAR = 0.05
 
 
-class OpenPlan(NamedTuple):
-    script: Script
-    settings: Mapping[str, str]
-    fixed: tuple[tuple[int, str], ...]  # slots and the values for which alone it is right
+class KeptPlan(NamedTuple):
+    plan: ParameterizedPlan
+    fixed: tuple[tuple[int, str], ...]  # its fixed slots, with the values for which alone it is right
 
     def suits(self, values: Values) -> bool:
         return all(values[slot] == value for slot, value in self.fixed)
 
-    def plan(self, values: Values) -> Plan:
-        return Plan(self.script.fill(values), self.settings)
+    @classmethod
+    def from_json(cls, parts: list[str | int], settings: dict[str, str], fixed: list[Any]) -> "KeptPlan":
+        plan = ParameterizedPlan(Script(tuple(parts)), settings, frozenset(slot for slot, _ in fixed))
+        return cls(plan, tuple(map(tuple, fixed)))
 
 
 @dataclass(frozen=True, eq=False)
 class ParametricPlans:
     dependencies: Dependencies
     fingerprint: Fingerprint
-    plans: tuple[OpenPlan, ...]
+    plans: tuple[KeptPlan, ...]
     losses: Floats  # for each timed case and each choice, the logarithm of its time over the best
     order: tuple[int, ...] = ()  # of the skimmed relations. Empty if one choice suits all constants
     points: Floats | None = None  # each case's `point_of`. None if one choice suits all constants
@@ -58,7 +59,7 @@ class ParametricPlans:
         return {
             "dependencies": self.dependencies,
             "fingerprint": self.fingerprint,
-            "plans": [(plan.script.parts, plan.settings, plan.fixed) for plan in self.plans],
+            "plans": [(plan.script.parts, plan.settings, fixed) for plan, fixed in self.plans],
             "losses": self.losses.round(3).tolist(),
             "order": self.order,
             "places": None if self.points is None else self.points.round(3).tolist(),
@@ -69,7 +70,7 @@ class ParametricPlans:
         return cls(
             Dependencies(*map(tuple, fields["dependencies"])),
             fingerprint_from_json(fields["fingerprint"]),
-            tuple(OpenPlan(Script(tuple(p)), settings, tuple(map(tuple, f))) for p, settings, f in fields["plans"]),
+            tuple(KeptPlan.from_json(*each) for each in fields["plans"]),
             np.array(fields["losses"]),
             tuple(fields["order"]),
             None if fields["places"] is None else np.array(fields["places"]),

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from joinwise.advisor.benefit_model import TimeFeatures, features_of
-from joinwise.advisor.policy import Cardinalities, Chooser, Policy
+from joinwise.advisor.policy import CardinalitySource, Chooser, Policy
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Unsupported
 from joinwise.core.estimator import Estimator
-from joinwise.core.plan import Plan
+from joinwise.core.plan import ParameterizedPlan, Plan
 from joinwise.core.space import Planner, PlanSpace, Subplan
 from joinwise.cost.physical import PhysicalCost
 from joinwise.estimators.engine import TextbookEstimates
@@ -18,6 +18,9 @@ from joinwise.estimators.statistics import measured_graph
 from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
 from joinwise.model.representation import LearnedSizes
+from joinwise.optimizer.candidates import search_blocks
+from joinwise.optimizer.cardinalities import Cardinalities
+from joinwise.optimizer.strategies import Strategy
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
 from joinwise.sql.analysis import Analysis, Rewrite
@@ -46,29 +49,32 @@ class Proposal:
         return self.analysis.rewrite({block: plan.tree for block, plan in self.plans.items()})
 
     @cached_property
+    def parameterized(self) -> ParameterizedPlan:
+        script, fixed_slots, methods, *_ = self.rewrite
+        return ParameterizedPlan(script, self.engine.forcing(methods), fixed_slots)
+
+    @cached_property
     def plan(self) -> Plan:
-        return Plan(self.rewrite.script.fill(self.analysis.values), self.engine.forcing(self.rewrite.methods))
+        return self.parameterized.fill(self.analysis.values)
 
 
 def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None) -> Proposal:
-    agent = policy.agent if policy.chooser is Chooser.AGENT else None
+    agent, operators = policy.agent if policy.chooser is Chooser.AGENT else None, engine.traits.operators
     planner = planner or (AgentPlanner(agent) if agent else AdaptiveSearch())
-    spaces: dict[Block, PlanSpace] = {}
-    plans: dict[Block, Subplan] = {}
-    for block in analysis.joins:
-        scans = Scans(analysis, block, {inner: plan.tree for inner, plan in plans.items()})
-        estimator = _estimator(engine, policy, scans, spaces)
-        spaces[block] = PlanSpace(estimator, PhysicalCost(policy.coefficients), engine.traits.operators)
-        plans[block] = planner.plan(spaces[block])[0]
+    cardinalities = Cardinalities(engine, estimator=partial(_estimator, engine, policy))
+    strategy = Strategy("the model's", operators, coefficients=policy.coefficients, planner=planner)
+    plans = {block: found[0] for block, found in search_blocks(analysis.normalized, cardinalities, strategy).items()}
+    cost = PhysicalCost(policy.coefficients)
+    spaces = {block: PlanSpace(cardinalities.blocks[block].estimates, cost, operators) for block in plans}
     return Proposal(engine, analysis, spaces, plans)
 
 
-def _estimator(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, PlanSpace]) -> Estimator:
-    if policy.cardinalities is Cardinalities.ENGINE:
+def _estimator(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, Estimator]) -> Estimator:
+    if policy.cardinalities is CardinalitySource.ENGINE:
         return TextbookEstimates(measured_graph(engine, scans))
-    sketched = sketched_sizes(engine, scans, policy.synopsis, ((block, s.estimator) for block, s in inner.items()))
+    sketched = sketched_sizes(engine, scans, policy.synopsis, inner.items())
     agent = policy.agent
-    if policy.cardinalities is Cardinalities.LEARNED and agent and agent.representation:
+    if policy.cardinalities is CardinalitySource.LEARNED and agent and agent.representation:
         return LearnedSizes(agent.representation, basic_features(sketched, agent.vocabulary))
     return sketched
 

@@ -16,7 +16,7 @@ from joinwise.model.tensors import read_tensors, write_tensors
 from joinwise.store.models import ModelFiles
 
 
-class Cardinalities(StrEnum):
+class CardinalitySource(StrEnum):
     SKETCHED = "sketched"
     LEARNED = "learned"  # the sketched ones, corrected by the agent's state representation
     ENGINE = "engine"  # its estimate of each relation, joined as if keys were uniform
@@ -34,7 +34,7 @@ class Policy:
     coefficients: Coefficients
     benefit_model: BenefitModel = field(default_factory=BenefitModel)
     agent: Agent | None = None
-    cardinalities: Cardinalities = Cardinalities.SKETCHED
+    cardinalities: CardinalitySource = CardinalitySource.SKETCHED
     chooser: Chooser = Chooser.SEARCH
     is_trusted: bool = True  # its plans beat the engine's on the workload, and did not lose on held-out templates
     cost_threshold: CostThreshold = field(default_factory=CostThreshold)
@@ -66,7 +66,7 @@ class Policy:
             Coefficients(**fields["prices"]),
             BenefitModel(TimeFeatures(*native), TimeFeatures(*ours), shortfall),
             load_model(files.agent) if fields["has_agent"] else None,
-            Cardinalities(fields["sizes"]),
+            CardinalitySource(fields["sizes"]),
             Chooser(fields["chooser"]),
             fields["is_trusted"],
             CostThreshold(Work(*seconds), planning),

@@ -2,7 +2,7 @@
 
 import gc
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,12 +11,12 @@ from time import perf_counter
 from joinwise.advisor import Advice, Advisor, Origin
 from joinwise.advisor.loading import model_for
 from joinwise.api.inputs import Queries, statements_in
-from joinwise.core.engine import Engine, Settings
+from joinwise.core.engine import Settings
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
-from joinwise.sql.analysis import Analysis
+from joinwise.sql.analysis import Analysis, check_rule_names
 from joinwise.sql.text.safety import query_template
 from joinwise.sql.text.template import Template
 from joinwise.store import DEFAULT_STORE, Store
@@ -41,16 +41,23 @@ class Answer:
 
 
 def plan(
-    database: str | Path, queries: Queries, store: str | Path = DEFAULT_STORE, candidates: int = 0
+    database: str | Path,
+    queries: Queries,
+    store: str | Path = DEFAULT_STORE,
+    candidates: int = 0,
+    disabled_rules: Collection[str] = (),
 ) -> list[Answer]:
     """The best known plan for each statement, in input order. Nothing is run."""
-    return list(answers(database, queries, store, candidates))
+    return list(answers(database, queries, store, candidates, disabled_rules))
 
 
-def answers(database: str | Path, queries: Queries, store: str | Path, candidates: int) -> Iterator[Answer]:
+def answers(
+    database: str | Path, queries: Queries, store: str | Path, candidates: int, disabled_rules: Collection[str]
+) -> Iterator[Answer]:
+    check_rule_names(disabled_rules)
     with closing(open_engine(database)) as engine, ExitStack() as stack:
         statements = statements_in(queries, engine, log.warning)
-        advisor = Advisor(engine, Store(store), model_for(engine, Path(store)))
+        advisor = Advisor(engine, Store(store), model_for(engine, Path(store)), disabled_rules)
         # Otherwise a statement now and then waits 50 ms for the collector to go over every imported module.
         gc.freeze()
         stack.callback(gc.unfreeze)
@@ -58,7 +65,7 @@ def answers(database: str | Path, queries: Queries, store: str | Path, candidate
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         for statement in statements:
             answer = _answer(advisor, statement)
-            yield replace(answer, candidates=_candidates(engine, statement, candidates)) if candidates else answer
+            yield replace(answer, candidates=_candidates(advisor, statement, candidates)) if candidates else answer
 
 
 def _answer(advisor: Advisor, statement: Statement) -> Answer:
@@ -84,11 +91,12 @@ def _values(template: Template, statement: Statement) -> tuple[str, ...]:
     return template.values(statement.samples[0] if statement.samples else None)
 
 
-def _candidates(engine: Engine, statement: Statement, count: int) -> list[Plan]:
-    from joinwise.optimizer.candidates import unraced  # brings in NumPy, which serving a pin does not need
+def _candidates(advisor: Advisor, statement: Statement, count: int) -> list[Plan]:
+    from joinwise.optimizer.enumeration import first_plans  # brings in NumPy, which serving a pin does not need
 
     try:
-        template = query_template(statement.text, engine.dialect)
-        return unraced(engine, Analysis(engine, template, _values(template, statement)), count)
+        template = query_template(statement.text, advisor.engine.dialect)
+        analysis = Analysis(advisor.engine, template, _values(template, statement), advisor.disabled_rules)
+        return first_plans(advisor.engine, analysis, count)
     except (Unsupported, Rejected, TimedOut):
         return []

@@ -1,7 +1,7 @@
 """`tune`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from joinwise.core.space import Planner
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
+from joinwise.sql.analysis import check_rule_names
 from joinwise.store import DEFAULT_STORE, Store
 from joinwise.store.models import ModelFiles
 from joinwise.tuning.entries import Entries
@@ -34,6 +35,7 @@ def tune(
     progress: Progress = lambda phase, outcome: None,
     replicas: Sequence[str] = (),
     load: float = 1.0,
+    disabled_rules: Collection[str] = (),
 ) -> list[Outcome]:
     """Race plans for each query, and pin those that beat the native plan with the same rows.
 
@@ -41,15 +43,16 @@ def tune(
     `load` is the share of the time in which each server may be kept busy.
     """
     deadline = monotonic() + seconds_in(budget)
+    check_rule_names(disabled_rules)
     with closing(open_engine(database)) as engine:
         runner, servers = Runner(engine, deadline, load), servers_of(database, replicas)
         statements = statements_in(queries, engine, log.warning)
         Store(store).prepare()
         if replicas:
-            return tune_on_all(partial(_tune_on, store, load), servers, statements, deadline, progress)
-        done = _tune_with(runner, store, statements, progress)
+            return tune_on_all(partial(_tune_on, store, load, disabled_rules), servers, statements, deadline, progress)
+        done = _tune_with(runner, store, disabled_rules, statements, progress)
     while done.lost and done.lost.is_passing:
-        done = _tune_on(store, load, str(database), statements, deadline, progress)
+        done = _tune_on(store, load, disabled_rules, str(database), statements, deadline, progress)
     if done.lost:
         raise done.lost
     return done.result
@@ -58,6 +61,7 @@ def tune(
 def _tune_on(
     store: str | Path,
     load: float,
+    disabled_rules: Collection[str],
     server: str,
     statements: Sequence[Statement],
     deadline: float,
@@ -65,15 +69,19 @@ def _tune_on(
 ) -> WorkerResult[list[Outcome]]:
     try:
         with closing(open_engine(server)) as engine:
-            return _tune_with(Runner(engine, deadline, load), store, statements, progress)
+            return _tune_with(Runner(engine, deadline, load), store, disabled_rules, statements, progress)
     except Disconnected as error:
         return WorkerResult([], error)
 
 
 def _tune_with(
-    runner: Runner, store: str | Path, statements: Sequence[Statement], progress: Progress
+    runner: Runner,
+    store: str | Path,
+    disabled_rules: Collection[str],
+    statements: Sequence[Statement],
+    progress: Progress,
 ) -> WorkerResult[list[Outcome]]:
-    tuner, dialect = Tuner(runner, Store(store), _agent_in(store)), runner.engine.dialect
+    tuner, dialect = Tuner(runner, Store(store), _agent_in(store), disabled_rules), runner.engine.dialect
     entries = Entries(statements, dialect)
     queue = entries.in_turn(pinned={pin.template for pin in tuner.store.pins(dialect)})
     try:

@@ -22,6 +22,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a li
 Replicas = Annotated[
     list[str] | None, typer.Option(metavar="URL", help="Another server to share the runs. Repeatable.")
 ]
+DisabledRules = Annotated[
+    list[str] | None, typer.Option("--disable-rule", metavar="NAME", help="Leave out a rewrite rule. Repeatable.")
+]
 Load = Annotated[float, typer.Option(metavar="SHARE", help="The share of the time in which a server is kept busy.")]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from joinwise.cli.options import AsJson, Database, Queries, StoreFolder
+from joinwise.cli.options import AsJson, Database, DisabledRules, Queries, StoreFolder
 from joinwise.store import DEFAULT_STORE
 
 
@@ -16,6 +16,7 @@ def plan(
     store: StoreFolder = DEFAULT_STORE,
     as_json: AsJson = False,
     candidates: Annotated[int, typer.Option(min=0, metavar="N", help="Add up to N plans that tune would try.")] = 0,
+    disabled_rules: DisabledRules = None,
 ) -> None:
     """Give each query's pin, else the model's plan, else the query as it is. Nothing is run."""
     from joinwise.api.planning import answers
@@ -24,7 +25,7 @@ def plan(
     from joinwise.sql.pasting import comment, pasteable
 
     dialect, any_rejected = dialect_of(database), False
-    for answer in answers(database, queries, store, candidates):
+    for answer in answers(database, queries, store, candidates, disabled_rules or ()):
         any_rejected |= answer.is_rejected
         if answer.reason.startswith(("skipped", "rejected")):
             typer.echo(f"{answer.query}: {answer.reason}", err=True)

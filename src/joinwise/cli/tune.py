@@ -4,7 +4,17 @@ import json
 
 import typer
 
-from joinwise.cli.options import AsJson, Budget, Database, Load, Queries, Replicas, StoreFolder, time_left
+from joinwise.cli.options import (
+    AsJson,
+    Budget,
+    Database,
+    DisabledRules,
+    Load,
+    Queries,
+    Replicas,
+    StoreFolder,
+    time_left,
+)
 from joinwise.store import DEFAULT_STORE
 
 
@@ -16,6 +26,7 @@ def tune(
     as_json: AsJson = False,
     replica: Replicas = None,
     load: Load = 1.0,
+    disabled_rules: DisabledRules = None,
 ) -> None:
     """Race plans for each query, and pin those that are faster with the same rows."""
     from joinwise.api import tuning
@@ -24,7 +35,9 @@ def tune(
     from joinwise.engines import dialect_of
 
     with display.tuning_progress() as progress:
-        outcomes = tuning.tune(database, queries, time_left(budget), store, progress, replica or (), load)
+        outcomes = tuning.tune(
+            database, queries, time_left(budget), store, progress, replica or (), load, disabled_rules or ()
+        )
     for outcome in outcomes:
         if outcome.verdict in (Verdict.SKIPPED, Verdict.REJECTED):
             typer.echo(f"{outcome.name}: {outcome.verdict}: {outcome.reason}", err=True)

@@ -1,7 +1,7 @@
 """A plan that has beaten the native one, and the statements that it may stand in for."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -51,6 +51,7 @@ class Pin:
     drawn: tuple[int, ...] = ()  # slots whose values came from the data, and so never leave the store
     # For each constant of each slot, the name of its placeholder, or "" if it was written out. Empty if not known.
     parameters: tuple[tuple[str, ...], ...] = ()
+    rules: tuple[str, ...] = ()  # those that made its rewrite
     kept_id: str = ""  # from format 1
 
     @property
@@ -75,6 +76,9 @@ class Pin:
         """Its rewrite is from format 1, which did not record all that a rewrite relies on. It is fresh nowhere."""
         return UNITEMIZED in self.fingerprint
 
+    def uses(self, rules: Collection[str]) -> bool:
+        return any(rule in rules for rule in self.rules)
+
     def serves(self, values: Sequence[str]) -> bool:
         return all(
             self.values[slot] == values[slot]
@@ -94,7 +98,7 @@ class Pin:
         try:
             converted = {
                 **{name: tuple(fields[name]) for name in ("values", "fixed", "free")},
-                **{name: tuple(fields.get(name, ())) for name in ("drawn", "checked_on")},
+                **{name: tuple(fields.get(name, ())) for name in ("drawn", "checked_on", "rules")},
                 **{name: Script(tuple(fields[name])) for name in ("original", "script")},
                 "parameters": tuple(map(tuple, fields.get("parameters", ()))),
                 "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
@@ -109,7 +113,7 @@ class Pin:
 
     def validate(self) -> None:
         """Raises `ValueError` for what would fail later, far from the record or file that it came from."""
-        texts = (self.name, self.dialect, self.template, self.database, self.kept_id, *self.values)
+        texts = (self.name, self.dialect, self.template, self.database, self.kept_id, *self.values, *self.rules)
         names = (name for group in (*self.dependencies, *self.parameters, *self.settings.items()) for name in group)
         if not all(isinstance(each, str) for each in (*texts, *names)):
             raise ValueError("a name or a value is not text")

@@ -55,8 +55,7 @@ class Counter(Estimator):
 
     def _codes_compare(self, operator: str, *classes: int) -> bool:
         """An integer is its own code. Any other is a hash of the value's text, which can only tell equal from not."""
-        texts = (text for each in classes for text in self.scans.block.expressions[each].values())
-        columns = [self.scans.workshop.type_of(text) for text in texts]
+        columns = [self.scans.type_of(value) for each in classes for value in self.scans.block.values[each].values()]
         if all(column.family is Family.INTEGER for column in columns):
             return True
         # Of the text types, only char(n) has its own idea of equality.

@@ -49,7 +49,9 @@ def form_of(condition: Expr) -> tuple[Ref, Form] | None:
             pass
         case _:
             return None
-    literals = [each.children[0] if isinstance(each, Constant) and len(each.children) == 1 else each for each in operands]
+    literals = [
+        each.children[0] if isinstance(each, Constant) and len(each.children) == 1 else each for each in operands
+    ]
     slots = tuple(each.slot for each in literals if isinstance(each, Literal) and each.slot is not None)
     signs = tuple("-" * (isinstance(each, Constant) and each.is_negative) for each in operands)
     return (ref, Form(operator.lower(), signs, slots)) if len(slots) == len(operands) else None

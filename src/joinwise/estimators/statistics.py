@@ -87,11 +87,7 @@ class _Measured:
 
     def _subquery_lookups(self, whole: Estimate) -> Iterator[Lookup]:
         for eq_class, ref in self.refs.items():
-            if (
-                self._is_key(eq_class)
-                and ref.column.family is not Family.OTHER
-                and self.scans.dialect.has_lookup_joins
-            ):
+            if self._is_key(eq_class) and ref.column.family is not Family.OTHER and self.scans.dialect.has_lookup_joins:
                 one = self._estimate(Comparison("=", ref, unknown_value(ref)))
                 if one.effort < _CHEAP_LOOKUP * whole.effort:
                     yield Lookup(1 << eq_class, one.rows, scatter=0.0, effort=one.effort)

@@ -28,8 +28,8 @@ from joinwise.estimators.sketches import (
     signature_of,
 )
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.graph.block import Block
 from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.graph.block import Block
 from joinwise.sql.ir.expressions import Or
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import check_harmless
@@ -170,7 +170,9 @@ def _compared_as_text(analysis: Analysis) -> Iterator[tuple[str, str]]:
     """The columns on which a hash would not do."""
     for block in analysis.blocks:
         for relation, conditions in zip(block.tables, block.filters, strict=True):
-            arms = (each for condition in conditions if isinstance(condition, Or) for arm in condition.arms for each in arm)
+            arms = (
+                each for condition in conditions if isinstance(condition, Or) for arm in condition.arms for each in arm
+            )
             for test in (filter_of(condition, analysis.values) for condition in (*conditions, *arms)):
                 if relation.table and test and not test.operator.endswith(("in", "null")):
                     yield relation.table.name, test.column

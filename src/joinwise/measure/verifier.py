@@ -23,9 +23,6 @@ class RowMatch(Enum):
     PENDING = auto()  # the original has not finished yet
 
 
-Ruling = RowMatch
-
-
 class Verifier:
     def __init__(
         self, runner: Runner, analysis: Analysis, placeholders: Sequence[Slot] = (), values: Sequence[str] | None = None

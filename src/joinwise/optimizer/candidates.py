@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from joinwise.core.deadline import NEVER, Deadline
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.engine import Settings
 from joinwise.core.estimator import Estimator
 from joinwise.core.plan import ParameterizedPlan, Script
@@ -12,9 +13,8 @@ from joinwise.cost.physical import Coefficients, PhysicalCost
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.refinements import Refinement
 from joinwise.optimizer.strategies import Strategy
-from joinwise.optimizer.variants import LOOKUP_SUBQUERIES, Trees, Variant, choices, rewrite, rules_of, top_k_relation
+from joinwise.sql.analysis import Trees, Variant
 from joinwise.sql.graph.block import Block
-from joinwise.sql.rendering import Choice
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ class Candidate:
     label: str
     script: Script
     settings: Settings
+    dependencies: Dependencies
     fixed_slots: frozenset[int] = frozenset()
+    rules: tuple[str, ...] = ()  # those that fired
     variant: Variant | None = None  # None for the query as written, or an earlier pin
     trees: Trees = field(default_factory=dict)  # of the variant's blocks
     physical: tuple[str, ...] = ()  # the names of its physical rules
@@ -37,21 +39,15 @@ class Candidate:
     def plan(self) -> ParameterizedPlan:
         return ParameterizedPlan(self.script, self.settings, self.fixed_slots)
 
-    @property
-    def reading(self) -> Variant | None:
-        return self.variant
-
-    @property
-    def choices(self) -> Mapping[Block, Choice]:
-        return choices(self.trees, self.physical)
-
     def refined(self, refinement: Refinement) -> "Candidate":
         new = replace(self, label=f"{self.label} + {refinement.name}", refinements=(*self.refinements, refinement))
         if refinement.settings or not self.variant:
             return replace(new, settings={**self.settings, **(refinement.settings or {})}, is_variation=True)
         physical = tuple(dict.fromkeys((*self.physical, refinement.name)))
-        text = rewrite(self.variant, self.trees, physical)
-        return replace(new, script=text.script, fixed_slots=text.fixed_slots, physical=physical)
+        script, fixed_slots, _, rules, dependencies = self.variant.rewrite(self.trees, physical)
+        return replace(
+            new, script=script, dependencies=dependencies, fixed_slots=fixed_slots, rules=rules, physical=physical
+        )
 
     def without_settings(self) -> "Candidate | None":
         """The same text with its joins left to the engine, unless another order could make it raise."""
@@ -68,17 +64,7 @@ def optimize(
     """The strategy's plans, cheapest first. Raises `BudgetSpent` at the hard deadline."""
     if query.can_raise_early and not _is_forced(query, strategy):
         return []
-    coefficients = _coefficients(cardinalities, strategy)
-    found: dict[Block, list[Subplan]] = {}
-    for block in query.joins:
-        deadline.check()
-
-        def search(estimator: Estimator, start: int = top_k_relation(block)) -> list[Subplan]:
-            return strategy.search(estimator, coefficients, start, deadline)
-
-        inner = {each: plans[0].tree for each, plans in found.items()}
-        found[block] = cardinalities.of(query, block, inner).ask(search, deadline)
-    candidates = []
+    found, candidates = search_blocks(query, cardinalities, strategy, deadline), []
     for rank in range(max(map(len, found.values()), default=1)):
         plans = {block: ranked[min(rank, len(ranked) - 1)] for block, ranked in found.items()}
         named = replace(strategy, label=f"{strategy.label} ({rank + 1})") if rank else strategy
@@ -86,6 +72,23 @@ def optimize(
         costs = {block: plan.cost for block, plan in plans.items()}
         candidates.append(replace(made, costs=costs, is_variation=bool(rank or strategy.perturbation)))
     return candidates
+
+
+def search_blocks(
+    query: Variant, cardinalities: Cardinalities, strategy: Strategy, deadline: Deadline = NEVER
+) -> dict[Block, list[Subplan]]:
+    """The best trees of each block that has a join. Inner blocks come first, since outer ones read them."""
+    coefficients = _coefficients(cardinalities, strategy)
+    found: dict[Block, list[Subplan]] = {}
+    for block in query.joins:
+        deadline.check()
+
+        def search(estimator: Estimator, start: int = _top_k_relation(block)) -> list[Subplan]:
+            return strategy.search(estimator, coefficients, start, deadline)
+
+        inner = {each: plans[0].tree for each, plans in found.items()}
+        found[block] = cardinalities.of(query, block, inner).ask(search, deadline)
+    return found
 
 
 def from_trees(
@@ -103,14 +106,15 @@ def from_trees(
         return cardinalities.blocks[block].ask(under, deadline)
 
     # A subquery that is read whole before the first row would undo an early stop.
-    has_tests = strategy.stops_early and any(block.has_subquery_tests for block in trees)
-    physical = (LOOKUP_SUBQUERIES,) if has_tests else ()
-    text, is_forced = rewrite(query, trees, physical), bool(trees) and _is_forced(query, strategy)
+    physical = ("look_up_subqueries",) if strategy.stops_early else ()
+    text, is_forced = query.rewrite(trees, physical), bool(trees) and _is_forced(query, strategy)
     return Candidate(
-        ", ".join([strategy.label, *rules_of(query)]),
+        ", ".join([strategy.label, *query.rules]),
         text.script,
         engine.forcing(text.methods) if is_forced else {},
+        text.dependencies,
         text.fixed_slots,
+        text.rules,
         query,
         trees,
         physical,
@@ -118,8 +122,13 @@ def from_trees(
     )
 
 
+def _top_k_relation(block: Block) -> int:
+    """The relation whose column orders the rows under a LIMIT, as a set. It is empty if there is none."""
+    return 1 << block.sort_relation if block.is_limited and block.sort_relation is not None else 0
+
+
 def _is_forced(query: Variant, strategy: Strategy) -> bool:
-    return strategy.is_forced and query.allows_settings
+    return strategy.is_forced and query.analysis.allows_settings
 
 
 def _coefficients(cardinalities: Cardinalities, strategy: Strategy) -> Coefficients:

@@ -13,7 +13,7 @@ from joinwise.estimators.counting import Counter
 from joinwise.estimators.engine import TextbookEstimates
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
-from joinwise.optimizer.variants import Trees, Variant, is_correlated, scans_of
+from joinwise.sql.analysis import Trees, Variant
 from joinwise.sql.graph.block import Block
 from joinwise.sql.scans import Scans
 
@@ -66,13 +66,13 @@ class Cardinalities:
     def of(self, variant: Variant, block: Block, inner: Trees) -> BlockCardinalities:
         """`inner` are the trees by which the subqueries among its relations are read."""
         if block not in self.blocks:
-            scans = scans_of(variant, block, inner)
+            scans = Scans(variant, block, inner)
             if self.estimator:
                 estimates = self.estimator(scans, {each: self.blocks[each].estimates for each in inner})
             else:
                 estimates = TextbookEstimates(measured_graph(self.engine, scans))
             # What depends on another row cannot be read on its own.
-            counter = Counter(self.reader, scans, estimates.graph) if self.reader and not is_correlated(block) else None
+            counter = Counter(self.reader, scans, estimates.graph) if self.reader and not block.is_correlated else None
             self.blocks[block] = BlockCardinalities(estimates, counter)
         return self.blocks[block]
 

@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from math import inf
 
 from joinwise.core.deadline import NEVER, Deadline
 from joinwise.core.engine import Engine, Settings
+from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.plan import Plan, Script
 from joinwise.core.space import Planner
 from joinwise.cost.physical import Coefficients
@@ -14,8 +16,7 @@ from joinwise.optimizer.candidates import Candidate, from_trees, optimize
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.refinements import Refinement, settings_label
 from joinwise.optimizer.strategies import Scope, Strategy, steps
-from joinwise.optimizer.variants import Variant, cheapest_first, has_limit, variants_of
-from joinwise.sql.analysis import Analysis
+from joinwise.sql.analysis import Analysis, Variant
 
 _CHEAPEST_VARIANTS = 5
 
@@ -25,9 +26,9 @@ class Enumeration:
 
     def __init__(self, analysis: Analysis, cardinalities: Cardinalities, planner: Planner | None = None) -> None:
         self.analysis, self.cardinalities = analysis, cardinalities
-        self._variants = variants_of(analysis)
-        is_limited = any(map(has_limit, self._variants))
-        self._steps = deque(steps(cardinalities.engine.traits, is_limited, planner) if self._variants else ())
+        self._variants = analysis.variants
+        is_limited = any(block.is_limited for variant in self._variants for block in variant.joins)
+        self._steps = deque(steps(cardinalities.engine.traits, is_limited, planner))
         self._variants_done = 0  # of the first step's
         self._is_ranked = len(self._variants) <= _CHEAPEST_VARIANTS
         self._ready: deque[Candidate] = deque()
@@ -42,7 +43,7 @@ class Enumeration:
     ) -> Candidate | None:
         """The next one, or None after the last. If the deadline ends a call, the next one takes up the same step."""
         if not self._is_ranked:
-            self._variants, self._is_ranked = cheapest_first(self.cardinalities.engine, self.analysis, deadline), True
+            self._variants, self._is_ranked = sorted(self._variants, key=partial(self._cost, deadline)), True
         while self._steps and not self._ready:
             deadline.check()
             for candidate in self._advance(leader or self.first, coefficients, deadline):
@@ -51,6 +52,14 @@ class Enumeration:
                     self._seen.add(key)
                     self._ready.append(candidate)
         return self._ready.popleft() if self._ready else None
+
+    def _cost(self, deadline: Deadline, variant: Variant) -> float:
+        """The engine's. Ours is for joins alone, and what one variant joins another may hide in a filter."""
+        deadline.check()
+        try:
+            return self.cardinalities.engine.estimate(variant.rewrite({}).script.fill(self.analysis.values)).effort
+        except (Rejected, TimedOut):
+            return inf
 
     def _advance(
         self, leader: Candidate | None, coefficients: Coefficients | None, deadline: Deadline
@@ -77,7 +86,8 @@ class Enumeration:
         if isinstance(step, Refinement):
             return [leader.refined(step)] if leader and step not in leader.refinements else []
         traits = self.cardinalities.engine.traits
-        as_written = Candidate(f"as written, {settings_label(step, traits)}", self.analysis.template.script, step)
+        label = f"as written, {settings_label(step, traits)}"
+        as_written = Candidate(label, self.analysis.template.script, step, self.analysis.dependencies)
         keeps_the_plan = traits.jit and step == traits.jit.off
         return [as_written] if keeps_the_plan or not self.analysis.can_raise_early else []
 

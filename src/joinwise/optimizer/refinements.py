@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from joinwise.core.engine import Settings, Traits
-from joinwise.optimizer.variants import PHYSICAL
+from joinwise.sql.rules import PHYSICAL
 
 
 class Refinement(NamedTuple):
@@ -15,7 +15,7 @@ class Refinement(NamedTuple):
 
 def refinements(traits: Traits) -> list[Refinement]:
     return [
-        *map(Refinement, PHYSICAL),
+        *(Refinement(rule.name) for rule in PHYSICAL),
         *(Refinement(settings_label(each, traits), each) for each in traits.refinements),
     ]
 

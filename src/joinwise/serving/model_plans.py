@@ -92,21 +92,20 @@ class ModelPlanSource:
         (engine, model), start = loaded, monotonic()
         engine.forget()  # a plan from an outdated catalogue would get today's fingerprint
         try:
-            analysis = Analysis(engine, template, values)
-            advice = analysis.joins and (model.recall(template, values) or model(analysis))
-            if not (advice and advice.plan and advice.rewrite):
-                log.debug("the model has no plan: %s", advice.reason if advice else "it has no join")
+            advice = model.recall(template, values) or model(Analysis(engine, template, values))
+            if not (advice.plan and advice.parameterized and advice.dependencies):
+                log.debug("the model has no plan: %s", advice.reason)
                 return []
-            dependencies = analysis.dependencies._replace(indexes=engine.indexes_used(advice.plan))
+            dependencies = advice.dependencies._replace(indexes=engine.indexes_used(advice.plan))
             pin = Pin(
                 name="the model's",
                 dialect=engine.dialect,
                 template=template.key,
                 original=template.script,
                 values=values,
-                fixed=tuple(advice.rewrite.fixed_slots),
+                fixed=tuple(advice.parameterized.fixed_slots),
                 free=(),
-                script=advice.rewrite.script,
+                script=advice.parameterized.script,
                 settings=advice.plan.settings,
                 dependencies=dependencies,
                 fingerprint=engine.fingerprint(dependencies),

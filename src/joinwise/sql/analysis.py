@@ -1,8 +1,9 @@
 """The way in to this package: one statement, bound to a database and ready to be rewritten."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from joinwise.core.catalog import Catalog, Column, Table
 from joinwise.core.dependencies import Dependencies
@@ -31,13 +32,12 @@ _MAX_VARIANTS = 24
 Trees = Mapping[Block, JoinTree]
 
 
-@dataclass(frozen=True)
-class Rewrite:
+class Rewrite(NamedTuple):
     script: Script
     fixed_slots: frozenset[int]  # the constants that it is right for only as they are
-    methods: frozenset[Method] = frozenset()
-    rules: tuple[str, ...] = ()  # those that fired
-    dependencies: Dependencies = Dependencies()  # noqa: RUF009
+    methods: frozenset[Method]
+    rules: tuple[str, ...]  # those that fired
+    dependencies: Dependencies
 
 
 def check_rule_names(names: Collection[str]) -> None:
@@ -107,6 +107,12 @@ class Analysis:
         bound = self.context
         parts = {*bound.tables, *bound.files}, bound.functions, bound.names, bound.read_whole
         return Dependencies(*(tuple(sorted(each)) for each in parts))
+
+    @property
+    def widest_dependencies(self) -> Dependencies:
+        """With every constraint that a rewrite could rely on."""
+        constraints = {each.text for table in self.tables.values() for each in table.constraints}
+        return self.dependencies._replace(constraints=tuple(sorted(constraints)))
 
     @property
     def left_alone(self) -> list[str]:

@@ -29,7 +29,6 @@ from joinwise.sql.analysis import Analysis
 from joinwise.sql.scans import Scans
 from joinwise.store import Experience, Store
 
-# A first run pays for cold caches, so one that is this short gets a second.
 _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
@@ -75,9 +74,7 @@ class Collector:
             known: Run = earlier.run
             if earlier.plan == plan.key and (known.finished or known.seconds >= 0.8 * limit):
                 return known
-        run = self.runner.run(plan, limit)
-        if run.finished and run.seconds < _RERUN_SECONDS and (again := self.runner.run(plan, limit)).finished:
-            run = min(run, again)
+        run = self.runner.run(plan, limit, rerun_below=_RERUN_SECONDS)
         self.store.add_runs(self.engine.name, [Experience(statement, plan.key, run, trees)])
         self._made.add((statement, plan.key))
         return run

@@ -61,12 +61,9 @@ def _measure(
         advice = unpinned_advice(engine, model, analysis.template, analysis.values)
         answers[name] = advice.plan or native, perf_counter() - start
     plans = {plan.key: plan for plan in (*(plan for plan, _ in answers.values()), native)}
-    runs: dict[str, list[Run]] = {key: [] for key in plans}
-    for _ in range(_ROUNDS):
-        for key, plan in plans.items():
-            if not runs[key] or runs[key][0].seconds < min(_SHORT_SECONDS, limit / 5):
-                runs[key].append(runner.run(plan, limit))
+    timed = runner.in_turns([(plan, limit) for plan in plans.values()], _ROUNDS, min(_SHORT_SECONDS, limit / 5))
+    runs = dict(zip(plans, timed, strict=True))
     return {
-        name: Measurement(query, plan is not native, min(runs[native.key]), min(runs[plan.key]), planning)
+        name: Measurement(query, plan is not native, runs[native.key], runs[plan.key], planning)
         for name, (plan, planning) in answers.items()
     }

@@ -20,8 +20,8 @@ from joinwise.estimators.filters import Filter, filter_of
 from joinwise.estimators.sketches import Kind, Synopsis
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.graph.block import Block
 from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.graph.block import Block
 from joinwise.sql.text.lexer import string_literal
 
 _OPENS_LIST = re.compile(r"\bin\s*\(\s*$", re.IGNORECASE)

@@ -19,7 +19,7 @@ from joinwise.training.collector import Collector
 from joinwise.training.dataset import Dataset
 from joinwise.training.generator import QueryGenerator
 from joinwise.training.parametric_tuning import ParametricTuning
-from joinwise.tuning.replicas import Shift
+from joinwise.tuning.replicas import WorkerResult
 from joinwise.tuning.tuner import Tuner
 
 PlansByTemplate = dict[str, ParametricPlans | None]  # None for one that was tuned to no end
@@ -62,7 +62,7 @@ class Worker:
     seed: int
     load: float
 
-    def __call__(self, server: str, templates: Sequence[str], deadline: float) -> Shift[PlansByTemplate]:
+    def __call__(self, server: str, templates: Sequence[str], deadline: float) -> WorkerResult[PlansByTemplate]:
         found: PlansByTemplate = {}
         try:
             with closing(open_engine(server)) as engine, suppress(BudgetSpent):
@@ -74,5 +74,5 @@ class Worker:
                 found |= dict.fromkeys({*templates} - {*known})  # or they would be dealt out again in every round
                 tune_templates(collector, policy, dataset, known, self.seed, found.__setitem__)
         except Disconnected as error:
-            return Shift({key: plans for key, plans in found.items() if plans}, error)
-        return Shift(found)
+            return WorkerResult({key: plans for key, plans in found.items() if plans}, error)
+        return WorkerResult(found)

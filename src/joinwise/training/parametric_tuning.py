@@ -11,7 +11,7 @@ import numpy as np
 from joinwise.advisor.learned import Learned
 from joinwise.advisor.parametric_plans import (
     FIRST_PLAN,
-    OpenPlan,
+    KeptPlan,
     ParametricPlans,
     Values,
     distances,
@@ -20,11 +20,12 @@ from joinwise.advisor.parametric_plans import (
 )
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
-from joinwise.measure.verifier import Verifier
+from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.model.network import Floats
 from joinwise.sql.analysis import Analysis
 from joinwise.training.collector import Collector
 from joinwise.tuning.race import Race
+from joinwise.tuning.search import Search
 from joinwise.tuning.tuner import Tuner
 
 _FEWEST_CASES, _MOST_CASES, _MOST_PLANS = 3, 40, 12
@@ -48,9 +49,9 @@ class ParametricTuning:
     def __init__(self, collector: Collector, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
         """`own` are the workload's statements of one template."""
         self.collector, self.tuner, self.model, self.own = collector, tuner, model, own
-        self.skim, self.dependencies = model.skim(own[0].template), own[0].dependencies
+        self.skim, self.dependencies = model.skim(own[0].template), own[0].widest_dependencies
         self.order = tuple(step.relation for step in self.skim.steps(own[0].values))
-        self.plans: list[OpenPlan] = []
+        self.plans: list[KeptPlan] = []
         self.cases: list[_Case] = []
         self._seconds = collector.runner.remaining
         start = perf_counter()
@@ -99,7 +100,7 @@ class ParametricTuning:
         fresh, planning = self.model(analysis).plan or native, perf_counter() - start
         choices = [
             (fresh, planning),
-            *((each.plan(values) if each.suits(values) else None, self._recalling) for each in self.plans),
+            *((each.plan.fill(values) if each.suits(values) else None, self._recalling) for each in self.plans),
         ]
         times: list[float] = []
         # The native plan may be far the slowest, so it runs last, under the limit that the others set.
@@ -113,19 +114,24 @@ class ParametricTuning:
             self._offer(found, case)
         self.cases.append(case)
 
-    def _raced(self, analysis: Analysis) -> OpenPlan | None:
-        race = Race(self.tuner, analysis, Verifier(self.tuner.runner, analysis), lambda: 0.0)
+    def _raced(self, analysis: Analysis) -> KeptPlan | None:
+        race = Race(Search(self.tuner, analysis), Verifier(self.tuner.runner, analysis))
         race.advance(_RACED_PLANS, self._seconds * _RACE_SHARE)
         if not (leader := race.leader()):
             return None
-        fixed = tuple((slot, analysis.values[slot]) for slot in sorted(leader.candidate.fixed_slots))
-        return OpenPlan(leader.candidate.script, dict(leader.candidate.settings), fixed)
+        if (
+            race.verifier.rule(leader.plan, leader.rows, leader.seconds, self._seconds * _RACE_SHARE)
+            is not RowMatch.EQUAL
+        ):
+            return None
+        plan = leader.candidate.plan
+        return KeptPlan(plan, tuple((slot, analysis.values[slot]) for slot in sorted(plan.fixed_slots)))
 
-    def _offer(self, plan: OpenPlan, case: _Case) -> None:
+    def _offer(self, plan: KeptPlan, case: _Case) -> None:
         """A plan that wins clearly on the new case is kept, and timed on the others."""
 
         def seconds_on(each: _Case) -> float:
-            filled = plan.plan(each.analysis.values) if plan.suits(each.analysis.values) else None
+            filled = plan.plan.fill(each.analysis.values) if plan.suits(each.analysis.values) else None
             return self._time(each.analysis, filled, _HOPELESS * min(each.seconds)) + self._recalling
 
         if (own := seconds_on(case)) < _WORTH_KEEPING * min([case.seconds[0], *case.seconds[FIRST_PLAN:]]):

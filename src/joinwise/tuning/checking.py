@@ -11,7 +11,7 @@ from joinwise.core.pin import IN_USE, REFUTED, Pin, Status
 from joinwise.core.plan import Run, digest
 from joinwise.measure.ab_test import ab_test
 from joinwise.measure.runner import BudgetSpent, Runner
-from joinwise.measure.verifier import Ruling
+from joinwise.measure.verifier import RowMatch
 from joinwise.pins import lifecycle
 from joinwise.pins.parameters import parameterized
 from joinwise.pins.privacy import missing_slots, printable
@@ -181,9 +181,10 @@ def _with_values(runner: Runner, pin: Pin) -> Pin:
 
 
 def _timed(runner: Runner, pin: Pin) -> Checkup:
-    verifier, plan = verifier_for(runner, pin), pin.plan()
-    check_harmless(code(plan.sql), runner.engine)  # it may have come from a file
-    if not verifier.analysis.has_same_columns(plan.sql):
+    verifier, sql = verifier_for(runner, pin), pin.plan().sql
+    check_harmless(code(sql), runner.engine)  # it may have come from a file
+    plan = verifier.sent(pin.script, pin.settings)
+    if not verifier.analysis.has_same_columns(sql):
         return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")
     rows, limit = verifier.digest(), 10 * pin.seconds + 1
     # The data may have grown, so the pin gets longer until it finishes or the native plan does.
@@ -194,10 +195,10 @@ def _timed(runner: Runner, pin: Pin) -> Checkup:
     result = ab_test(runner, verifier.original, plan, run.seconds)
     if not result.is_won:
         return Checkup(pin, Health.SLOWER, "it no longer beats the native plan beyond noise", result.native)
-    ruling = verifier.rule(plan, rows, run.seconds, runner.remaining / 2)
-    if ruling is Ruling.DIFFERENT:
+    match = verifier.rule(plan, rows, run.seconds, runner.remaining / 2)
+    if match is RowMatch.DIFFERENT:
         return Checkup(pin, Health.DIFFERENT, "its rows are not the original's")
     native = result.native if result.native.finished else max(result.native, verifier.native or result.native)
-    if ruling is not Ruling.EQUAL:
+    if match is not RowMatch.EQUAL:
         return Checkup(pin, Health.UNCHECKED, "it wins, but its rows could not be compared", native, result.seconds)
     return Checkup(pin, Health.HOLDS, "it wins, with the same rows", native, result.seconds)

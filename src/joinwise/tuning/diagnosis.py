@@ -10,6 +10,7 @@ from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, joins
 from joinwise.optimizer.cardinalities import BlockCardinalities
 from joinwise.sql.graph.block import Block
+from joinwise.sql.ir.expressions import held_column
 from joinwise.tuning.race import Race
 from joinwise.tuning.search import Search
 
@@ -72,8 +73,8 @@ def _worst_estimate(tree: PlanNode) -> Iterator[Finding]:
 
 
 def _stale_tables(block: Block, cardinalities: BlockCardinalities) -> Iterator[str]:
-    for index, item in enumerate(block.items):
-        if (table := item.table) and not table.is_view:
+    for index, source in enumerate(block.tables):
+        if (table := source.table) and not table.is_view:
             size = cardinalities.counter.sizes.get(1 << index) if cardinalities.counter else None
             # Rows that were loaded and analysed in one transaction are all still counted as changed.
             changed = table.changed_rows if abs(table.changed_rows - table.rows) > 0.02 * table.rows else 0
@@ -86,7 +87,7 @@ def _missing_indexes(search: Search, block: Block, tree: JoinTree, seconds: floa
     cardinalities = search.cardinalities.blocks[block]
     graph = cardinalities.estimates.graph
     sizes = cardinalities.counter.sizes if cardinalities.counter else {}
-    for index, (item, relation) in enumerate(zip(block.items, graph.relations, strict=True)):
+    for index, (source, relation) in enumerate(zip(block.tables, graph.relations, strict=True)):
         own = 1 << index
         join = next(each for each in joins(tree) if own in (each.left.relations, each.right.relations))
         other, kept = join.relations & ~own, sizes.get(own, (relation.rows,))[0]
@@ -94,22 +95,28 @@ def _missing_indexes(search: Search, block: Block, tree: JoinTree, seconds: floa
         # Stale statistics understate the effort too, and the engine charges a hundredth of its unit for a row.
         scan_seconds = max(relation.effort, rows / 100) * search.tuner.coefficients.effort
         is_looked_up = join.method is Method.LOOKUP and join.right.relations == own
-        if not item.table or item.table.is_view or is_looked_up or rows < _LARGE_TABLE or scan_seconds < seconds / 4:
+        if (
+            not source.table
+            or source.table.is_view
+            or is_looked_up
+            or rows < _LARGE_TABLE
+            or scan_seconds < seconds / 4
+        ):
             continue
-        refs = [each.pins for each in block.filters[item] if each.pins and kept < _FEW * rows]
+        refs = [ref for ref in map(held_column, block.filters[index]) if ref and kept < _FEW * rows]
         if not refs and sizes.get(other, (rows, rows))[1] < _FEW * rows:
-            refs = [ref for _, key in graph.keys(other, own) if (ref := block.expressions[key][index].ref)]
+            refs = [ref for _, key in graph.keys(other, own) if (ref := block.column(key, index))]
         columns = list(dict.fromkeys(ref.name for ref in refs))
-        if columns and not any(each.columns[0] in columns for each in item.table.indexes):
+        if columns and not any(each.columns[0] in columns for each in source.table.indexes):
             names = ", ".join(map(search.engine.quote, columns))
-            text = f"Much of the time left goes into reading all of {item.table.name} for a few of its rows."
-            yield Finding(text, f"CREATE INDEX CONCURRENTLY ON {item.table.name} ({names});")
+            text = f"Much of the time left goes into reading all of {source.table.name} for a few of its rows."
+            yield Finding(text, f"CREATE INDEX CONCURRENTLY ON {source.table.name} ({names});")
 
 
 def _collapse_limit(race: Race, outcome: Outcome) -> Iterator[Finding]:
     wider = next((each for each in race.traits.alternatives if "join_collapse_limit" in each), None)
     analysis = race.search.analysis
-    relations = max((len(block.items) for block in analysis.blocks), default=0)
+    relations = max((len(block.tables) for block in analysis.blocks), default=0)
     if (
         not (wider and outcome.plan and outcome.native)
         or relations <= 8

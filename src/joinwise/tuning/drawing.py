@@ -1,6 +1,5 @@
 """Draws common and rare values for a template's slots from the data itself."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -12,15 +11,15 @@ from joinwise.core.plan import Plan
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.graph.block import Block
-from joinwise.sql.text.lexer import string_literal
-from joinwise.sql.model import Condition, Ref, Text
+from joinwise.sql.ir.expressions import Aggregate, Cast, Comparison, Constant, Literal, Test, is_not_null
+from joinwise.sql.ir.nodes import Expr, Ref
+from joinwise.sql.ir.queries import Output, slots_in
 from joinwise.sql.scans import ALIAS, Scans
-from joinwise.sql.source import SLOT_MARK
-from joinwise.sql.text.template import CAST, Template
+from joinwise.sql.text.lexer import string_literal
+from joinwise.sql.text.template import Template
 
 _LIMIT_SECONDS = 3.0
-# Drivers say each value's type, as in '2024-01-01'::timestamptz. A drawn literal can stand in the same place.
-_TYPING = re.compile(rf"{CAST.pattern}|\b(?:date|timestamp|timestamptz)\b")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ANY_TEXT = "'%'"
 _ROW_COUNTS = {"limit": "20", "offset": "0"}
 
@@ -29,12 +28,12 @@ def draw_values(runner: Runner, analysis: Analysis) -> dict[int, list[str]]:
     """Literals for each slot that a column is compared with, from the one that keeps most rows to the fewest."""
     drawn: dict[int, list[str]] = {}
     for block in analysis.blocks:
-        for item, conditions in block.filters.items():
-            for condition in conditions if not item.source.refs else ():
-                slots, refs = _slots(condition), condition.text.refs
-                if slots and len(refs) == 1 and refs[0].item is item and not {*slots} <= drawn.keys():
+        for table, conditions in zip(block.tables, block.filters, strict=True):
+            for condition in conditions if not table.refs else ():
+                slots, (operator, column) = sorted(slots_in(condition)), _comparison(condition)
+                if slots and column and column.alias == table.alias and not {*slots} <= drawn.keys():
                     with suppress(Rejected):
-                        found = _Column(runner, analysis, block, refs[0]).values_for(condition, len(slots))
+                        found = _Column(runner, analysis, block, column).values_for(operator)
                         drawn |= {slot: values for slot, values in zip(slots, found, strict=False) if values}
     return drawn
 
@@ -56,51 +55,45 @@ def drawn_sample(runner: Runner, template: Template) -> tuple[str, ...]:
     return template.values(sample)
 
 
-def _slots(condition: Condition) -> list[int]:
-    pieces = "".join(part for part in condition.text.parts if isinstance(part, str)).split(SLOT_MARK)
-    return [] if condition.text.selects else [int(piece) for piece in pieces[1::2] if piece.isdigit()]
+def _comparison(condition: Expr) -> tuple[str, Ref | None]:
+    """The operator and the column, if it compares a column with literals that may have a type."""
+    match condition:
+        case Comparison(operator, Ref() as column, Literal() | Constant()):
+            return operator, column
+        case Comparison(operator, Literal() | Constant(), Ref() as column):
+            return _MIRRORED.get(operator, operator), column
+        case Test(operator, Ref() as column, values) if all(isinstance(each, Literal | Constant) for each in values):
+            return operator, column
+    return "", None
 
 
 class _Column:
     def __init__(self, runner: Runner, analysis: Analysis, block: Block, ref: Ref) -> None:
         self.runner, self.block, self.ref = runner, block, ref
-        self.scans = Scans(analysis.workshop, block)
-        self.relation = block.position[ref.item]
-        self.value = self._as_text(Text.of(ref))
+        self.scans, self.relation = Scans(analysis, block), block.position[ref.alias]
 
-    def values_for(self, condition: Condition, slots: int) -> list[list[str]]:
-        words = [part.strip().lower() for part in condition.text.parts if isinstance(part, str)]
-        shape = _TYPING.sub(" ", " ".join(" ".join(words).split(SLOT_MARK)[::2])).split()
-        if shape in (["="], ["<>"], ["!="], ["in", "(", ")"]):
+    def values_for(self, operator: str) -> list[list[str]]:
+        if operator in ("=", "<>", "!=", "IN"):
             return [list(dict.fromkeys(self._by_frequency()))]
-        if shape in (["like"], ["ilike"]):
+        if operator in ("LIKE", "ILIKE"):
             return [[_ANY_TEXT, *list(self._by_frequency())[-1:]]]
-        ends = self._literals(self.scans.query(self.relation, [self._end("min"), self._end("max")], []))
-        if shape in (["<"], ["<="]):
-            return [ends[::-1]]
-        return [ends] if shape in ([">"], [">="]) else [ends[:1], ends[1:]] if shape == ["between", "and"] else []
-
-    def _end(self, function: str) -> Text:
-        return self._as_text(Text.of(f"{function}(", self.ref, ")"))
-
-    def _as_text(self, value: Text) -> Text:
-        return Text.of("CAST(", value, f" AS {self.scans.workshop.dialect.text})")
+        extremes = [Cast(Aggregate(function, self.ref), self.scans.dialect.text) for function in ("min", "max")]
+        ends = self._literals(self.scans.query(self.relation, extremes, []))
+        if operator == "BETWEEN":
+            return [ends[:1], ends[1:]]
+        return [ends[::-1] if operator.startswith("<") else ends] if operator in _MIRRORED else []
 
     def _by_frequency(self) -> Iterator[str]:
         """A value is common in its own table, or in the table that it is joined to, as the largest tenant is."""
-        known = [Text.of(self.ref, " IS NOT NULL")]
-        own = self.scans.query(self.relation, [Text.of(self.value, " AS drawn")], known)
+        drawn, known = Output(Cast(self.ref, self.scans.dialect.text), "drawn"), [is_not_null(self.ref)]
+        own = self.scans.query(self.relation, [drawn], known)
         yield from self._literals(f"SELECT drawn FROM ({own}) AS own GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
         graph = self.block.graph
         for eq_class in members(graph.classes_of(1 << self.relation)):
-            texts = self.block.expressions[eq_class]
-            for other in [each for each in texts if each != self.relation and not self.block.items[each].source.refs][
-                :1
-            ]:
-                keyed = self.scans.query(
-                    self.relation, [Text.of(self.value, " AS drawn"), Text.of(texts[self.relation], " AS k")], known
-                )
-                keys = self.scans.query(other, [Text.of(texts[other], " AS k")], [])
+            values = self.block.values[eq_class]
+            for other in [each for each in values if each != self.relation and not self.block.tables[each].refs][:1]:
+                keyed = self.scans.query(self.relation, [drawn, Output(values[self.relation], "k")], known)
+                keys = self.scans.query(other, [Output(values[other], "k")], [])
                 yield from self._literals(
                     f"SELECT drawn FROM ({keyed}) AS own "
                     f"JOIN (SELECT k, count(*) AS n FROM ({keys}) AS {ALIAS} GROUP BY k) "

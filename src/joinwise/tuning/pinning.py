@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import IN_USE, Pin, Status
 from joinwise.core.plan import Plan, Run, digest
 from joinwise.optimizer.candidates import Candidate
@@ -18,7 +17,7 @@ class Pinner:
         self.store, self.engine, self.analysis, self.name, self.drawn = tuner.store, tuner.engine, analysis, name, drawn
         # Where settings are global, a reserve that needs none is kept beside the fastest plan.
         self.pins: dict[bool, Pin] = {}  # by whether it is the reserve
-        self._fingerprint = self.engine.fingerprint(analysis.dependencies)
+        self._fingerprint = self.engine.fingerprint(analysis.widest_dependencies)
         self._earlier = self.stored()
 
     def stored(self) -> list[Pin]:
@@ -29,16 +28,19 @@ class Pinner:
         return [pin for pin in pins if not lifecycle.changes_under(pin, self.engine)]
 
     def incumbents(self) -> list[Candidate]:
-        pins = (pin for pin in self._earlier if pin.status in IN_USE)
-        return [Candidate("pinned before", pin.script, pin.settings, frozenset(pin.fixed)) for pin in pins]
+        pins = (pin for pin in self._earlier if pin.status in IN_USE and not pin.uses(self.analysis.rewriter.disabled))
+        return [
+            Candidate("pinned before", pin.script, pin.settings, pin.dependencies, frozenset(pin.fixed), pin.rules)
+            for pin in pins
+        ]
 
     def pin(self, candidate: Candidate, native: Run, seconds: float, is_verified: bool, is_reserve: bool) -> Pin:
         analysis, engine = self.analysis, self.engine
         plan = Plan(candidate.script.fill(analysis.values), candidate.settings)
-        dependencies = self._dependencies(candidate)._replace(indexes=engine.indexes_used(plan))
+        dependencies = candidate.dependencies._replace(indexes=engine.indexes_used(plan))
         fingerprint = engine.fingerprint(dependencies)
         # Taken in this order, so that a migration during the race is never recorded as what the rewrite was made for.
-        if engine.fingerprint(analysis.dependencies) != self._fingerprint:
+        if engine.fingerprint(analysis.widest_dependencies) != self._fingerprint:
             fingerprint = self._fingerprint
         pin = Pin(
             name=self.name,
@@ -52,6 +54,7 @@ class Pinner:
             parameters=parameter_names(analysis.template),
             script=candidate.script,
             settings=dict(candidate.settings),
+            rules=candidate.rules,
             dependencies=dependencies,
             fingerprint=fingerprint,
             native_seconds=native.seconds,
@@ -74,11 +77,6 @@ class Pinner:
         """Nothing beats the native plan any more. A pin for a whole template is allowed to tie on some values."""
         active = (pin for pin in self._earlier if pin.status is Status.ACTIVE and not (is_tie and pin.free))
         lifecycle.set_status(self.store, active, Status.RETIRED)
-
-    def _dependencies(self, candidate: Candidate) -> Dependencies:
-        """What the candidate's equivalence relies on. An incumbent relies on what it did when it was pinned."""
-        incumbent = next((pin for pin in self._earlier if pin.script == candidate.script), None)
-        return incumbent.dependencies if incumbent else self.analysis.dependencies
 
     def _placed(self, pin: Pin) -> Pin:
         return lifecycle.place(self.store, replace(pin, database=digest(self.engine.name), is_apart=False), self.engine)

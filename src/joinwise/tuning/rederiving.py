@@ -9,8 +9,9 @@ from joinwise.core.errors import Rejected
 from joinwise.core.outcome import Outcome, Verdict
 from joinwise.core.pin import IN_USE, Pin, Status
 from joinwise.core.statement import Statement
+from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.runner import Runner
-from joinwise.measure.verifier import Ruling, Verifier
+from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.pins.parameters import as_tuned, statement_of
 from joinwise.sql.analysis import Analysis
 from joinwise.store import Store
@@ -21,7 +22,6 @@ Tune = Callable[[Sequence[Statement], float, Path], Sequence[Outcome]]
 
 _TUNING_SECONDS = 15.0  # beyond what the runs of one check need
 _TUNING_SHARE = 0.75  # the rest is for the free slots
-_TIE, _TIE_SECONDS = 1.2, 0.002
 
 
 class NotDerived(Exception):
@@ -35,7 +35,7 @@ def seconds_needed(pin: Pin) -> float:
 
 def verifier_for(runner: Runner, pin: Pin) -> Verifier:
     template, _sample = as_tuned(pin)
-    return Verifier(runner, Analysis(runner.engine, template, pin.values))
+    return Verifier(runner, Analysis(runner.engine, template, pin.values), template.slots)
 
 
 class Deriver:
@@ -89,10 +89,8 @@ def _failing_slots(runner: Runner, pin: Pin, slots: set[int]) -> set[int]:
 def _holds(runner: Runner, pin: Pin) -> bool:
     try:
         verifier = verifier_for(runner, pin)
-        rows = verifier.digest()
-        run = runner.run(pin.plan(), seconds_needed(pin), rows.add)
-        if not run.finished or verifier.rule(pin.plan(), rows, run.seconds, runner.remaining) is not Ruling.EQUAL:
-            return False
+        plan, limit = verifier.sent(pin.script, pin.settings), seconds_needed(pin)
+        is_equal = verifier.compare(plan, limit) is RowMatch.EQUAL
+        return is_equal and is_no_slower(runner, verifier.original, plan, pin.seconds, limit)
     except Rejected:
         return False
-    return run.seconds <= _TIE * verifier.run_native(run.seconds).seconds + _TIE_SECONDS

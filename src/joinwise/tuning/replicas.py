@@ -30,9 +30,6 @@ class WorkerResult(Generic[Result]):
     lost: Disconnected | None = None
 
 
-Shift = WorkerResult
-
-
 def servers_of(database: str | Path, replicas: Sequence[str]) -> list[str]:
     if any(dialect_of(replica) != dialect_of(database) for replica in replicas):
         raise UsageError("a replica has to be of the same engine as the database")

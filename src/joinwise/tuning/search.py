@@ -71,7 +71,9 @@ class Search:
         return safe
 
     def record(self, candidate: Candidate, run: Run, deadline: Deadline) -> None:
-        trees = [tree_as_json(tree) for tree in candidate.trees.values() if candidate.variant is self.analysis]
+        trees = [
+            tree_as_json(tree) for tree in candidate.trees.values() if candidate.variant is self.analysis.normalized
+        ]
         work = self._work(candidate, deadline) if run.finished else None
         self._runs.append(Experience(self.key, candidate.plan.fill(self.analysis.values).key, run, trees, work))
 
@@ -99,7 +101,7 @@ class Search:
     def _work(self, candidate: Candidate, deadline: Deadline) -> list[float] | None:
         """What a run says about the cost coefficients. With several blocks, it cannot be told whose time it was."""
         has_one_block = candidate.variant and len(candidate.variant.blocks) == 1
-        if not has_one_block or candidate.predicted is None or candidate.refinements:
+        if not (has_one_block and candidate.trees) or candidate.predicted is None or candidate.refinements:
             return None
         ((block, tree),) = candidate.trees.items()
         cardinalities, coefficients = self.cardinalities.blocks[block], self.tuner.coefficients

@@ -10,7 +10,6 @@ from joinwise.core.pin import Pin, Status
 from joinwise.core.wording import counted
 from joinwise.measure.ab_test import ABResult, ab_test
 from joinwise.measure.verifier import RowMatch, Verifier
-from joinwise.optimizer.variants import variants_of
 from joinwise.sql.analysis import Analysis
 from joinwise.tuning import diagnosis, trees
 from joinwise.tuning.concealing import GUESSED, DrawnValues
@@ -45,7 +44,8 @@ def open_session(tuner: Tuner, entry: Entry) -> "TuningSession | None":
             slots = tuple(n for n, slot in enumerate(template.slots) if any(each.parameter for each in slot))
             drawn = DrawnValues(template, drawn_sample(tuner.runner, template), slots)
         samples = [each.values for each in entry.siblings if each.values is not None]
-        return TuningSession(tuner, Analysis(tuner.engine, template, drawn.values), entry.outcome, drawn, samples)
+        analysis = Analysis(tuner.engine, template, drawn.values, tuner.disabled_rules)
+        return TuningSession(tuner, analysis, entry.outcome, drawn, samples)
     except (Rejected, Unsupported, TimedOut) as error:
         entry.outcome.give_up(drawn.error(error))
         return None
@@ -58,8 +58,6 @@ class TuningSession:
         self, tuner: Tuner, analysis: Analysis, outcome: Outcome, drawn: DrawnValues, samples: Sequence[Values]
     ) -> None:
         """`samples` are the workload's values for its template."""
-        if not variants_of(analysis):
-            analysis.check_has_join()
         self.tuner, self.runner, self.outcome, self.drawn, self.samples = tuner, tuner.runner, outcome, drawn, samples
         self.verifier = Verifier(self.runner, analysis, analysis.template.slots)
         self.search = Search(tuner, analysis)

@@ -9,8 +9,8 @@ from joinwise.core.plan import Plan
 from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan, nodes
 from joinwise.optimizer.candidates import Candidate
 from joinwise.optimizer.cardinalities import BlockCardinalities
-from joinwise.optimizer.variants import outermost_blocks
 from joinwise.sql.graph.block import Block
+from joinwise.sql.ir.queries import leading_select
 from joinwise.tuning.search import Search
 
 _METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.LOOKUP: "lookup ", Method.SEMI_JOIN_REDUCTION: "reduced "}
@@ -19,8 +19,8 @@ _METHODS = {Method.ENGINE: "", Method.HASH: "hash ", Method.LOOKUP: "lookup ", M
 def native_tree(search: Search, deadline: Deadline) -> PlanNode:
     plan = search.engine.explain(Plan(search.analysis.source.text), search.tuner.runner.remaining)
     # The engine may push conditions into a subquery, and then its rows are not the ones that are counted here.
-    known = search.cardinalities.blocks
-    blocks = {block: known[block] for block in outermost_blocks(search.analysis) if block in known}
+    outermost = leading_select(search.analysis.normalized.statement.query)
+    blocks = {block: each for block, each in search.cardinalities.blocks.items() if block.select == outermost}
 
     def with_count(shown: PlanNode, operator: Operator) -> PlanNode:
         for block, cardinalities in blocks.items():
@@ -67,8 +67,10 @@ def _relation(block: Block, scan: Operator, plan: Operator) -> int | None:
     """Where the engine shows no aliases, only a table that it reads once can be told."""
     if sum((each.table, each.alias) == (scan.table, scan.alias) for each in plan.scans) > 1:
         return None
-    tables = [
-        item for item in block.items if item.table and item.table.name.rpartition(".")[2].strip('"') == scan.table
-    ]
-    found = [item for item in tables if item.alias == scan.alias] if scan.alias else tables
-    return block.position[found[0]] if len(found) == 1 else None
+    tables = [each for each in block.tables if each.table and _unqualified(each.table.name) == scan.table]
+    found = [each for each in tables if each.alias == scan.alias] if scan.alias else tables
+    return block.position[found[0].alias] if len(found) == 1 else None
+
+
+def _unqualified(name: str) -> str:
+    return name.rpartition(".")[2].strip('"')

@@ -1,5 +1,7 @@
 """What all the statements of one run of `tune` share."""
 
+from collections.abc import Collection
+
 from joinwise.core.space import Planner
 from joinwise.cost.fitting import fit_coefficients
 from joinwise.cost.physical import Coefficients
@@ -11,8 +13,11 @@ _RUNS_FITTED = 2000
 
 
 class Tuner:
-    def __init__(self, runner: Runner, store: Store, planner: Planner | None = None) -> None:
+    def __init__(
+        self, runner: Runner, store: Store, planner: Planner | None = None, disabled_rules: Collection[str] = ()
+    ) -> None:
         self.runner, self.engine, self.store, self.planner = runner, runner.engine, store, planner
+        self.disabled_rules = disabled_rules
         self.reader = KeyReader(self.engine)
         self._runs = store.runs(self.engine.name, latest=_RUNS_FITTED)
         self.coefficients = self._fitted()
