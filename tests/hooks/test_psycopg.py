@@ -358,9 +358,9 @@ def test_a_pin_takes_no_extra_round_trip(url, store, pin, autocommit):
         threading.Thread(target=accept, daemon=True).start()
         through = {"port": listener.getsockname()[1], "sslmode": "disable", "gssencmode": "disable"}
         with joinwise.connect(url, store.folder, autocommit=autocommit, **through) as db:
-            db.execute("SELECT")
+            assert rows(db, BOUND, ["club-1", 99]) == SERVED  # which learns the types and the catalog version
             turns.clear()
-            assert [rows(db) for _ in range(3)] == [SERVED] * 3
+            assert [rows(db, BOUND, [f"club-{n}", 99]) for n in (1, 2, 3)] == [SERVED] * 3
             assert len(turns) == 2 * 3
 
 
