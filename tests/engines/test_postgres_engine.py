@@ -35,8 +35,8 @@ def opened(url, **defaults):
 def test_every_setting_that_a_plan_may_get_exists(url):
     with opened(url) as engine:
         traits = engine.traits
-        assert traits.tweaks
-        for settings in (*traits.alternatives, *traits.detours, *traits.tweaks):
+        assert traits.refinements
+        for settings in (*traits.alternatives, *traits.detours, *traits.refinements):
             assert rows_of(engine, Plan("SELECT 1", settings)) == [("1",)]
 
 

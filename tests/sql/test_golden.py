@@ -20,7 +20,8 @@ from joinwise.sql.rules import RULE_NAMES
 
 FOLDER = Path(__file__).parent / "golden"
 CASE = re.compile(
-    r"(?P<given>-- case: (?P<title>.*)\n(?P<fields>(?:-- [a-z ]+: .*\n)*)(?P<sql>[^;]*);\n)(?:-- gives\n(?P<gives>[^;]*);\n)?"
+    r"(?P<given>-- case: (?P<title>.*)\n(?P<fields>(?:-- [a-z ]+: .*\n)*)(?P<sql>[^;]*);\n)"
+    r"(?:-- gives\n(?P<gives>[^;]*);\n)?"
 )
 CASES = [(path, match) for path in sorted(FOLDER.glob("*.sql")) for match in CASE.finditer(path.read_text())]
 

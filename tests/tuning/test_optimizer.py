@@ -4,6 +4,7 @@ from math import inf
 import pytest
 
 from joinwise.core.deadline import BudgetSpent, Deadline
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.plan import Script
 from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
@@ -24,6 +25,8 @@ CREATE TABLE a AS SELECT n AS id, n % 10 AS k, 'a' || n AS name, date '2024-01-0
   FROM generate_series(1, 600) n;
 CREATE TABLE b AS SELECT n AS id, n % 10 AS k, 'a' || n % 7 AS name, timestamp '2024-01-02' AS day
   FROM generate_series(1, 600) n;
+CREATE FUNCTION cached(n int) RETURNS bigint STABLE LANGUAGE plpgsql
+  AS 'BEGIN RETURN (SELECT count(*) FROM b WHERE id = n); END';
 CREATE INDEX ON b (id); ANALYZE
 """
 JOIN = "SELECT count(*) FROM a JOIN b ON a.k = b.k JOIN b c ON c.id = a.id"
@@ -47,14 +50,16 @@ def admitted(engine, sql, folder, *more):
 
 
 def test_every_plan_with_a_setting_turns_jit_off(engine, tmp_path):
-    earlier = Candidate("pinned before", Script((JOIN,)), {"enable_hashjoin": "off"})
+    earlier = Candidate("pinned before", Script((JOIN,)), {"enable_hashjoin": "off"}, Dependencies())
     candidates = admitted(engine, JOIN, tmp_path, earlier)
     assert len(candidates) > 3 and candidates[0].label == "pinned before"
     assert {each.settings.get("jit") for each in candidates} == {"off"}
 
 
 def test_a_rewrite_that_looks_costly_turns_jit_off_too(engine, tmp_path):
-    cheap, costly = (Candidate("", Script((sql,)), {}) for sql in (JOIN, "SELECT count(*) FROM a, b, b c"))
+    cheap, costly = (
+        Candidate("", Script((sql,)), {}, Dependencies()) for sql in (JOIN, "SELECT count(*) FROM a, b, b c")
+    )
     assert [each.settings for each in admitted(engine, JOIN, tmp_path, cheap, costly)[:2]] == [{}, {"jit": "off"}]
 
 
@@ -63,9 +68,8 @@ def test_the_original_is_offered_without_jit_where_the_server_has_it(engine):
     assert ("as written, jit=off" in labels) == engine.traits.jit.is_on
 
 
-def test_where_settings_would_outlive_a_pin_only_rewrites_are_offered(engine, tmp_path, monkeypatch):
-    monkeypatch.setattr(Analysis, "allows_settings", False)
-    candidates = admitted(engine, JOIN, tmp_path)
+def test_where_settings_would_outlive_a_pin_only_rewrites_are_offered(engine, tmp_path):
+    candidates = admitted(engine, f"{JOIN} WHERE cached(a.id) > 0", tmp_path)
     assert any("GROUP BY" in each.script.fill(()) for each in candidates)
     assert not any(each.settings for each in candidates)
 
@@ -75,7 +79,7 @@ def test_of_many_variants_the_cheapest_comes_first(engine, monkeypatch):
     monkeypatch.setattr(enumeration, "_CHEAPEST_VARIANTS", 1)
     analysis = analysed(engine, sql)
     variants = [each.variant for each in Enumeration(analysis, Cardinalities(engine))]
-    assert variants[0] not in (None, analysis) and analysis in variants
+    assert variants[0] not in (None, analysis.normalized) and analysis.normalized in variants
 
 
 def test_the_deadline_stops_a_search_that_can_be_taken_up_again(engine, monkeypatch):
@@ -105,7 +109,7 @@ def test_the_deadline_stops_a_search_that_can_be_taken_up_again(engine, monkeypa
         ("JOIN b ON a.id = b.id AND a.name < b.name", None, False),
         ("JOIN b ON a.id = b.id OR a.id IS NULL", None, False),
         ("JOIN b ON a.day = b.day", None, False),
-        ("LEFT JOIN b ON a.id = b.id WHERE lower(b.name) = 'a1'", None, False),
+        ("LEFT JOIN b ON a.id = b.id WHERE coalesce(b.name, 'a1') = 'a1'", None, False),
     ],
 )
 def test_a_count_is_exact_only_with_every_condition_applied_and_no_sampling(engine, join, rows, is_exact):

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from joinwise.core.dependencies import Dependencies
 from joinwise.core.outcome import Outcome
 from joinwise.core.plan import Plan, Run, Script
 from joinwise.measure.digests import Digest
@@ -17,7 +18,10 @@ from tests.measure.fakes import FakeRunner
 
 def race_of(budget=1e6, native=None, **seconds):
     """Plans whose names begin with `plain` need no setting."""
-    waiting = [Candidate(name, Script((name,)), {} if name.startswith("plain") else {"x": "off"}) for name in seconds]
+    waiting = [
+        Candidate(name, Script((name,)), {} if name.startswith("plain") else {"x": "off"}, Dependencies())
+        for name in seconds
+    ]
     search = SimpleNamespace(
         can_recount=False,
         take=lambda leader, deadline: waiting.pop(0) if waiting else None,

@@ -79,13 +79,6 @@ class Pin:
     def uses(self, rules: Collection[str]) -> bool:
         return any(rule in rules for rule in self.rules)
 
-    def serves(self, values: Sequence[str]) -> bool:
-        return all(
-            self.values[slot] == values[slot]
-            or (slot not in self.fixed and bare(self.values[slot]) == bare(values[slot]))
-            for slot in self.held
-        )
-
     def plan(self, values: Sequence[str] | None = None) -> Plan:
         return Plan(self.script.fill(self.values if values is None else values), self.settings)
 

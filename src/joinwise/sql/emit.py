@@ -165,7 +165,8 @@ class _Emitter:
                 return f"{self.value(left, Precedence.ATOM)} {operator} {self.value(right, Precedence.ATOM)}"
             case e.Test(operator, subject, operands):
                 rest = " AND ".join(self.value(each, operand) for each in operands)
-                return f"{self.value(subject, operand)} {operator} {f'({rest})' if operator.endswith('IN') else rest}".rstrip()
+                rest = f"({rest})" if operator.endswith("IN") else rest
+                return f"{self.value(subject, operand)} {operator} {rest}".rstrip()
             case e.And(operands):
                 return self._conjunction(operands)
             case e.Or(operands):

@@ -7,6 +7,7 @@ from joinwise.core.errors import Rejected
 from joinwise.core.pin import Pin, Status
 from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.verifier import RowMatch, Verifier
+from joinwise.pins.matching import Call, Matcher
 from joinwise.tuning.drawing import draw_values
 from joinwise.tuning.entries import Values
 from joinwise.tuning.pinning import Pinner
@@ -31,7 +32,8 @@ def generalize(verifier: Verifier, pinner: Pinner, samples: Sequence[Values], li
                 free.remove(slot)
         wide = replace(pin, free=tuple(sorted(free)))
         extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
-        served = [values for values in samples if wide.serves(values)][:_SAMPLES_TRIED]
+        matcher, template = Matcher([wide]), verifier.analysis.template
+        served = [each for each in samples if any(matcher.matches(Call.written(template, each)))][:_SAMPLES_TRIED]
         if free and trial.passes([*served, *extremes]) and (free := free - trial.unverified_slots):
             pinner.add_widened(replace(pin, free=tuple(sorted(free))))
 

@@ -87,9 +87,8 @@ def _comparison(node: exp.Expr, expressions: ExpressionBinder) -> Expr | None:
         return None
     written = "".join(expressions.binder.source.words((span_of(left)[1], span_of(right)[0])))
     # Under transform_null_equals, = NULL means IS NULL.
-    if written not in (operator, "!=") or any(isinstance(unwrapped(side), exp.Null) for side in (left, right)):
+    if written not in (operator, "!=") or e.NULL in (sides := (expressions.bind(left), expressions.bind(right))):
         return None
-    sides = expressions.bind(left), expressions.bind(right)
     return e.Comparison(operator, *sides, _raises(node, expressions) or not e.are_comparable(*sides))
 
 

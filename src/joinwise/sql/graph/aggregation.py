@@ -1,4 +1,4 @@
-"""What a SELECT's aggregates allow below them: whether rows may be grouped early, and what is computed when they are."""
+"""What a SELECT's aggregates allow below them: whether rows may be grouped early, and what is computed then."""
 
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Which subqueries have to stay fences, because they may be all that keeps an expression from a row on which it raises."""
+"""Which subqueries have to stay fences, since they may be all that keeps an expression from a row that raises."""
 
 from collections.abc import Iterator, Mapping
 

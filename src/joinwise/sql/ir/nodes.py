@@ -15,7 +15,7 @@ _Node = TypeVar("_Node", bound="Node")
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Node:
-    """A subclass is a frozen dataclass. Its children are the nodes in the fields that it compares, or in tuples there."""
+    """A subclass is a frozen dataclass. Its children are the nodes in its compared fields, or in tuples there."""
 
     _compared: ClassVar[tuple[str, ...]] = ()
     _given: ClassVar[tuple[str, ...]] = ()

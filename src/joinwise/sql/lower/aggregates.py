@@ -1,4 +1,4 @@
-"""Computes aggregates in stages. A row of a partial aggregation carries its count as a weight, and its partial results."""
+"""Computes aggregates in stages. A partially aggregated row carries its count as a weight, and its partial results."""
 
 from collections.abc import Sequence
 from functools import reduce
