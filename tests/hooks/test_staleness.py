@@ -3,19 +3,22 @@
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 
+import duckdb
 import psycopg
 import pytest
+from handmade_pins import handmade_pin
 
 import joinwise
-from benchmarks.hooks import FORCING, pin_of
 from joinwise.hooks.postgres import guard
 
+FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
 SETUP = """
 CREATE ROLE {role}; CREATE ROLE {role}_readers; GRANT {role}_readers TO {role};
 CREATE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql STABLE RETURN 2 * n;
 CREATE VIEW early AS SELECT id, club_id FROM members WHERE id < 4;
 ALTER TABLE members ENABLE ROW LEVEL SECURITY;
 CREATE POLICY everyone ON members USING (true);
+CREATE INDEX by_club ON members (club_id);
 CREATE SCHEMA other; CREATE TABLE other.clubs AS SELECT 2 AS id, 'other' AS slug;
 GRANT SELECT ON clubs, members, other.clubs TO {role}; GRANT SELECT ON early TO {role}_readers;
 GRANT USAGE ON SCHEMA other TO {role};
@@ -25,6 +28,7 @@ REWRITE = (
     "SELECT true AS pinned, c.id, c.slug, twice(m.id) FROM members m JOIN clubs c ON m.club_id = c.id "
     "WHERE m.id < 4 ORDER BY m.id"
 )
+INDEX = "public.members (club_id)"
 ELSEWHERE = [
     "CREATE OR REPLACE VIEW early AS SELECT id, club_id FROM members WHERE id < 3",
     "ALTER VIEW early SET (security_barrier)",
@@ -39,13 +43,16 @@ ELSEWHERE = [
     "ALTER POLICY everyone ON members USING (id > 1)",
     "CREATE OR REPLACE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql STABLE RETURN 3 * n",
     "REVOKE {role}_readers FROM {role}",
+    "DROP INDEX by_club",
 ]
 ADDED = [
     "CREATE POLICY few ON members AS RESTRICTIVE USING (id > 1)",
     "CREATE FUNCTION twice(n int) RETURNS int LANGUAGE sql STABLE RETURN 0",
+    "CREATE TABLE former_clubs () INHERITS (clubs)",
 ]
 IN_THE_SESSION = [
     "SET ROLE NONE",
+    "SET transform_null_equals = on",
     "SET search_path = other, public",
     "CREATE TEMPORARY TABLE clubs AS SELECT 2 AS id, 'temporary' AS slug, 1 AS more",
 ]
@@ -61,7 +68,8 @@ def connect(request, url, admin, store, role):
     """Gives a connection on which the pin has been served."""
     admin.execute(SETUP.format(role=role))
     as_role = f"{url}?options=-crole%3D{role}"
-    store.put_pins(pin_of(as_role, QUERY, REWRITE, ["clubs", "early", "members"], ["twice"], settings=FORCING))
+    needs = {"whole_tables": ("clubs",), "constraints": ("unique public.clubs (id)",), "indexes": (INDEX,)}
+    store.put_pins(handmade_pin(as_role, QUERY, REWRITE, ["clubs", "early", "members"], FORCING, **needs))
 
     def served(**keywords):
         db = joinwise.connect(as_role, store.folder, prepare_threshold=request.param, **keywords)
@@ -111,6 +119,28 @@ def test_a_statement_that_waits_for_the_migration(connect, admin, eventually):
         assert waiting.result() == answer(psycopg.Cursor(db))
 
 
+@pytest.mark.parametrize("autocommit", [True, False])
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_pin_whose_index_has_gone_does_not_start(url, admin, store, eventually, autocommit, waits):
+    admin.execute("""CREATE INDEX by_club ON members (club_id);
+        CREATE FUNCTION announce() RETURNS bool LANGUAGE plpgsql AS $$BEGIN RAISE NOTICE 'ran'; RETURN true; END$$""")
+    query, started = "SELECT false FROM members LIMIT 1", []
+    store.put_pins(handmade_pin(url, query, "SELECT announce() FROM members LIMIT 1", ["members"], indexes=(INDEX,)))
+    with joinwise.connect(url, store.folder, autocommit=autocommit) as db, ThreadPoolExecutor(1) as thread:
+        db.add_notice_handler(started.append)
+        for _ in range(8):  # until the checks are prepared statements
+            assert db.execute(query).fetchall() == [(True,)]
+        db.commit()
+        with admin.transaction():
+            admin.execute("LOCK members")
+            if waits:
+                waiting = thread.submit(db.execute, query)
+                eventually(lambda: admin.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
+            admin.execute("DROP INDEX by_club")
+        assert (waiting.result() if waits else db.execute(query)).fetchall() == [(False,)]
+    assert len(started) == 8
+
+
 def test_a_function_that_has_come_to_write_runs_once(connect, admin):
     with connect(autocommit=True) as db:
         admin.execute("CREATE SEQUENCE calls; GRANT USAGE ON calls TO PUBLIC")
@@ -123,6 +153,8 @@ def test_changes_that_do_not_matter_keep_the_pin(connect, admin):
         for change in [
             "CREATE INDEX ON members (club_id); ANALYZE",
             "BEGIN; ALTER TABLE clubs ADD COLUMN city text; ROLLBACK",
+            "ALTER TABLE members ADD COLUMN city text DEFAULT 'none'",
+            "DROP INDEX by_club; REINDEX TABLE members",
             "VACUUM FULL clubs, pg_class, pg_attribute",
         ]:
             admin.execute(change)
@@ -141,7 +173,7 @@ def test_a_pin_is_served_again_once_the_session_is_as_it_was(connect, role, monk
 def test_names_that_need_quotes(url, admin, store):
     name = '"a ""b"", {c} \'d\' 100% é"'
     admin.execute(f"CREATE TABLE {name} AS SELECT 1 AS n")
-    store.put_pins(pin_of(url, f"SELECT false FROM {name}", "SELECT true", [name]))
+    store.put_pins(handmade_pin(url, f"SELECT false FROM {name}", "SELECT true", [name]))
     with joinwise.connect(url, store.folder) as db:
         assert [db.execute(f"SELECT false FROM {name}").fetchall() for _ in range(2)] == [[(True,)]] * 2
 
@@ -151,10 +183,24 @@ def test_a_session_that_spells_dates_otherwise_is_served(url, admin, store, auto
     admin.execute(
         "CREATE VIEW dated AS SELECT timestamptz '2024-02-01 00:00Z' AS at, interval '-1 day 2 hours' AS span"
     )
-    store.put_pins(pin_of(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
+    store.put_pins(handmade_pin(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
     options = "-c TimeZone=Asia/Tokyo -c DateStyle=German -c IntervalStyle=sql_standard"
-    strategies = "SELECT CAST(dated AS text) FROM dated"
+    spelled = "SELECT CAST(dated AS text) FROM dated"
     with joinwise.connect(url, store.folder, autocommit=autocommit, options=options) as db:
-        before = db.execute(strategies).fetchall()
+        before = db.execute(spelled).fetchall()
         assert db.execute("SELECT false FROM dated").fetchall() == [(True,)]
-        assert db.execute(strategies).fetchall() == before
+        assert db.execute(spelled).fetchall() == before
+        assert db.execute("SHOW search_path").fetchall() == [('"$user", public',)]
+
+
+@pytest.mark.parametrize("change", ["CREATE TEMPORARY MACRO rate() AS 0.5", "SET SESSION integer_division = true"])
+def test_a_change_to_a_duckdb_session_that_goes_past_the_hook(tmp_path, store, change):
+    path, query = str(tmp_path / "rates.duckdb"), "SELECT false, 3 / rate()"
+    with duckdb.connect(path) as plain:
+        plain.execute("CREATE MACRO rate() AS 2")
+    store.put_pins(handmade_pin(path, query, "SELECT true, 1.5::double", []))
+    with duckdb.connect(path) as plain:
+        db = joinwise.attach(plain, store=store.folder)
+        assert db.execute(query).fetchall() == [(True, 1.5)]
+        plain.execute(change)
+        assert db.execute(query).fetchall() == plain.execute(query).fetchall()

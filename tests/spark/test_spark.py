@@ -180,7 +180,7 @@ def test_a_fingerprint_follows_functions_settings_and_files(session, tmp_path):
             engine.describe('SELECT "id" FROM post')
     finally:
         session.conf.unset("spark.sql.ansi.doubleQuotedIdentifiers")
-    assert len(set(seen)) == 4
+    assert len(set(map(repr, seen))) == 4
 
 
 @pytest.mark.slow

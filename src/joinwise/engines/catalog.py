@@ -37,7 +37,7 @@ class CachedCatalog(ABC):
         return self._estimated(sql)
 
     def indexes_used(self, plan: Plan) -> tuple[str, ...]:
-        return ()
+        return ()  # only on PostgreSQL does a plan's speed rest on an index
 
     def forget(self) -> None:
         CachedCatalog.__init__(self)

@@ -1,13 +1,17 @@
 """PostgreSQL's catalogue."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from joinwise.core.catalog import Column, Estimate, Family, Function, Index, Table
+from joinwise.core.catalog import Column, Constraint, ConstraintKind, Estimate, Family, Function, Index, Table
 from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.errors import Rejected
+from joinwise.core.plan import Plan
 from joinwise.engines.catalog import CachedCatalog
+from joinwise.engines.postgres.constraints import TRUSTED, has_children, table_name, with_descendants
+from joinwise.engines.postgres.dependencies import FOR_DEFINITIONS, INDEX_DEFINITION, CatalogVersion, Survey
+from joinwise.engines.postgres.functions import Functions
 from joinwise.engines.postgres.session import Session
 
 _FAMILIES = {
@@ -19,23 +23,24 @@ _FAMILIES = {
     Family.TOKEN: "bool uuid bytea enum",
 }
 _FAMILY_OF = {name: family for family, names in _FAMILIES.items() for name in names.split()}
-# Definitions spell their constants by these settings. Under these, the text means the same in any session.
-FOR_DEFINITIONS = {
-    "DateStyle": "ISO",
-    "IntervalStyle": "postgres",
-    "TimeZone": "UTC",
-    "bytea_output": "hex",
-    "extra_float_digits": "1",
-    "jit": "off",
-}
 _BASE = "CASE WHEN t.typtype = 'e' THEN 'enum' WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN t.typname END"
 
 _ANY_EXISTS = "SELECT to_json(count(to_regclass(given)) > 0) FROM json_array_elements_text(%s::json) given"
 _TABLES = f"""
 SELECT json_object_agg(given, json_build_object(
-  'name', c.relnamespace::regnamespace || '.' || quote_ident(c.relname),
-  'rows', (SELECT sum(greatest(p.reltuples, 0)) FROM pg_class p WHERE p.relkind <> 'p' AND (p.oid = c.oid
-           OR c.relkind = 'p' AND p.oid = ANY (ARRAY(SELECT relid FROM pg_partition_tree(c.oid))))),
+  'name', {table_name("c.oid")},
+  'rows', (SELECT sum(greatest(reltuples, 0)) FROM pg_class WHERE oid = ANY (family) AND relkind <> 'p'),
+  'has_children', {has_children("c.oid")},
+  'can_be_sampled', NOT EXISTS (SELECT FROM pg_class WHERE oid = ANY (family) AND relkind IN ('f', 'v')),
+  'constraints', (SELECT json_agg(json_build_array(kind, columns, text, parent, parent_columns) ORDER BY text)
+                  FROM ({TRUSTED}) trusted),
+  -- An index that can sort by distance is taken to be approximate, unless it is one of PostgreSQL's own kinds.
+  'approximate', ARRAY(
+    SELECT DISTINCT attname FROM pg_index i JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_am m ON m.oid = x.relam
+    JOIN pg_attribute ON attrelid = i.indrelid AND (attnum = ANY (i.indkey) OR attnum IN (
+      SELECT refobjsubid FROM pg_depend WHERE (classid, objid, refobjid) = (x.tableoid, x.oid, i.indrelid)))
+    WHERE i.indrelid = ANY (family) AND m.amname NOT IN ('btree', 'gist', 'spgist')
+      AND EXISTS (SELECT FROM pg_amop WHERE amopmethod = m.oid AND amoppurpose = 'o') ORDER BY 1),
   'changed', pg_stat_get_mod_since_analyze(c.oid),
   'columns', (
     SELECT json_agg(json_build_array(
@@ -65,50 +70,30 @@ SELECT json_object_agg(given, json_build_object(
   'policies', ARRAY(SELECT pg_get_expr(polqual, polrelid) FROM pg_policy
                     WHERE polrelid = c.oid AND polqual IS NOT NULL AND polcmd IN ('r', '*'))))
 FROM json_array_elements_text(%s::json) given
-JOIN pg_class c ON c.oid = to_regclass(given) JOIN pg_namespace n ON n.oid = c.relnamespace
+JOIN pg_class c ON c.oid = to_regclass(given) JOIN pg_namespace n ON n.oid = c.relnamespace,
+LATERAL (SELECT {with_descendants("ARRAY[c.oid]")} AS family OFFSET 0) f
 """
-# Functions with an `internal` argument cannot be called from SQL, so their names are free for other uses.
-_FUNCTIONS = """
-SELECT json_object_agg(name, facts) FROM (
-  SELECT name, json_build_array(bool_or(provolatile = 'v'), bool_or(prokind = 'a'), bool_or(proretset)) AS facts
-  FROM (SELECT lower(proname) AS name, oid FROM pg_proc WHERE NOT 'internal'::regtype = ANY (proargtypes)
-        UNION ALL SELECT '.' || lower(proname), p.oid FROM pg_proc p JOIN pg_type t ON t.oid = proargtypes[0]
-          WHERE provolatile = 'v' AND (typtype = 'c' OR typname ~ '^(any|record)') AND pronargs - pronargdefaults <= 1
-        UNION ALL SELECT lower(proname), unnest(ARRAY[aggtransfn, aggfinalfn]) FROM pg_aggregate
-          JOIN pg_proc p ON p.oid = aggfnoid WHERE pronamespace <> 'pg_catalog'::regnamespace
-        UNION ALL SELECT '::' || lower(name), castfunc FROM pg_cast JOIN pg_type t ON t.oid = casttarget,
-          unnest(ARRAY[typname::text, split_part(format_type(t.oid, NULL), ' ', 1), replace(typname, '4', '')]) name
-          WHERE castfunc >= 16384  -- not built in
-        UNION ALL SELECT oprname, oprcode FROM pg_operator WHERE oprnamespace <> 'pg_catalog'::regnamespace) named
-  JOIN pg_proc USING (oid) GROUP BY name) every_name
+# A partition's index stands for the partitioned one that it belongs to, since partitions come and go.
+_INDEXES = f"""
+SELECT json_agg(DISTINCT {INDEX_DEFINITION})
+FROM json_array_elements(%s::json) given JOIN pg_namespace n ON n.nspname = given ->> 0
+JOIN pg_class x ON x.relnamespace = n.oid AND x.relname = (given ->> 1)::name
+JOIN pg_index i ON i.indexrelid = coalesce(
+  (SELECT indexrelid FROM pg_index WHERE indexrelid = pg_partition_root(x.oid) AND indisvalid), x.oid)
 """
 _TYPES = f"""
 SELECT json_agg(json_build_array(format_type(t.oid, (given ->> 1)::int), {_BASE}) ORDER BY place)
 FROM json_array_elements(%s::json) WITH ORDINALITY g(given, place) JOIN pg_type t ON t.oid = (given ->> 0)::oid
 """
+# An expression gets a collation from a COLLATE clause, a column, a field, a domain or a range's bounds.
 _HAS_COLLATIONS = """
 SELECT to_json(EXISTS (
-  SELECT FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_collation o ON o.oid = a.attcollation
-  WHERE o.collname <> 'default' AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 'c')
-    AND c.relnamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)))
-"""
-# It holds no object identifiers, so it is the same after a dump and a restore.
-FINGERPRINT = """
-SELECT to_json(md5(concat_ws('|', current_user, current_schemas(false), (
-  SELECT string_agg(concat_ws(',', given, c.relnamespace::regnamespace, c.relkind, c.relrowsecurity,
-    c.relforcerowsecurity, has_table_privilege(c.oid, 'SELECT'),
-    CASE WHEN c.relkind = 'v' THEN concat(c.reloptions, pg_get_viewdef(c.oid)) END,
-    (SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod), attcollation::regcollation), ','
-                       ORDER BY attnum) FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped),
-    (SELECT string_agg(concat_ws(' ', polname, polcmd, polpermissive, polroles::regrole[],
-                                 pg_get_expr(polqual, polrelid)), ',' ORDER BY polname)
-     FROM pg_policy WHERE polrelid = c.oid),
-    (SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')), ';' ORDER BY given)
-  FROM json_array_elements_text(%s::json) given LEFT JOIN pg_class c ON c.oid = to_regclass(given)), (
-  SELECT string_agg(concat_ws(',', oid::regprocedure, prokind, provolatile, proretset, prorettype::regtype, prosrc,
-                              pg_get_function_sqlbody(oid)), ';' ORDER BY oid::regprocedure::text)
-  FROM pg_proc WHERE pronamespace <> 'pg_catalog'::regnamespace
-    AND proname = ANY (ARRAY(SELECT json_array_elements_text(%s::json))::name[])))))
+  SELECT FROM (
+    SELECT attcollation, relnamespace FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'c')
+    UNION ALL SELECT coalesce(rngcollation, typcollation), typnamespace
+    FROM pg_type t LEFT JOIN pg_range ON rngtypid = t.oid) used(id, space) JOIN pg_collation o ON o.oid = id
+  WHERE o.collname <> 'default' AND space NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)))
 """
 
 
@@ -117,9 +102,21 @@ class PostgresCatalog(CachedCatalog):
         super().__init__()
         self.session = Session(url)
         self._types: dict[tuple[int, int], tuple[str, str | None]] = {}
+        self._surveyed: dict[Dependencies, tuple[CatalogVersion | None, Fingerprint]] = {}
 
     def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
-        return {"the catalogue": str(self.session.json(FINGERPRINT, dependencies[:2], settings=FOR_DEFINITIONS))}
+        version, fingerprint = self._surveyed.get(dependencies, (None, {}))
+        if not version or self.session.json(f"SELECT to_json({version.expression})") != version.value:
+            survey = Survey(dependencies)
+            answer = self.session.json(survey.query, settings=FOR_DEFINITIONS)
+            fingerprint = survey.fingerprint(answer)
+            self._surveyed[dependencies] = survey.catalog_version(answer), fingerprint
+        return fingerprint
+
+    def indexes_used(self, plan: Plan) -> tuple[str, ...]:
+        explained = self.session.json(f"EXPLAIN (VERBOSE, FORMAT JSON) {plan.sql}", settings=plan.settings)
+        settings = {**FOR_DEFINITIONS, "search_path": "pg_catalog"}
+        return tuple(self.session.json(_INDEXES, [[*_index_names(explained[0]["Plan"])]], settings=settings) or ())
 
     def read_keywords(self) -> Collection[str]:
         return list(self.session.json("SELECT json_agg(word) FROM pg_get_keywords() WHERE catcode IN ('R', 'T')"))
@@ -135,10 +132,11 @@ class PostgresCatalog(CachedCatalog):
         return {given: _table(facts) for given, facts in found.items()}
 
     def read_functions(self, names: list[str]) -> Mapping[str, Function]:
-        return {name: Function(*self._all_functions[name]) for name in names if name in self._all_functions}
+        return {name: found for name in names if (found := self._all_functions.named(name))}
 
     def read_description(self, sql: str) -> tuple[Column, ...]:
         outputs = self.session.result_of(sql)
+        self._all_functions.check_overloads(sql)
         if missing := list({(oid, modifier) for _, oid, modifier in outputs} - self._types.keys()):
             self._types.update(zip(missing, self.session.json(_TYPES, [missing]), strict=True))
         # The protocol does not give collations. They are all the default one unless something names another.
@@ -152,25 +150,43 @@ class PostgresCatalog(CachedCatalog):
         return Estimate(plan["Plan Rows"], plan["Total Cost"])
 
     @cached_property
-    def _all_functions(self) -> Any:
-        return self.session.json(_FUNCTIONS)
+    def _all_functions(self) -> Functions:
+        return Functions(self.session)
 
     @cached_property
     def _has_collations(self) -> bool:
         return bool(self.session.json(_HAS_COLLATIONS))
 
 
+def _index_names(node: Any, schema: str = "") -> Iterator[tuple[str, str]]:
+    schema = node.get("Schema", schema)  # a bitmap index scan leaves it to the heap scan above
+    if "Index Name" in node:
+        yield schema, node["Index Name"]
+    for child in node.get("Plans", ()):
+        yield from _index_names(child, schema)
+
+
 def _table(facts: Any) -> Table:
-    rows = float(facts["rows"] or 0)
+    rows, has_keys = float(facts["rows"] or 0), not facts["has_children"]
     return Table(
         facts["name"],
         tuple(_column(rows, *column) for column in facts["columns"] or ()),
         rows,
-        tuple(Index(tuple(columns), unique, primary) for columns, unique, primary in facts["indexes"] or ()),
+        tuple(
+            Index(tuple(columns), unique and has_keys, primary and has_keys)
+            for columns, unique, primary in facts["indexes"] or ()
+        ),
         facts["definition"] or "",
         facts["transparent"],
         facts["changed"],
         tuple(facts["policies"]),
+        tuple(
+            Constraint(ConstraintKind(kind), tuple(columns), text, parent, tuple(parent_columns))
+            for kind, columns, text, parent, parent_columns in facts["constraints"] or ()
+        ),
+        facts["has_children"],
+        facts["can_be_sampled"],
+        tuple(facts["approximate"]),
     )
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
-from joinwise.core.dependencies import Dependencies, Fingerprint
+from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_of
 from joinwise.core.engine import Operator, Row, Settings, Traits
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.core.plan import Plan, digest
+from joinwise.core.plan import Plan
 from joinwise.core.space import Operators
 from joinwise.core.tree import Method
 from joinwise.engines.catalog import CachedCatalog
@@ -102,13 +102,16 @@ class Spark(CachedCatalog):
             return [np.asarray(column, np.int64) for column in self.session.spark.sql(plan.sql).toArrow().columns]
 
     def fingerprint(self, dependencies: Dependencies) -> Fingerprint:
-        catalogue = digest(
-            sorted(self.read_tables(list(dependencies.tables), counted=False).items()),
-            sorted(self.read_functions(list(dependencies.functions)).items()),
-            sorted(self._read_settings().items()),
-            self.session.rows("SELECT current_catalog(), current_schema(), current_user()"),
-        )
-        return {"the catalogue": catalogue}
+        names = {name.lower() for name in dependencies.names}
+        facts = [(f"setting {name}", value) for name, value in self._read_settings().items()]
+        facts += [(f"function {name}", repr(f)) for name, f in self.read_functions([*dependencies.functions]).items()]
+        facts.append(("the current schema", repr(self.session.rows("SELECT current_catalog(), current_schema()"))))
+        for name, table in self.read_tables([*dependencies.tables], counted=False).items():
+            columns = [(column.name, column.type) for column in table.columns]
+            if name not in dependencies.read_whole:
+                columns = sorted(column for column in columns if column[0].lower() in names)
+            facts.append((f"table {name}", repr((columns, table.definition))))
+        return fingerprint_of(facts)
 
     def close(self) -> None:
         self.session.close()

@@ -1,7 +1,8 @@
 """Tells whether a pin is stale on a DuckDB connection, without computing its fingerprint each time.
 
 Only this process can write to an open database, and each commit shows in its file or its write-ahead log. What is not
-in those is looked at directly: the attached databases, the connection's own names, and the columns of views and files.
+in those is looked at directly: the attached databases, settings, the connection's own names, and the columns of views
+and files.
 """
 
 from time import monotonic
@@ -9,19 +10,22 @@ from typing import NamedTuple
 
 import duckdb
 
-from joinwise.core.dependencies import Dependencies, Fingerprint
+from joinwise.core.dependencies import Dependencies, Fingerprint, changed_objects
 from joinwise.core.errors import JoinwiseError
 from joinwise.engines.duck import Duck
+from joinwise.engines.duck.dependencies import meaning_settings
+from joinwise.engines.duck.schema import Schema
 from joinwise.hooks.duck.session import Session
 from joinwise.serving.plan_cache import file_version
 from joinwise.serving.regression_monitor import RegressionMonitor
-from joinwise.serving.router import report_stale
 
-_DATABASES = """SELECT path, database_oid, current_setting('default_collation')
-    FROM duckdb_databases() WHERE NOT internal"""
+_DATABASES = "SELECT path, database_oid, [{settings}] FROM duckdb_databases() WHERE NOT internal"
 _OWN_NAMES = """SELECT current_database(), current_setting('search_path'),
     (SELECT list(view_name) FROM duckdb_views() WHERE temporary AND NOT internal),
     (SELECT list(table_name) FROM duckdb_tables() WHERE temporary)"""
+# Listing functions takes milliseconds, so it is done only for a pin that relies on a user's function or type.
+_OWN_DEFINITIONS = """SELECT function_oid FROM duckdb_functions() WHERE database_name = 'temp' AND NOT internal
+    UNION ALL SELECT type_oid FROM duckdb_types() WHERE database_name = 'temp' AND NOT internal"""
 _CHECKING_SHARE = 0.05  # of the time, at most, for checks that cost more than their pins save
 
 
@@ -33,32 +37,40 @@ class _Check(NamedTuple):
 
 class Guard:
     def __init__(self, session: Session) -> None:
+        self.changed: list[str] = []  # the objects that differed when a pin was last found stale
         self._session = session
+        self._databases = ""  # the query for them, and for the settings that this release has
         self._checks: dict[Dependencies, _Check] = {}
         self._files: dict[str, object] = {}  # the databases' own, with their versions at the last look
         self._check_seconds = self._rested_at = 0.0
 
     def is_fresh(self, watch: RegressionMonitor) -> bool:
         pin, check = watch.pin, self._checks.get(watch.pin.dependencies)
-        if not check or check.signs != self._signs(check.views_and_files):
+        if not check or check.signs is None or check.signs != self._signs(check.views_and_files, pin.fingerprint):
             if monotonic() < self._rested_at and pin.native_seconds - pin.seconds < self._check_seconds:
+                self.changed = []  # it is not known to be stale
                 return False
-            check = self._checks[pin.dependencies] = self._check(pin.dependencies)
-        if check.fingerprint != pin.fingerprint:
-            report_stale(watch)
-        return check.fingerprint == pin.fingerprint
+            check = self._checks[pin.dependencies] = self._check(pin.dependencies, pin.fingerprint)
+        self.changed = changed_objects(pin.fingerprint, check.fingerprint)
+        return not self.changed
 
     def has_stayed_fresh(self, watch: RegressionMonitor) -> bool:
         """For after the pin has run: another thread may have committed a migration since `is_fresh`."""
         if all(file_version(file) == version for file, version in self._files.items()):
             return True
-        return Duck(self._session.aside()).fingerprint(watch.pin.dependencies) == watch.pin.fingerprint
+        now = Duck(self._session.aside()).fingerprint(watch.pin.dependencies)
+        self.changed = changed_objects(watch.pin.fingerprint, now)
+        return not self.changed
 
-    def _check(self, dependencies: Dependencies) -> _Check:
+    def _check(self, dependencies: Dependencies, expected: Fingerprint) -> _Check:
         engine, start = Duck(self._session.connection), monotonic()
         try:
-            names = engine.views_and_files(dependencies.tables)
-            signs = self._signs(names)  # first, so that a change in between is seen the next time
+            settings = (f"current_setting('{name}')::VARCHAR" for name in meaning_settings(engine.session))
+            self._databases = _DATABASES.format(settings=", ".join(settings))
+            # The columns of these can change with no change to a definition.
+            schema = Schema(engine.session)
+            names = [name for name in dependencies.tables if not (found := schema.find(name)) or found.is_view]
+            signs = self._signs(names, expected)  # first, so that a change in between is seen the next time
             return _Check(engine.fingerprint(dependencies), names, signs)
         except JoinwiseError:
             return _Check({}, [], None)
@@ -66,13 +78,15 @@ class Guard:
             self._check_seconds = monotonic() - start
             self._rested_at = start + self._check_seconds / _CHECKING_SHARE
 
-    def _signs(self, views_and_files: list[str]) -> object:
+    def _signs(self, views_and_files: list[str], expected: Fingerprint) -> object:
         session = self._session
-        databases = session.connection.execute(_DATABASES).fetchall()
+        databases = session.connection.execute(self._databases).fetchall()
         self._files = {file: file_version(file) for path, _, _ in databases if path for file in (path, f"{path}.wal")}
         if not all(path for path, _, _ in databases):
             return object()  # nothing shows a change to a database in memory
-        own_names = session.connection.execute(_OWN_NAMES).fetchall() if session.is_exposed else None
+        has_definitions = any(name.startswith(("function ", "type ")) for name in expected)
+        queries = [_OWN_NAMES, _OWN_DEFINITIONS] if has_definitions else [_OWN_NAMES]
+        own_names = [session.connection.execute(each).fetchall() for each in queries if session.is_exposed]
         return databases, self._files, session.changes, own_names, [*map(self._columns, views_and_files)]
 
     def _columns(self, name: str) -> object:

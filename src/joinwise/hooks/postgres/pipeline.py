@@ -46,12 +46,16 @@ _SAVE, _RELEASE = Command(b"SAVEPOINT joinwise"), Command(b"RELEASE joinwise")
 _ROLL_BACK = Command(b"ROLLBACK TO joinwise")
 
 
-def attempt(pgconn: PGconn, commands: Sequence[Command]) -> PQGen[list[PGresult]]:
-    """Run all the commands or none. Outside a transaction, a pipeline is one of its own."""
+def attempt(pgconn: PGconn, commands: Sequence[Command], *, undo: bool = False) -> PQGen[list[PGresult]]:
+    """Run all the commands or none. Outside a transaction, a pipeline is one of its own.
+
+    With `undo`, the local settings that they make and the locks that they take end with them.
+    """
     in_transaction = pgconn.transaction_status == pq.TransactionStatus.INTRANS
     try:
         if in_transaction:
-            return (yield from _exchange(pgconn, [_SAVE, *commands, _RELEASE]))[1:-1]
+            ending = [_ROLL_BACK, _RELEASE] if undo else [_RELEASE]
+            return (yield from _exchange(pgconn, [_SAVE, *commands, *ending]))[1 : -len(ending)]
         return (yield from _exchange(pgconn, commands))
     except errors.Error as error:
         if not error.sqlstate or error.sqlstate.startswith(_NOT_OURS) or pgconn.status != pq.ConnStatus.OK:
