@@ -17,8 +17,7 @@ def graph():
 
 
 def test_no_module_is_on_an_import_cycle(graph):
-    modules = graph.modules - graph.find_descendants("joinwise.sql")
-    TopologicalSorter({each: graph.find_modules_directly_imported_by(each) for each in modules}).prepare()
+    TopologicalSorter({each: graph.find_modules_directly_imported_by(each) for each in graph.modules}).prepare()
 
 
 def test_the_graph_has_every_import_that_the_root_makes_lazily(graph):

@@ -6,9 +6,9 @@ from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Script
 from joinwise.engines import open_engine
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import called_names
-from joinwise.sql.template import template_of
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import called_names
+from joinwise.sql.text.template import template_of
 
 
 def handmade_pin(database, original, rewrite, tables, settings=None, **needs):

@@ -27,12 +27,10 @@ from joinwise.estimators.sketches import (
     TableSketch,
     signature_of,
 )
-from joinwise.sql.analysis import Analysis
+from joinwise.sql.analysis import Analysis, vet
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.graph.block import Block
 from joinwise.sql.ir.expressions import Or
-from joinwise.sql.text.lexer import code
-from joinwise.sql.text.safety import check_harmless
 
 _TABLES = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_type = 'BASE TABLE' ORDER BY 1, 2"
 _NUMBERS = (Family.INTEGER, Family.DECIMAL, Family.DOUBLE)
@@ -82,7 +80,7 @@ class Survey:
         return {given: table for given, table in found.items() if table.name not in self.tables}
 
     def _sketch(self, source: str, table: Table, cells: int, deadline: float) -> TableSketch:
-        check_harmless(code(f"SELECT 1 FROM {source}"), self.engine)
+        vet(self.engine, f"SELECT 1 FROM {source}")
         columns = [column for column in table.columns if column.family is not Family.OTHER]
         keys = self._keys_of(table, {column.name: column for column in columns})
         key_columns = [column for column in columns if any(column.name in key for key in keys)]

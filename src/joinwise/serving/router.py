@@ -117,7 +117,3 @@ class Router:
                 self._model.notice(statement.text, seconds)
         except Exception as error:  # the statement has run, and the application is owed its result
             log.warning("cannot take note of a slow query: %s", type(error).__name__)
-
-
-def report_stale(monitor: RegressionMonitor) -> None:
-    """Does nothing: the router reports a stale pin."""

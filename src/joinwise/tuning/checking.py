@@ -15,8 +15,7 @@ from joinwise.measure.verifier import RowMatch
 from joinwise.pins import lifecycle
 from joinwise.pins.parameters import parameterized
 from joinwise.pins.privacy import missing_slots, printable
-from joinwise.sql.text.lexer import code
-from joinwise.sql.text.safety import check_harmless
+from joinwise.sql.analysis import vet
 from joinwise.store import Store
 from joinwise.tuning.drawing import drawn_sample
 from joinwise.tuning.rederiving import Deriver, NotDerived, Tune, seconds_needed, verifier_for
@@ -182,7 +181,7 @@ def _with_values(runner: Runner, pin: Pin) -> Pin:
 
 def _timed(runner: Runner, pin: Pin) -> Checkup:
     verifier, sql = verifier_for(runner, pin), pin.plan().sql
-    check_harmless(code(sql), runner.engine)  # it may have come from a file
+    vet(runner.engine, sql)  # it may have come from a file
     plan = verifier.sent(pin.script, pin.settings)
     if not verifier.analysis.has_same_columns(sql):
         return Checkup(pin, Health.DIFFERENT, "it does not give the original's columns")

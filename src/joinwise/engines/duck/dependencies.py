@@ -8,8 +8,8 @@ from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_of
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.engines.duck.schema import Relation, Schema, qualified, result_of, unquoted
 from joinwise.engines.duck.session import Session
-from joinwise.sql.lexer import code
-from joinwise.sql.safety import called_names
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import called_names
 
 # Each changes what a statement means, the types of its results, or whether it raises an error.
 _MEANING_SETTINGS = (

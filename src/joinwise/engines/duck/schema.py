@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joinwise.core.catalog import Constraint, ConstraintKind
 from joinwise.engines.duck.session import Session
-from joinwise.sql.lexer import Token, code, string_literal
+from joinwise.sql.text.lexer import Token, code, string_literal
 
 _RELATIONS = """
 SELECT lower(database_name), lower(schema_name), lower(table_name), estimated_size, sql, false FROM duckdb_tables()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_of
 from joinwise.engines.postgres.constraints import TRUSTED, with_descendants
-from joinwise.sql.lexer import string_literal
+from joinwise.sql.text.lexer import string_literal
 
 # Definitions spell their constants by these settings. Under these, the text means the same in any session.
 FOR_DEFINITIONS = {

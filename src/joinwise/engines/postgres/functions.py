@@ -7,7 +7,7 @@ from joinwise.core.catalog import Function
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.engines.postgres.dependencies import FOR_DEFINITIONS, NOT_BUILT_IN
 from joinwise.engines.postgres.session import Session
-from joinwise.sql.lexer import code
+from joinwise.sql.text.lexer import code
 
 
 def _by_operand(types: str) -> str:

@@ -108,7 +108,7 @@ class _Execution(NamedTuple):
                 return completed(False)
             if self.guard.has_stayed_fresh(monitor):
                 return completed(True)
-        raise Stale(getattr(self.guard, "changed", ["the catalogue"]))
+        raise Stale(self.guard.changed)
 
     def is_fatal(self, error: Exception) -> bool:
         return isinstance(error, _NOT_OURS) or is_ctrl_c(error)

@@ -94,7 +94,7 @@ class _Driver:
             monitor.signatures.pop(key, None)  # a type that was dropped and made again has another number
             raise Failed(str(error)) from None
         if not result:
-            raise Stale(getattr(guard, "changed", ["the catalogue"]))
+            raise Stale(guard.changed)
         if signature:  # kept only now, when it is known to be of the definitions that the pin was made for
             is_alike = columns_of(result) == signature.columns
             monitor.keep_signature(key, types if is_alike else None)

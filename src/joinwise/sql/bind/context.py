@@ -89,7 +89,8 @@ class Binder(ABC):
         self.tables = context.catalog.tables({self.table_name(node) for node in named})
         words = [token.text.lower() for token in source.tokens if token.kind == "word"]
         quoted = [token.text[1:-1].replace('""', '"') for token in source.tokens if token.kind == "quoted"]
-        context.functions.update(self.functions)
+        types = (name for node in self.tree.find_all(exp.DataType) for name in node.find_all(exp.Identifier))
+        context.functions.update(self.functions, (f"::{each.name.lower()}" for each in types))
         context.names.update(words, map(self.key, quoted), operators_in(source.tokens))
         context.words.update(words, map(str.lower, quoted))
         context.reserve_tables(node.name for node in named if self.table_name(node) in self.tables)
