@@ -9,7 +9,7 @@ from joinwise.core.catalog import Catalog, Column, Table
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import Rejected, Unsupported, UsageError
 from joinwise.core.plan import Script
-from joinwise.core.tree import JoinTree, Method
+from joinwise.core.tree import JoinTree, Method, Scan
 from joinwise.sql.bind.context import BindContext
 from joinwise.sql.bind.queries import QueryBinder
 from joinwise.sql.bind.source import SourceText
@@ -27,7 +27,7 @@ from joinwise.sql.text.limits import limited_code
 from joinwise.sql.text.safety import check_harmless
 from joinwise.sql.text.template import Template
 
-_MAX_VARIANTS = 24
+_MANY_VARIANTS = 12  # past this, a rule is tried only on the first and the last
 
 Trees = Mapping[Block, JoinTree]
 
@@ -123,7 +123,8 @@ class Analysis:
         """The normalized plan, and what each combination of the exploring rules makes of it."""
         found = {self._normalized.plan: self._normalized}
         for rule in EXPLORE:
-            for start in list(found.values())[: _MAX_VARIANTS - len(found)]:
+            earlier = list(found.values())
+            for start in earlier if len(earlier) < _MANY_VARIANTS else (earlier[0], earlier[-1]):
                 if (explored := self.rewriter.apply([rule], start)).plan != start.plan:
                     explored = self.rewriter.apply(NORMALIZE, explored, repeat=True)
                     found.setdefault(explored.plan, explored)
@@ -184,7 +185,8 @@ class Variant:
         """A block with no tree keeps the order of its text. `physical` names rules to apply where they can."""
         analysis, logical = self.analysis, self._derivation
         rewriter = replace(analysis.rewriter, words=self._taken_names)
-        derived = Derivation(_implemented(trees), logical.rules, logical.constraints, logical.fixed_slots)
+        lone = {block: Scan(0) for block in self.blocks if len(block.tables) == 1}
+        derived = Derivation(_implemented({**lone, **trees}), logical.rules, logical.constraints, logical.fixed_slots)
         for rule in (each for each in PHYSICAL if each.name in physical):
             derived = rewriter.apply([rule], derived)
         lowering = self._lowering(derived.plan, rewriter.taken_names(derived.plan) if physical else self._taken_names)

@@ -19,7 +19,6 @@ from joinwise.sql.text.lexer import string_literal
 from joinwise.sql.text.template import Template
 
 _LIMIT_SECONDS = 3.0
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _ANY_TEXT = "'%'"
 _ROW_COUNTS = {"limit": "20", "offset": "0"}
 
@@ -57,14 +56,16 @@ def drawn_sample(runner: Runner, template: Template) -> tuple[str, ...]:
 
 def _comparison(condition: Expr) -> tuple[str, Ref | None]:
     """The operator and the column, if it compares a column with literals that may have a type."""
-    match condition:
-        case Comparison(operator, Ref() as column, Literal() | Constant()):
-            return operator, column
-        case Comparison(operator, Literal() | Constant(), Ref() as column):
-            return _MIRRORED.get(operator, operator), column
-        case Test(operator, Ref() as column, values) if all(isinstance(each, Literal | Constant) for each in values):
+    if isinstance(condition, Test) and isinstance(condition.subject, Ref) and _are_literals(*condition.operands):
+        return condition.operator, condition.subject
+    for operator, column, value in condition.both_ways if isinstance(condition, Comparison) else ():
+        if isinstance(column, Ref) and _are_literals(value):
             return operator, column
     return "", None
+
+
+def _are_literals(*values: Expr) -> bool:
+    return all(isinstance(each, Literal | Constant) for each in values)
 
 
 class _Column:
@@ -81,7 +82,7 @@ class _Column:
         ends = self._literals(self.scans.query(self.relation, extremes, []))
         if operator == "BETWEEN":
             return [ends[:1], ends[1:]]
-        return [ends[::-1] if operator.startswith("<") else ends] if operator in _MIRRORED else []
+        return [ends[::-1] if operator.startswith("<") else ends] if operator in ("<", "<=", ">", ">=") else []
 
     def _by_frequency(self) -> Iterator[str]:
         """A value is common in its own table, or in the table that it is joined to, as the largest tenant is."""

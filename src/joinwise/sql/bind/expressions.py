@@ -10,7 +10,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.sql.bind.calls import bind_aggregate, bind_window
 from joinwise.sql.bind.context import Binder
 from joinwise.sql.bind.forms import bind_form, precedence_of
-from joinwise.sql.bind.hazards import is_constant, is_strict, raises
+from joinwise.sql.bind.hazards import is_constant, is_strict, period_of, raises
 from joinwise.sql.bind.scope import Named, Names, Scope
 from joinwise.sql.bind.source import Hole
 from joinwise.sql.ir import expressions as e
@@ -89,7 +89,7 @@ class Expressions:
         return can_raise
 
     def raises(self, node: exp.Expr) -> bool:
-        return raises(node, self.column)
+        return raises(node, self.column, self.binder.dialect)
 
     def _opaque(self, node: exp.Expr) -> Expr:
         text = self.text(span_of(node), [node])
@@ -99,6 +99,8 @@ class Expressions:
         value = node.this if isinstance(node, exp.Neg) else node
         if isinstance(value.this if isinstance(value, exp.Cast) else value, exp.Literal):
             return e.Constant(text.parts, binding, is_negative=value is not node)
+        if period := period_of(node, self.column):
+            return e.Period(text.parts, binding, text.raises, True, *period)
         kind = e.Collated if node.find(exp.Collate) else e.Text
         return kind(text.parts, binding, text.raises, is_strict(node, self.column))
 

@@ -52,6 +52,11 @@ def bind_form(node: exp.Expr, expressions: ExpressionBinder) -> Expr | None:
             return e.Exists(expressions.binder.query(node.this, expressions.scope, is_tested=True))
         case exp.Add() | exp.Sub():
             return _shift(node, expressions)
+        case exp.Case() if not node.this:
+            return _case(node, expressions)
+        case exp.NullSafeEQ(this=exp.Column() as left, expression=exp.Column() as right):
+            parts = expressions.bind(left), " IS NOT DISTINCT FROM ", expressions.bind(right)
+            return e.NullSafeEquality(parts, Precedence.PREDICATE, _raises(node, expressions))
         case exp.Anonymous() if source.words(span_of(node))[:2] == ["coalesce", "("]:
             is_plain = all(map(_has_span, node.expressions))
             arguments = tuple(map(expressions.bind, node.expressions)) if is_plain else ()
@@ -109,7 +114,7 @@ def _test(node: exp.Expr, expressions: ExpressionBinder) -> Expr | None:
     if not _is_operand(test.this):
         return None
     values: tuple[Expr, ...]
-    if words in (["IS", "NULL"], ["IS", "NOT", "NULL"]):
+    if words[:-1] in (["IS"], ["IS", "NOT"]) and words[-1] in ("NULL", "TRUE", "FALSE"):
         operator, values = " ".join(words), ()
     elif (
         isinstance(test, exp.In) and opening.text == "(" and test.expressions and all(map(_is_plain, test.expressions))
@@ -134,6 +139,14 @@ def _in_subquery(operands: Sequence[exp.Expr], query: exp.Expr, expressions: Exp
         return None
     inner = expressions.binder.query(query, expressions.scope, is_tested=True)
     return e.InSubquery(tuple(map(expressions.bind, operands)), inner)
+
+
+def _case(node: exp.Case, expressions: ExpressionBinder) -> Expr | None:
+    pairs, default = [(each.this, each.args["true"]) for each in node.args["ifs"]], node.args.get("default")
+    if not all(_has_span(each) for pair in (*pairs, [default] if default else []) for each in pair):
+        return None
+    branches = ((expressions.bind(condition), expressions.bind(value)) for condition, value in pairs)
+    return e.case(*branches, otherwise=default and expressions.bind(default))
 
 
 def _shift(node: exp.Add | exp.Sub, expressions: ExpressionBinder) -> Expr | None:

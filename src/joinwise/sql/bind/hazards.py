@@ -8,6 +8,7 @@ from collections.abc import Callable
 from sqlglot import exp
 
 from joinwise.core.catalog import Family
+from joinwise.sql.dialects.base import Dialect
 from joinwise.sql.ir.expressions import are_comparable
 from joinwise.sql.ir.nodes import Expr, Ref
 from joinwise.sql.text.parser import call_name, unwrapped
@@ -29,6 +30,10 @@ _NEVER_RAISE = (
 )
 _CHOOSING_CALLS = frozenset({"coalesce", "nullif", "least", "greatest"})
 _TEXT_CALLS = frozenset({"lower", "upper"})
+_TOTAL_CALLS = frozenset(
+    "length char_length concat concat_ws trim btrim ltrim rtrim left right replace strpos starts_with md5".split()
+)
+_SUMS = (exp.Add, exp.Sub, exp.Mul)
 _ARITHMETIC = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Cast, exp.Literal, exp.Identifier)
 
 
@@ -36,7 +41,7 @@ def is_constant(node: exp.Expr) -> bool:
     return not node.find(exp.Column, exp.Select, exp.Star)
 
 
-def raises(node: exp.Expr, resolve: Resolve) -> bool:
+def raises(node: exp.Expr, resolve: Resolve, dialect: Dialect) -> bool:
     """Whether this node can, on operands that do not."""
     if type(node) in COMPARISONS and all(isinstance(side, exp.Column) for side in (node.this, node.expression)):
         return not are_comparable(resolve(node.this), resolve(node.expression))
@@ -44,7 +49,28 @@ def raises(node: exp.Expr, resolve: Resolve) -> bool:
         return casts_text(node, resolve)
     if isinstance(node, exp.Like | exp.ILike):
         return not is_constant(node.expression)
-    return not (isinstance(node, _NEVER_RAISE) or _makes_text(node))
+    if isinstance(node, _SUMS):
+        return not (dialect.has_unbounded_decimals and _is_bounded_decimal(node, resolve))
+    if call_name(node) in _TOTAL_CALLS:  # a type of the user's own may have an overload
+        return any(_family(each, resolve) is Family.OTHER for each in node.find_all(exp.Column))
+    return not (isinstance(node, _NEVER_RAISE) or _makes_text(node) or period_of(node, resolve))
+
+
+def period_of(node: exp.Expr, resolve: Resolve) -> tuple[str, bool] | None:
+    """The unit, and whether it is given as a number, if the node cuts a column down to its day, month or the like."""
+    match node:
+        case exp.Cast(this=column) if node.to.is_type("date"):
+            found = "day", False
+        case exp.Anonymous(expressions=[column]) if call_name(node) == "date":
+            found = "day", False
+        case exp.Anonymous(expressions=[exp.Literal(name=unit), column]) if call_name(node) == "date_trunc":
+            found = unit.lower(), False
+        case exp.Extract(name=unit, expression=column) if unit.lower() == "year":
+            found = "year", True
+        case _:
+            return None
+    value = resolve(column) if isinstance(column, exp.Column) and not column.is_star else None
+    return found if isinstance(value, Ref) and value.column.type.lower().startswith(("timestamp", "date")) else None
 
 
 def casts_text(node: exp.Expr, resolve: Resolve) -> bool:
@@ -65,6 +91,18 @@ def is_strict(node: exp.Expr, resolve: Resolve) -> bool:
         )
 
     return all(map(passes_null, node.walk())) and not is_constant(node)
+
+
+def _is_bounded_decimal(node: exp.Expr, resolve: Resolve) -> bool:
+    """Whether it is computed as a decimal from values of a declared precision, and so stays far from overflowing."""
+    node = unwrapped(node)
+    if isinstance(node, exp.Column):
+        return isinstance(value := resolve(node), Ref) and value.column.family is Family.DECIMAL and value.column.exact
+    operands = [unwrapped(each) for each in node.iter_expressions()] if isinstance(node, _SUMS) else []
+    others = [each for each in operands if not _is_bounded_decimal(each, resolve)]
+    return len(others) < len(operands) and all(
+        each.is_number or (isinstance(each, exp.Column) and _family(each, resolve) is Family.INTEGER) for each in others
+    )
 
 
 def _family(node: exp.Column, resolve: Resolve) -> Family:

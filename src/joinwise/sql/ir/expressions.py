@@ -7,6 +7,7 @@ from joinwise.core.catalog import Family
 from joinwise.sql.ir.nodes import Expr, Node, Precedence, Query, Ref
 
 _NUMBERS = {Family.INTEGER, Family.DECIMAL, Family.DOUBLE}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _IGNORE_DUPLICATES = frozenset({"min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or"})
 
 
@@ -48,6 +49,28 @@ class Constant(Text):
 
 class Collated(Text):
     """Text with a COLLATE in it."""
+
+
+class Case(Text):
+    """A CASE with a condition for each branch."""
+
+    @property
+    def branches(self) -> list[tuple[Expr, Expr]]:
+        """Each condition with its result. The condition of ELSE is TRUE."""
+        values = [part for part in self.parts if isinstance(part, Expr)]
+        values[len(values) // 2 * 2 :] = [TRUE, values[-1] if len(values) % 2 else NULL]
+        return list(zip(values[::2], values[1::2], strict=True))
+
+
+class NullSafeEquality(Text):
+    """IS NOT DISTINCT FROM."""
+
+
+class Period(Text):
+    """The start of the period in which a column's date or time lies, or the number of its year."""
+
+    unit: str = ""
+    is_number: bool = False
 
 
 class Cast(Expr):
@@ -102,9 +125,14 @@ class Comparison(Binary):
         """Both ways round."""
         return (self.left, self.right), (self.right, self.left)
 
+    @property
+    def both_ways(self) -> tuple[tuple[str, Expr, Expr], ...]:
+        mirrored = _MIRRORED.get(self.operator, self.operator)
+        return (self.operator, self.left, self.right), (mirrored, self.right, self.left)
+
 
 class Test(Expr):
-    """IS NULL, BETWEEN, LIKE with a constant pattern or IN with a list of constants, each perhaps with NOT."""
+    """IS NULL, IS TRUE, BETWEEN, LIKE with a constant pattern or IN with a list of constants, each perhaps with NOT."""
 
     operator: str
     subject: Expr
@@ -256,17 +284,17 @@ def is_not_null(value: Expr) -> Test:
     return Test("IS NOT NULL", value)
 
 
-def is_not_true(condition: Expr) -> Text:
-    return Text((condition, " IS NOT TRUE"), Precedence.PREDICATE)
+def is_not_true(condition: Expr) -> Expr:
+    return Not(condition) if isinstance(condition, Exists) else Test("IS NOT TRUE", condition)
 
 
 def coalesce(*values: Expr) -> Call:
     return Call("COALESCE", values)
 
 
-def case(*branches: tuple[Expr, Expr], otherwise: Expr | None = None) -> Text:
+def case(*branches: tuple[Expr, Expr], otherwise: Expr | None = None) -> Case:
     parts = (part for condition, value in branches for part in (" WHEN ", condition, " THEN ", value))
-    return Text(("CASE", *parts, *((" ELSE ", otherwise) if otherwise else ()), " END"))
+    return Case(("CASE", *parts, *((" ELSE ", otherwise) if otherwise else ()), " END"))
 
 
 def are_comparable(left: Expr, right: Expr) -> bool:
@@ -295,7 +323,7 @@ def held_column(condition: Expr) -> Ref | None:
     return None
 
 
-def has_collate(value: Expr) -> bool:
+def has_collate(value: Node) -> bool:
     """A COLLATE decides a comparison where it is written, but is only a default once it has left a subquery."""
     return bool(value.find(Collated))
 

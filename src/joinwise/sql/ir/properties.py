@@ -186,17 +186,6 @@ def unique_columns(table: TableRef, columns: Collection[Ref], not_null: Collecti
     )
 
 
-def foreign_key(child: TableRef, parent: TableRef, pairs: Collection[tuple[Ref, Ref]]) -> Proof | None:
-    """Whether each row of the child that has no NULL in its columns of these pairs has a match in the parent."""
-    names = {(own.name, other.name) for own, other in pairs}
-    return any_proved(
-        frozenset([each.text])
-        for each in (child.stored.constraints if child.stored and parent.stored and parent.is_whole else ())
-        if each.kind is ConstraintKind.FOREIGN_KEY and parent.stored and each.parent == parent.stored.name
-        if names == set(zip(each.columns, each.parent_columns, strict=True))
-    )
-
-
 def has_one_match(column: Column, other: Expr) -> bool:
     """Whether at most one value of a column can equal a given value of an expression."""
     if not isinstance(other, Ref):
@@ -265,6 +254,27 @@ def refs_outside(node: Node, aggregates: Collection[e.Aggregate]) -> list[Ref]:
         return [] if node in aggregates else list(node.refs)
     parts = (child.refs if isinstance(child, Query) else refs_outside(child, aggregates) for child in node.children)
     return [ref for refs in parts for ref in refs]
+
+
+def may_run_anywhere(query: Query) -> bool:
+    """Whether it may be computed for other outer rows than the original's: nothing in it can raise but filters.
+
+    One of the engine's own plans would run a filter on every row of its table. A view may hide more than filters.
+    """
+    tables = query.source.by_alias.values() if isinstance(query, Select) else ()
+    groups = query.source.groups() if isinstance(query, Select) else ()
+    filters = {
+        condition: e.TRUE
+        for group in groups
+        for condition in group.conditions
+        if not condition.subqueries and any(each.stored and condition.reads == {each.alias} for each in group.tables)
+    }
+    own = query.replacing(filters | dict.fromkeys(query.subqueries, Select(Joins(), ())))
+    has_view = any(table.table and table.table.is_view for table in tables)
+    shared = [table.query for table in tables if isinstance(table.source, Cte)]
+    return not (own.can_raise or has_view) and all(
+        may_run_anywhere(each) for each in query.subqueries if each not in shared
+    )
 
 
 def is_deferred(condition: Expr) -> bool:

@@ -8,7 +8,7 @@ from typing import TypeVar
 from joinwise.core.catalog import Column, Table
 from joinwise.core.errors import Unsupported
 from joinwise.core.graph import JoinKind
-from joinwise.sql.ir.expressions import Aggregate, Literal, SortKey, Text, Window, conjuncts
+from joinwise.sql.ir.expressions import ZERO, Aggregate, Arithmetic, Cast, Literal, SortKey, Text, Window, conjuncts
 from joinwise.sql.ir.nodes import WHOLE_ROW, Expr, Node, Query, Ref
 
 _Node = TypeVar("_Node", bound=Node)
@@ -218,6 +218,23 @@ class Limit(Query):
     count: Expr | None = None
     offset: Expr | None = None
     with_ties: bool = False
+
+    @property
+    def bounds(self) -> list[Expr]:
+        return [each for each in (self.count, self.offset) if each]
+
+    @property
+    def first_rows(self) -> int:
+        """How many rows it keeps, if it skips none. It is 0 unless the present values of its bounds say so."""
+        count, offset = (each.text if isinstance(each, Literal) else "" for each in (self.count, self.offset or ZERO))
+        return int(count) if count.isdigit() and offset == "0" and not self.with_ties else 0
+
+    @property
+    def rows_read(self) -> Expr | None:
+        """How many rows of its input decide its own."""
+        if self.with_ties or not self.count or not all(each.is_constant for each in self.bounds):
+            return None
+        return Arithmetic("+", Cast(self.count, "bigint"), Cast(self.offset, "bigint")) if self.offset else self.count
 
     def gives_one_row_at_most(self) -> bool:
         return self.input.gives_one_row_at_most()

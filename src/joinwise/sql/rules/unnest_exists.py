@@ -1,10 +1,11 @@
-"""Turns EXISTS, NOT EXISTS and IN into semi and anti joins, whose relations can then move."""
+"""Turns EXISTS, IN and their negations into semi and anti joins, whose relations can then move."""
 
 from dataclasses import replace
 
 from joinwise.core.graph import JoinKind
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Query
+from joinwise.sql.ir.properties import Proof, all_proved, never_null
 from joinwise.sql.ir.queries import Joins, Limit, Select
 from joinwise.sql.rules.rule import RuleContext, rule
 
@@ -16,6 +17,8 @@ def unnest_exists(joins: Joins, context: RuleContext) -> Joins | None:
             case e.Exists(query) | e.Not(e.Exists(query)):
                 found = _as_join(_without_limit(query, context), (), joins)
             case e.InSubquery(operands, query):
+                found = _as_join(query, operands, joins)
+            case e.Not(e.InSubquery(operands, query)) if context.relies_on(_has_no_null(operands, query, joins)):
                 found = _as_join(query, operands, joins)
             case _:
                 continue
@@ -29,10 +32,19 @@ def unnest_exists(joins: Joins, context: RuleContext) -> Joins | None:
 def _without_limit(query: Query, context: RuleContext) -> Query:
     """Django ends each EXISTS with LIMIT 1."""
     match query:
-        case Limit(inner, e.Literal(count) as limit, None) if count.isdigit() and int(count):
-            context.fix(limit)
+        case Limit(inner) if query.first_rows:
+            context.fix(*query.bounds)
             return inner
     return query
+
+
+def _has_no_null(operands: tuple[Expr, ...], query: Query, joins: Joins) -> Proof | None:
+    """Without NULLs on either side, NOT IN is NOT EXISTS."""
+    if not isinstance(query, Select) or len(operands) != len(query.outputs):
+        return None
+    return all_proved(
+        [*(never_null(each, joins) for each in operands), *(never_null(each, query.source) for each in query.values)]
+    )
 
 
 def _as_join(select: Query, operands: tuple[Expr, ...], outer: Joins) -> tuple[Joins, list[Expr]] | None:

@@ -1,0 +1,51 @@
+"""What rules share that move a SELECT's joins into a subquery, or a subquery's conditions out of it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from joinwise.core.errors import Unsupported
+from joinwise.sql.ir.expressions import ONE
+from joinwise.sql.ir.names import Namespace
+from joinwise.sql.ir.nodes import Expr, Node, Ref
+from joinwise.sql.ir.properties import dependent_columns, unique_columns
+from joinwise.sql.ir.queries import Joins, Output, Select, TableRef
+from joinwise.sql.rules.rule import RuleContext
+
+
+def outputs_for(values: Iterable[Expr]) -> tuple[Output, ...]:
+    """Each once, under names that differ. A SELECT needs at least one."""
+    names = Namespace()
+
+    def name(value: Expr) -> str:
+        return names.fresh(value.name if isinstance(value, Ref) and value.name.isidentifier() else "value")
+
+    return tuple(Output(value, name(value)) for value in dict.fromkeys(values)) or (Output(ONE, "found"),)
+
+
+def columns_read(joins: Joins, *readers: Node) -> tuple[Output, ...]:
+    """The outputs with which a subquery can stand in for the joins."""
+    return outputs_for(ref for reader in readers for ref in reader.refs if ref.alias in joins.aliases)
+
+
+def columns_of(table: TableRef, outputs: Iterable[Output]) -> dict[Expr, Ref]:
+    """The subquery's column for each value that it gives."""
+    return {output.value: ref for output, ref in zip(outputs, table.outputs, strict=True) if output.value != ONE}
+
+
+def reading(select: Select, source: Joins, columns: Mapping[Expr, Expr], context: RuleContext) -> Select:
+    """The SELECT over another source, in which these columns stand for its own."""
+    # The engine knows what a primary key determines only while it sees the table itself.
+    if (dependent := dependent_columns(select)) and select.grouping:
+        tables = (select.source.by_alias[ref.alias] for ref in dependent)
+        proofs = [context.relies_on(unique_columns(table, select.group_columns)) for table in tables]
+        if select.grouping.written or not all(proofs):
+            raise Unsupported("its grouping relies on a primary key")
+        select = replace(select, grouping=replace(select.grouping, keys=(*select.grouping.keys, *dependent)))
+    return replace(select, source=source).replacing(columns)
+
+
+def split_correlation(joins: Joins, outer: frozenset[str]) -> tuple[Joins, tuple[Expr, ...]] | None:
+    """The joins without their conditions on those outer relations, and these. None if anything else reads them."""
+    tying = tuple(each for each in joins.conditions if each.reads & outer)
+    rest = joins.without(*tying)
+    return None if rest.reads & outer else (rest, tying)

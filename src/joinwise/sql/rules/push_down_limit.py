@@ -1,0 +1,46 @@
+"""Takes the first rows before the joins that drop none, so that those, and the outputs, run only for rows that stay."""
+
+from dataclasses import replace
+
+from joinwise.core.graph import JoinKind
+from joinwise.sql.ir.keys import has_one_partner, parent_joins
+from joinwise.sql.ir.nodes import Query
+from joinwise.sql.ir.properties import all_proved
+from joinwise.sql.ir.queries import Joins, Limit, Select
+from joinwise.sql.rules.nesting import columns_of, columns_read, reading
+from joinwise.sql.rules.rule import RuleContext, rule
+
+
+@rule(Limit)
+def push_down_limit(limit: Limit, context: RuleContext) -> Query | None:
+    select = limit.input
+    if not isinstance(select, Select) or not select.only_joins or select.is_distinct or not limit.rows_read:
+        return None
+    early, late = Select(select.source, (), order=select.order), Joins()
+    while peeled := _peeled(early, context):
+        early, late = peeled[0], peeled[1] + late
+    # The engine computes the outputs of the rows that an OFFSET skips.
+    skips_subqueries = limit.offset and any(each.subqueries for each in select.outputs)
+    if not (late.aliases or skips_subqueries) or any(key.subqueries for key in select.order):
+        return None
+    early = replace(early, outputs=columns_read(early.source, select.upper, late))
+    if any(each.can_raise for each in (*early.outputs, *late.all_conditions)):
+        return None
+    keeps_count = context.relies_on(all_proved(map(has_one_partner, late.others)))
+    page = context.derived("page", replace(limit, input=early) if keeps_count else Limit(early, limit.rows_read))
+    result = reading(select, Joins((page,)) + late, columns_of(page, early.outputs), context)
+    return result if keeps_count else replace(limit, input=result)
+
+
+def _peeled(select: Select, context: RuleContext) -> tuple[Select, Joins] | None:
+    """Without one join that keeps every row and that the rest does not read, and that join."""
+    source = select.source
+    for join in (each for each in reversed(source.others) if each.kind is JoinKind.LEFT):
+        rest = replace(select, source=source.without(join))
+        if rest.reads.isdisjoint(join.right.aliases):
+            return rest, Joins(others=(join,))
+    for found in parent_joins(source):
+        rest = replace(select, source=source.without(found.parent, *found.conditions))
+        if found.parent.alias not in rest.reads and context.relies_on(found.keeps_every_row(rest.source)):
+            return rest, Joins((found.parent,), tuple(found.conditions))
+    return None

@@ -1,0 +1,76 @@
+"""Takes away what hides a subquery test or a join condition: `= true`, double NOT, and counts compared with zero."""
+
+from dataclasses import replace
+
+from joinwise.sql.ir import expressions as e
+from joinwise.sql.ir.nodes import Expr
+from joinwise.sql.ir.queries import Joins, Output, Select
+from joinwise.sql.rules.rule import RuleContext, rule
+
+_TRUE, _FALSE = ("true", "'true'", "'t'"), ("false", "'false'", "'f'")
+_SOME = {(">", "0"), (">=", "1"), ("<>", "0")}
+_NONE = {("=", "0"), ("<", "1"), ("<=", "0")}
+_PREDICATES = (e.Exists, e.InSubquery, e.Not, e.And, e.Or, e.Comparison)
+
+
+@rule(Joins)
+def simplify_predicates(joins: Joins, context: RuleContext) -> Joins:
+    def simplified(conditions: tuple[Expr, ...]) -> tuple[Expr, ...]:
+        return e.conjuncts(*(e.TRUE if _is_idle(each, context) else _simplified(each, context) for each in conditions))
+
+    others = tuple(replace(join, on=simplified(join.on)) for join in joins.others)
+    return replace(joins, conditions=simplified(joins.conditions), others=others)
+
+
+def _is_idle(condition: Expr, context: RuleContext) -> bool:
+    """Generators write these where they have no condition."""
+    match condition:
+        case e.Comparison("=", e.Literal("1"), e.Literal("1")) | e.Literal("'true'"):
+            context.fix(condition)
+            return True
+    return False
+
+
+def _simplified(condition: Expr, context: RuleContext) -> Expr:
+    """It is true for the same rows. Under a NOT, false and NULL have to stay apart too, and they do."""
+    match condition:
+        case e.And(operands):
+            return e.all_of(_simplified(each, context) for each in operands)
+        case e.Or(operands):
+            return e.any_of(_simplified(each, context) for each in operands)
+        case e.Not(e.Not(inner)):
+            return _simplified(inner, context)
+        case e.Not(e.Or(operands)) if condition.subqueries and not condition.can_raise:
+            return e.all_of(_simplified(e.Not(each), context) for each in operands)
+        case e.Not(inner):
+            return e.Not(_simplified(inner, context))
+        case e.Test("IS TRUE", e.Exists() as test) | e.Test("IS NOT FALSE", e.Exists() as test):
+            return test
+        case e.Test("IS FALSE", e.Exists() as test) | e.Test("IS NOT TRUE", e.Exists() as test):
+            return e.Not(test)
+        case e.Comparison() if found := _compared_with_constant(condition, context):
+            return found
+    return condition
+
+
+def _compared_with_constant(comparison: e.Comparison, context: RuleContext) -> Expr | None:
+    for operator, value, constant in comparison.both_ways:
+        if not isinstance(constant, e.Literal):
+            continue
+        if operator == "=" and isinstance(value, _PREDICATES) and constant.text.lower() in (*_TRUE, *_FALSE):
+            context.fix(constant)
+            return value if constant.text.lower() in _TRUE else e.Not(value)
+        if (operator, constant.text) in _SOME | _NONE and (exists := _counted_rows(value)):
+            context.fix(constant)
+            return exists if (operator, constant.text) in _SOME else e.Not(exists)
+    return None
+
+
+def _counted_rows(value: Expr) -> e.Exists | None:
+    match value:
+        case e.Scalar(Select(source, (Output(e.Aggregate("count", argument, _, None, None)),), None, None) as select):
+            is_counted = argument is None or argument == e.ONE or bool(argument.strict_in and not argument.can_raise)
+            if is_counted and source.aliases and not select.qualify:
+                known = [e.is_not_null(argument)] if argument and argument.refs else []
+                return e.Exists(Select(source.where(*known), (Output(e.ONE),), is_tested=True))
+    return None

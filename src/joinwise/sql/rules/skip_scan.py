@@ -1,0 +1,45 @@
+"""Finds a column's few distinct values by stepping through its index from each to the next, in a recursive CTE."""
+
+from dataclasses import replace
+
+from joinwise.sql.ir import expressions as e
+from joinwise.sql.ir.nodes import Expr, Ref
+from joinwise.sql.ir.properties import never_null, refs_outside
+from joinwise.sql.ir.queries import Cte, Joins, Limit, Output, Select, SetOperation, TableRef
+from joinwise.sql.rules.rule import RuleContext, rule
+
+_ROWS_PER_VALUE = 20  # below this, a step costs more than reading the rows that it skips
+
+
+@rule(Select)
+def skip_scan(select: Select, context: RuleContext) -> Select | None:
+    source = select.source
+    if len(source.aliases) != 1 or not source.tables or select.refs or source.can_raise or source.subqueries:
+        return None
+    table, extremes = source.tables[0], [each for each in select.aggregates if each.kind in ("min", "max")]
+    keys = {*refs_outside(select.upper, extremes)}
+    if len(keys) != 1 or not select.ignores_duplicates or not context.dialect.has_lookup_joins or select.makes_rows:
+        return None
+    (key,) = keys
+    is_few = table.stored and 0 < _ROWS_PER_VALUE * key.column.distinct <= table.stored.rows
+    if not is_few or not key.column.exact or key.column.collation or not table.has_index_on(key):
+        return None
+    if extremes and (any(each.can_raise for each in extremes) or not context.relies_on(never_null(key, source))):
+        return None
+    name, columns = context.names.fresh("steps"), (replace(key.column, name="value"),)
+
+    def over(value: Expr, *conditions: Expr, order: tuple[e.SortKey, ...] = ()) -> Select:
+        return context.copy(Select(source.where(*conditions), (Output(value),), order=order))
+
+    def step(condition: Expr) -> tuple[Output]:
+        return (Output(e.Scalar(Limit(over(key, condition, order=(e.SortKey(key),)), e.ONE)), "value"),)
+
+    last = TableRef(context.names.fresh("last_step"), e.Text((name,)), columns)
+    following = Select(Joins((last,), (e.is_not_null(last.outputs[0]),)), step(e.Comparison(">", key, last.outputs[0])))
+    steps = SetOperation("UNION ALL", (Select(Joins(), step(e.is_not_null(key))), following))
+    found = TableRef(context.names.fresh(table.alias), Cte(name, steps, is_recursive=True, columns=columns), columns)
+    value: Ref = found.outputs[0]
+    # The last step gives a NULL, which stands for the rows that have one.
+    is_wanted = e.Or((e.is_not_null(value), e.Exists(over(e.ONE, e.is_null(key)))))
+    looked_up = {each: e.Aggregate(each.kind, e.Scalar(over(each, e.equality(key, value)))) for each in extremes}
+    return replace(select.upper.replacing({key: value, **looked_up}), source=Joins((found,), (is_wanted,)))

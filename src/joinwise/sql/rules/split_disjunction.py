@@ -1,0 +1,50 @@
+"""Splits an OR across tables or subqueries into disjoint branches of a UNION ALL, each with a plan of its own."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from joinwise.sql.ir import expressions as e
+from joinwise.sql.ir.nodes import Expr
+from joinwise.sql.ir.properties import is_repeatable, rejected_nulls
+from joinwise.sql.ir.queries import Joins, Select, SetOperation
+from joinwise.sql.rules.nesting import columns_of, columns_read, reading
+from joinwise.sql.rules.rule import RuleContext, rule
+
+_MAX_BRANCHES = 5
+
+
+@rule(Select)
+def split_disjunction(select: Select, context: RuleContext) -> Select | None:
+    source, outputs = select.source, columns_read(select.source, select.upper)
+    found = [(each, _arms(each, source)) for each in source.conditions if isinstance(each, e.Or) and not each.can_raise]
+    found = [(condition, arms) for condition, arms in found if 1 < len(arms) <= _MAX_BRANCHES]
+    # A lazy column would be computed on rows that a LIMIT, or a CASE, keeps from it.
+    if not found or any(each.can_raise for each in outputs) or not is_repeatable(Select(source, ())):
+        return None
+    # One that holds a join's key comes first, since without the key that join is a product.
+    condition, arms = max(found, key=lambda pair: (any(len(arm.reads) > 1 for arm in pair[1]), len(pair[0].reads)))
+    branches = tuple(
+        context.copy(Select(source.without(condition).where(arm, *_excluding(arms[:position], arm)), outputs))
+        for position, arm in enumerate(arms)
+    )
+    union = context.derived("branches", SetOperation("UNION ALL", branches))
+    return reading(select, Joins((union,)), columns_of(union, outputs), context)
+
+
+def _arms(disjunction: e.Or, source: Joins) -> list[Expr]:
+    """Filters on the same table stay together, since the engine can combine its indexes. Subqueries come last."""
+    groups: dict[object, list[Expr]] = defaultdict(list)
+    for arm in disjunction.operands:
+        tables = arm.reads & source.aliases
+        ties = any(len(each.reads & tables) > 1 or each.reads - tables for each in e.conjuncts(arm))
+        groups[arm if arm.subqueries or ties else tables].append(arm)
+    return sorted(map(e.any_of, groups.values()), key=lambda arm: bool(arm.subqueries))
+
+
+def _excluding(earlier: list[Expr], arm: Expr) -> Iterator[Expr]:
+    """What keeps out the rows of the earlier branches, unless no row can be in both."""
+    return (e.is_not_true(each) for each in earlier if not _are_disjoint(each, arm) and not _are_disjoint(arm, each))
+
+
+def _are_disjoint(one: Expr, other: Expr) -> bool:
+    return any(e.is_null(ref) in e.conjuncts(other) for ref in rejected_nulls(one))
