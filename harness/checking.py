@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import islice, permutations
+from itertools import cycle, islice, permutations
 
 from joinwise.core.bits import is_single
 from joinwise.core.engine import Engine
@@ -14,11 +14,12 @@ from joinwise.core.tree import Join, JoinTree, Method, PartialAggregate, Scan
 from joinwise.estimators.reading import KeyReader
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.enumeration import Enumeration
-from joinwise.sql.analysis import Analysis, Rewrite
+from joinwise.sql.analysis import Analysis, Rewrite, Variant
 from joinwise.sql.rules import PHYSICAL
 from joinwise.sql.text.template import template_of
 
 TIMEOUT = 20.0
+MAX_VARIANTS = 8
 
 
 class Mismatch(AssertionError):
@@ -80,17 +81,25 @@ def random_tree(graph: JoinGraph, methods: tuple[Method, ...], rng: random.Rando
     return forest[0]
 
 
-def random_rewrite(engine: Engine, analysis: Analysis, rng: random.Random) -> Rewrite:
+def random_rewrite(engine: Engine, variant: Variant, rng: random.Random) -> Rewrite:
     methods = rng.choice([engine.traits.operators.methods] * 3 + [(Method.ENGINE,)])
-
-    variant = rng.choice(analysis.variants)
     trees = {block: random_tree(block.graph, methods, rng) for block in variant.blocks if block.tables}
     return variant.rewrite(trees, [rule.name for rule in PHYSICAL if rng.random() < 0.3])
 
 
+def random_rewrites(engine: Engine, analysis: Analysis, rng: random.Random, count: int) -> list[Rewrite]:
+    """At least `count` are drawn, and one of each variant up to `MAX_VARIANTS`."""
+    variants = rng.sample(analysis.variants, min(len(analysis.variants), MAX_VARIANTS))
+    drawn = islice(cycle(variants), max(count, len(variants)))
+    return list(dict.fromkeys(random_rewrite(engine, variant, rng) for variant in drawn))
+
+
+def plan_of(engine: Engine, analysis: Analysis, rewrite: Rewrite) -> Plan:
+    return Plan(rewrite.script.fill(analysis.values), engine.forcing(rewrite.methods))
+
+
 def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: int) -> list[Plan]:
-    rewrites = dict.fromkeys(random_rewrite(engine, analysis, rng) for _ in range(count))
-    return [Plan(each.script.fill(analysis.values), engine.forcing(each.methods)) for each in rewrites]
+    return [plan_of(engine, analysis, each) for each in random_rewrites(engine, analysis, rng, count)]
 
 
 def counted_plans(engine: Engine, analysis: Analysis, count: int) -> Iterator[Plan]:

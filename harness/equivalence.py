@@ -9,12 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
+from traceback import format_exception
 
 import duckdb
 import psycopg
 
-from harness.checking import Mismatch, analyse, check, counted_plans, random_plans, rows_of
-from harness.generator import Generator, schema
+from harness.application_queries import ApplicationGenerator
+from harness.application_schema import Schema
+from harness.checking import Mismatch, analyse, check, counted_plans, plan_of, random_rewrites, rows_of
+from harness.generator import Generator, Query, schema
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan
@@ -23,15 +26,28 @@ from joinwise.engines.postgres import Postgres
 from joinwise.engines.scratch import scratch_postgres
 from joinwise.optimizer.enumeration import first_plans
 from joinwise.sql.analysis import Analysis
+from joinwise.sql.rules import RULE_NAMES
 
-QUERIES_PER_DATABASE = 200
+QUERIES_PER_DATABASE = 100
 RANDOM_PLANS = 3
-PLANNED_EVERY = 20  # the planners cost far more than a random tree
+PLANNED_EVERY = 21  # the planners cost far more than a random tree
+
+
+def script_for(seed: int, dialect: str) -> str:
+    """Makes the database that the seed's query reads."""
+    number = seed // QUERIES_PER_DATABASE
+    return f"{schema(number, dialect)};\n{Schema(number, dialect).script}"
+
+
+def query_for(seed: int, dialect: str) -> Query:
+    if seed % 2:
+        return ApplicationGenerator(seed, dialect, Schema(seed // QUERIES_PER_DATABASE, dialect)).query()
+    return Generator(seed, dialect).query()
 
 
 def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
-    """Raises `Mismatch`."""
-    sql, is_ordered = Generator(seed, engine.dialect).query()
+    """Counts the outcome, and for each rule the rewrites that it fired in. Raises `Mismatch`."""
+    sql, is_ordered = query_for(seed, engine.dialect)
     try:
         expected = rows_of(engine, Plan(sql))
     except (Rejected, TimedOut):
@@ -40,7 +56,8 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
         analysis = analyse(engine, sql)
     except Unsupported:
         return Counter(["refused"])
-    plans = random_plans(engine, analysis, random.Random(seed), RANDOM_PLANS)
+    rewrites = random_rewrites(engine, analysis, random.Random(seed), RANDOM_PLANS)
+    plans = [plan_of(engine, analysis, rewrite) for rewrite in rewrites]
     if is_planned:
         plans += [*first_plans(engine, analysis, 4), *counted_plans(engine, analysis, 4)]
     try:
@@ -51,7 +68,8 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
             raise
         print(f"seed {seed}, the fault of the engine's optimizer: {mismatch}\n", flush=True)
         return Counter(["the engine's fault"])
-    return Counter({"equal": 1, "with rows": int(bool(expected)), "plans": len(plans)})
+    fired = Counter(rule for rewrite in rewrites for rule in set(rewrite.rules))
+    return Counter({"equal": 1, "with rows": int(bool(expected)), "plans": len(plans), **fired})
 
 
 def is_engines_fault(engine: Engine, analysis: Analysis, plans: list[Plan], is_ordered: bool) -> bool:
@@ -93,15 +111,23 @@ def main(dialect: str, queries: int, first: int = 0) -> int:
     totals: Counter[str] = Counter(wrong=0)
     with databases(dialect) as open_database:
         for number, seeds in groupby(range(first, first + queries), lambda seed: seed // QUERIES_PER_DATABASE):
-            with closing(open_database(schema(number, dialect))) as engine:
+            with closing(open_database(script_for(number * QUERIES_PER_DATABASE, dialect))) as engine:
                 for seed in seeds:
                     try:
                         totals.update(check_query(engine, seed, is_planned=seed % PLANNED_EVERY == 0))
                     except Mismatch as mismatch:
                         totals["wrong"] += 1
                         print(f"seed {seed}: {mismatch}\n", flush=True)
-            print(f"to seed {seed}: {dict(totals)}", file=sys.stderr)
-    return bool(totals["wrong"])
+                    except Exception as error:
+                        totals["crashed"] += 1
+                        print(
+                            f"seed {seed}: {query_for(seed, dialect).sql}", *format_exception(error, limit=-4), sep="\n"
+                        )
+            outcomes = {name: count for name, count in totals.items() if name not in RULE_NAMES}
+            print(f"to seed {seed}: {outcomes}", file=sys.stderr)
+    for rule in RULE_NAMES:
+        print(f"{totals[rule]:7} {rule}")
+    return bool(totals["wrong"] or totals["crashed"])
 
 
 if __name__ == "__main__":

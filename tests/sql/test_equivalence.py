@@ -35,7 +35,7 @@ def test_a_rewrite_holds_for_other_values_in_its_free_slots(engine):
     for seed in range(300, 360):
         rng = random.Random(seed)
         analysis = analyse(engine, Generator(seed, engine.dialect).query().sql)
-        rewrite = random_rewrite(engine, analysis, rng)
+        rewrite = random_rewrite(engine, rng.choice(analysis.variants), rng)
         values = tuple(
             value if slot in rewrite.fixed_slots else rng.choice(["'1'", "'2'"] if "'" in value else "0123")
             for slot, value in enumerate(analysis.values)
