@@ -50,3 +50,36 @@ def test_a_failure_in_the_sink_is_not_taken_for_ctrl_c(engine):
 
     with pytest.raises(RecursionError):
         engine.run(Plan("SELECT 1"), 60, sink)
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("token::int", "Could not convert string"),
+        ("token::date", "date"),
+        ("token::json", "Malformed JSON"),
+        ("strptime(token, '%Y')", "Could not parse string"),
+        ("number::tinyint", "Conversion Error"),
+        ("number * number", "Overflow"),
+        ("error(token)", "Invalid Input Error"),
+    ],
+)
+def test_an_error_names_its_cause_and_no_value(engine, expression, cause):
+    with pytest.raises(Rejected, match=cause) as raised:
+        engine.run(Plan(f"SELECT {expression} FROM (VALUES ('sk_live', 42424242)) keys(token, number)"), 60)
+    assert "sk_" not in str(raised.value) and "4242" not in str(raised.value)
+
+
+@pytest.mark.parametrize(("available", "threads", "memory"), [("100GB", 64, "7.4 GiB"), ("4GiB", 17, "1.9 GiB")])
+def test_each_thread_gets_its_memory(path, available, threads, memory):
+    limits = "SELECT current_setting('threads'), current_setting('memory_limit')"
+    with duckdb.connect(path, read_only=True) as own:
+        own.execute(f"SET threads = 64; SET memory_limit = '{available}'")
+        with closing(open_engine(path)) as engine:
+            assert engine.session.rows(limits) == [(threads, memory)]
+        assert own.execute(limits).fetchall()[0][0] == 64
+
+
+def test_running_out_of_memory_is_no_timeout(engine):
+    with pytest.raises(Rejected, match="out of memory"):
+        engine.run(Plan("SELECT list(range) FROM range(10000000)", {"memory_limit": "10MB"}), 60)

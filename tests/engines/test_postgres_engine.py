@@ -17,6 +17,9 @@ from tests.sql.checking import analyse
 def url(new_postgres_database):
     return new_postgres_database(
         "CREATE SEQUENCE calls;"
+        "CREATE TABLE keys AS SELECT 'sk_live' AS token, '42424242' AS digits;"
+        "CREATE FUNCTION complain(t text) RETURNS int LANGUAGE plpgsql"
+        " AS $$ BEGIN RAISE 'bad %', t USING ERRCODE = '55000'; END $$;"
         "CREATE VIEW constants AS SELECT date '2024-02-01' AS day, float8 '0.1234567890123456' AS share"
     )
 
@@ -78,3 +81,21 @@ def test_a_folder_without_postgresql_is_named(monkeypatch, tmp_path):
     monkeypatch.setenv("JOINWISE_PG_BIN", str(tmp_path))
     with pytest.raises(JoinwiseError, match=f"cannot run {tmp_path}"):
         run_program("initdb")
+
+
+@pytest.mark.parametrize(
+    ("expression", "cause"),
+    [
+        ("token::int", "invalid input syntax for type integer"),
+        ("token::regclass", "undefined table"),
+        ("to_date(token, 'YYYY')", "invalid datetime format"),
+        ("current_setting(token)", "unrecognized configuration parameter"),
+        ("digits::int2", "out of range"),
+        ("chr(digits::int)", "too large"),
+        ("complain(token)", "a function raised"),
+    ],
+)
+def test_an_error_names_its_cause_and_no_value(url, expression, cause):
+    with opened(url) as engine, pytest.raises(Rejected, match=cause) as raised:
+        engine.run(Plan(f"SELECT {expression} FROM keys"), 60)
+    assert "sk_" not in str(raised.value) and "4242" not in str(raised.value)

@@ -3,6 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+# It ends each statement that joinwise runs for itself. From 18 on, pg_stat_statements drops a comment at the start.
+OWN_MARK = "/* joinwise */"
+
+
+def is_own(text: str) -> bool:
+    return text.rstrip().endswith(OWN_MARK)
+
 
 @dataclass(frozen=True)
 class Statement:

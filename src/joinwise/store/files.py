@@ -1,11 +1,13 @@
 """Changes to the store's files that are made whole or not at all."""
 
+import glob
 import os
+import secrets
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from joinwise.core.errors import StoreError
 
@@ -33,19 +35,38 @@ def transaction(path: Path, schema: str, writing: bool, patience: float) -> Iter
 
 def write_atomically(path: Path, content: bytes) -> None:
     """A reader, or a crash, sees the old file or the new one. Only the owner may read it."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
-            with os.fdopen(handle, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(handle)
-            Path(draft).replace(path)
+            _write_draft(draft, content)
+            with suppress(FileNotFoundError):  # another process has just written the file, and swept this draft away
+                draft.replace(path)
         finally:
-            Path(draft).unlink(missing_ok=True)
+            for leftover in path.parent.glob(f".{glob.escape(path.name)}.????????"):
+                leftover.unlink(missing_ok=True)
     except OSError as error:
         raise StoreError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _write_draft(draft: Path, content: bytes) -> None:
+    """On Linux a file can stay nameless until it is whole, so that a killed process leaves nothing behind."""
+
+    def fill(file: BinaryIO) -> None:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+    with (
+        suppress(AttributeError, OSError),
+        os.fdopen(os.open(draft.parent, os.O_TMPFILE | os.O_WRONLY, 0o600), "wb") as file,
+    ):
+        fill(file)
+        # Python follows the link only if it is given a folder's descriptor, which an absolute path then ignores.
+        os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        return
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        fill(file)
 
 
 def _create(path: Path) -> None:

@@ -7,9 +7,12 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext, suppress
+from itertools import islice
+from time import monotonic
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg import errors, pq
@@ -19,8 +22,22 @@ from psycopg.types.numeric import FloatLoader
 from psycopg.types.string import ByteaBinaryLoader, StrDumperUnknown, TextLoader
 
 from joinwise.core.engine import Settings
-from joinwise.core.errors import Conflicted, Disconnected, Rejected, TimedOut, Unsupported, UsageError
+from joinwise.core.errors import (
+    Conflicted,
+    Disconnected,
+    Rejected,
+    Suspended,
+    TimedOut,
+    Unsupported,
+    UsageError,
+    without_values,
+)
+from joinwise.core.statement import OWN_MARK
+from joinwise.engines.postgres.lease import Lease
 from joinwise.sql.lexer import string_literal
+from joinwise.sql.safety import starts_query
+
+Result = TypeVar("Result")
 
 CATALOG_TIMEOUT = 10.0
 _OLDEST_SERVER = 14
@@ -36,6 +53,39 @@ _DEFAULTS: dict[str, Any] = {
     "keepalives_count": "3",
     "fallback_application_name": "joinwise",
 }
+_LETTING_GO = {
+    # Shorter than deadlock_timeout, so that a migration is not the one to fail.
+    "lock_timeout": "500ms",
+    # These two hold even if the lease's keeper is frozen too, or the network is cut.
+    "idle_in_transaction_session_timeout": "8s",
+    "tcp_user_timeout": "8s",
+}
+# A server on Windows refuses the first, and pg_stat_statements refuses the second to an ordinary role.
+_IF_ALLOWED = {"client_connection_check_interval": "1s", "pg_stat_statements.track": "none"}
+# Classes of SQLSTATE that are about the server's state, and quote no data.
+_ABOUT_THE_SERVER = ("08", "25", "40", "53", "55", "57")
+
+
+class _Cursor(psycopg.Cursor[Any]):
+    """Marks each statement as joinwise's own, and tries again when it meets a lock."""
+
+    session: "Session"
+
+    def execute(self, query: Any, *args: Any, **options: Any) -> Any:
+        execute = super().execute
+        return self.session.patiently(lambda: execute(self.session.marked(query), *args, **options))
+
+    def stream(self, query: Any, *args: Any, **options: Any) -> Iterator[Any]:
+        stream = super().stream
+
+        def started() -> tuple[Any, list[Any]]:
+            rows = stream(self.session.marked(query), *args, **options)
+            return rows, list(islice(rows, 1))
+
+        rows, first = self.session.patiently(started)
+        with closing(rows):
+            yield from first
+            yield from rows
 
 
 class Session:
@@ -57,30 +107,65 @@ class Session:
             self.connection.close()
             raise Disconnected(f"the server is PostgreSQL {version}, and joinwise needs {_OLDEST_SERVER} or later")
         self._in_snapshot = False
+        self._restart: Callable[[], object] = lambda: None
+        self._cursor: _Cursor | None = None
+        session = weakref.ref(self)
+        self._lease = Lease(self.connection.fileno(), lambda: (alive := session()) and alive._progress())
+        self._settings = dict(_LETTING_GO)
+        for name, value in _IF_ALLOWED.items():
+            with suppress(Rejected), self.transaction(settings={name: value}):
+                self._settings[name] = value
 
     @contextmanager
     def transaction(self, timeout: float = CATALOG_TIMEOUT, settings: Settings | None = None) -> Iterator[Any]:
-        limit = {"statement_timeout": str(max(1, math.ceil(min(timeout, 2e6) * 1000)))}
-        sets = (f"SET LOCAL {name} = {string_literal(value)}" for name, value in {**(settings or {}), **limit}.items())
+        deadline = monotonic() + min(timeout, 2e6)
         begin, end = ("SAVEPOINT run", "ROLLBACK TO run") if self._in_snapshot else (_BEGIN, "ROLLBACK")
-        with self._translated():
+
+        def start(command: str) -> None:
+            limit = str(max(1, math.ceil((deadline - monotonic()) * 1000)))
+            self._begin(command, {**(settings or {}), "statement_timeout": limit})
+
+        def restart() -> None:
+            if monotonic() > deadline:
+                raise TimedOut("it ran out of time waiting for a lock")
+            start(f"{end}; {begin}")
+
+        with self._translated(), nullcontext() if self._in_snapshot else self._lease.held():
             try:
-                self.connection.execute("; ".join([begin, *sets]))
-                with self.connection.cursor() as cursor:
+                start(begin)
+                with _Cursor(self.connection) as cursor:
+                    cursor.session, self._cursor, self._restart = self, cursor, restart
                     yield cursor
             finally:
+                self._cursor, self._restart = None, lambda: None
                 self._end(end)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        with self._translated():
-            self.connection.execute(_BEGIN)
-            self._in_snapshot = True
+        with self._translated(), self._lease.held():
             try:
+                self._begin(_BEGIN, {})
+                self._in_snapshot = True
                 yield
             finally:
                 self._in_snapshot = False
                 self._end("ROLLBACK")
+
+    def marked(self, sql: str) -> str:
+        """The statement as it is sent, so that the readers of logs and of pg_stat_statements can leave it out."""
+        sql = sql.rstrip("; \t\r\n")
+        if self._is_tracked and starts_query(sql):
+            # As it is, an application's query would share its entry: its totals would grow, and the mark might hide
+            # it. A subquery has another query id and the same plan.
+            sql = f"SELECT * FROM ({sql}\n) AS joinwise"
+        return f"{sql}\n{OWN_MARK}"
+
+    def patiently(self, attempt: Callable[[], Result]) -> Result:
+        """Whenever a statement has to wait for a lock, it gives up those that it has, and starts again."""
+        while True:
+            with suppress(errors.LockNotAvailable):
+                return attempt()
+            self._restart()
 
     def json(
         self, sql: str, names: Sequence[Any] = (), timeout: float = CATALOG_TIMEOUT, settings: Settings | None = None
@@ -96,13 +181,31 @@ class Session:
         if self.connection.info.parameter_status("standard_conforming_strings") == "off" and _ESCAPED_QUOTE.search(sql):
             # The server would end a string elsewhere than the check for writes did.
             raise Unsupported("it has a backslash before a quote, and standard_conforming_strings is off")
-        with self.transaction():
-            result = self.connection.pgconn.prepare(b"", sql.encode())
+
+        def described() -> pq.abc.PGresult:
+            # Parsing is enough for pg_stat_statements to keep a text, which a mark would then hide.
+            result = self.connection.pgconn.prepare(b"", (sql if self._is_tracked else self.marked(sql)).encode())
             if result.status == pq.ExecStatus.COMMAND_OK:
                 result = self.connection.pgconn.describe_prepared(b"")
             if result.status != pq.ExecStatus.COMMAND_OK:
                 raise errors.error_from_result(result)
+            return result
+
+        with self.transaction():
+            result = self.patiently(described)
         return [((result.fname(n) or b"").decode(), result.ftype(n), result.fmod(n)) for n in range(result.nfields)]
+
+    @property
+    def _is_tracked(self) -> bool:
+        return "pg_stat_statements.track" not in self._settings
+
+    def _progress(self) -> object:
+        cursor = self._cursor
+        return None if self.connection.closed else (cursor and cursor.pgresult) or self.connection
+
+    def _begin(self, command: str, settings: Settings) -> None:
+        sets = (f"SET LOCAL {name} = {string_literal(value)}" for name, value in {**self._settings, **settings}.items())
+        self.connection.execute(f"{'; '.join([command, *sets])} {OWN_MARK}")
 
     def _end(self, command: str) -> None:
         # A timeout that fires just as its statement ends cancels the next one instead.
@@ -113,7 +216,7 @@ class Session:
                     pass
             with suppress(errors.QueryCanceled):
                 if not self.connection.closed:
-                    self.connection.execute(command)
+                    self.connection.execute(f"{command} {OWN_MARK}")
                 return
 
     @contextmanager
@@ -126,9 +229,26 @@ class Session:
             message = error.diag.message_primary or " ".join(str(error).split())
             if isinstance(error, errors.SerializationFailure):  # a reader gets it only from recovery
                 raise Conflicted(message) from None
+            if self.connection.closed and self._lease.has_lapsed:
+                raise Suspended("the connection was closed to release its locks while joinwise was suspended") from None
             if self.connection.closed:
                 raise Disconnected(f"the connection was lost: {message}") from None
-            raise Rejected(message) from None
+            raise Rejected(_cause(error, message), int(error.diag.statement_position or 0)) from None
+
+
+def _cause(error: psycopg.Error, message: str) -> str:
+    """An error that is raised over a row may quote it. So may one about a literal, which joinwise may have drawn."""
+    state = error.sqlstate
+    if not state:
+        return message
+    if state.startswith("P0") or error.diag.source_function == "exec_stmt_raise":  # its author chose every word
+        return f"a function raised an exception (SQLSTATE {state})"
+    if state.startswith(_ABOUT_THE_SERVER) or (error.diag.statement_position and not state.startswith("22")):
+        return message
+    if (cause := without_values(message)) == message:
+        return message
+    condition = re.sub("(?<=[a-z])(?=[A-Z])", " ", type(error).__name__).lower()
+    return f"{cause} ({condition})"
 
 
 def parse_url(url: str) -> dict[str, Any]:
