@@ -11,7 +11,7 @@ def logging_server() -> Iterator[str]:
     settings = {
         "logging_collector": "on",
         "log_destination": "stderr,csvlog,jsonlog",
-        "shared_preload_libraries": "pg_stat_statements",
+        "shared_preload_libraries": "pg_stat_statements,auto_explain",
         "shared_buffers": "16MB",
     }
     with scratch_postgres(settings) as url:

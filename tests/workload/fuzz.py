@@ -1,4 +1,4 @@
-"""Damage sample files at random, and read them: python -m benchmarks.fuzz [rounds] [seed]
+"""Damage sample files at random, and read them: python -m tests.workload.fuzz [rounds] [seed]
 
 A reader may refuse a file with a message. It may not raise anything else, or take more than linear time.
 """
@@ -14,14 +14,9 @@ from random import Random
 from time import process_time
 
 from joinwise.api.pins import Pins, pin_as_text
-from joinwise.core.dependencies import Dependencies
 from joinwise.core.errors import JoinwiseError
-from joinwise.core.hints import HintedJoin, Hints
-from joinwise.core.pin import Pin
 from joinwise.pins.exports import EXPORTS
-from joinwise.pins.files import pin_as_toml
 from joinwise.sql.literals import is_literal
-from joinwise.sql.template import template_of
 from joinwise.workload import log_line, read_workload
 
 QUERY = "SELECT a.x, /* b */ 'é'\nFROM a JOIN b USING (id) -- it's\nWHERE a.x IN (1, 2) AND b.y = $1"
@@ -31,6 +26,7 @@ MESSAGES = [
     ("statement: BEGIN; SELECT date '2024-01-31'; COMMIT", ""),
     ("duration: 2.0 ms", ""),
 ]
+RELEASED_PIN = Path(__file__).parents[1] / "learning/format_1/pins/query1-2f63a203.toml"
 SCRIPT = f"""\\timing on
 -- params: ["a"]
 EXPLAIN (ANALYZE) {QUERY};
@@ -54,9 +50,8 @@ def samples() -> dict[str, bytes]:
         for severity, text in zip(("LOG", "DETAIL"), message, strict=True)
         if text
     )
+    lines = stderr.splitlines(keepends=True)
     entries = [{"pid": 7, "error_severity": "LOG", "message": text, "detail": detail} for text, detail in MESSAGES]
-    template, hints = template_of(QUERY), Hints(HintedJoin("a", "b", "hash"))
-    rewrite = (template.key, template.script, template.values({"1": "3"}), (0,), (1,), template.script, {"geqo": "off"})
     texts = {
         "q.sql": SCRIPT,
         "pg.log": stderr,
@@ -64,7 +59,8 @@ def samples() -> dict[str, bytes]:
         "pg.csv": _csv([[TIME, "me", "db", 7, *[""] * 7, "LOG", "00000", *each, *[""] * 11] for each in MESSAGES]),
         "pg.json": "\n".join([*map(json.dumps, entries), log_line(QUERY, [[1, 2]], 1)]),
         "top.csv": _csv([["query", "total_exec_time"], [QUERY, 1.5], ["SELECT extract(day FROM interval $1 day)", 2]]),
-        "pin.toml": pin_as_toml(Pin("q", "postgresql", *rewrite, Dependencies(("a",)), "f", 2, True, 1, hints=hints)),
+        "pin.toml": RELEASED_PIN.read_text("utf-8"),
+        "docker.log": "".join(json.dumps({"log": line, "stream": "stderr", "time": TIME}) + "\n" for line in lines),
     }
     return {name: text.encode() for name, text in texts.items()}
 

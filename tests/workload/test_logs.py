@@ -132,8 +132,13 @@ class TestEachFormat:
         assert_is_the_application(read_workload(["-"]).statements)
 
     def test_a_file_of_another_kind_is_one_problem(self, real_logs: Logs, tmp_path: Path, suffix: str) -> None:
-        (problem,) = read(tmp_path, f"pg{suffix}", real_logs[suffix].decode().encode("utf-16")).problems
+        (problem,) = read(tmp_path, f"pg{suffix}", real_logs[suffix].decode().encode("cp037")).problems
         assert "no line of it is" in problem and "UTF-8" in problem
+
+    def test_utf_16_under_any_name(self, real_logs: Logs, tmp_path: Path, suffix: str) -> None:
+        for name in SUFFIXES.values():
+            content = real_logs[suffix].decode().encode("utf-16")
+            assert_is_the_application(read(tmp_path, f"pg{name}", content).statements)
 
     def test_a_broken_archive_gives_what_it_holds(self, real_logs: Logs, tmp_path: Path, suffix: str) -> None:
         workload = read(
@@ -192,6 +197,44 @@ class TestEachFormat:
                 assert all(is_literal(value) for sample in statement.samples for value in sample.values())
 
         check()
+
+
+@pytest.mark.parametrize("logging", ["log_min_duration_statement=0", "log_statement='all'"])
+def test_timeouts_cursors_and_prepared_statements(logging_server: str, tmp_path: Path, logging: str) -> None:
+    with logged(logging_server, "-c log_parameter_max_length_on_error=-1") as (connection, logs):
+        connection.execute("PREPARE p(int) AS SELECT $1 + 1; PREPARE q AS SELECT 'never run'")
+        connection.execute("DECLARE unseen CURSOR WITH HOLD FOR SELECT 2; SET statement_timeout = 100")
+        with pytest.raises(psycopg.errors.QueryCanceled):
+            connection.execute("SELECT pg_sleep(%s)", [60])
+        connection.execute(f"RESET statement_timeout; SET {logging}")
+        connection.execute("EXECUTE p(7)")
+        connection.execute("FETCH 1 FROM unseen")
+        with connection.transaction(), connection.cursor("a cursor") as cursor:
+            cursor.execute("SELECT generate_series(1, %s)", [3]).fetchall()
+        connection.pgconn.prepare(b"users: select by id", b"-- name: one\nSELECT 'a: b'")
+        connection.pgconn.exec_prepared(b"users: select by id", [])
+    for suffix, log in logs.items():
+        workload = read(tmp_path, f"pg{suffix}", log)
+        assert {each.text: each.samples for each in workload.statements} == {
+            "SELECT pg_sleep($1)": ({"1": "'60'"},),
+            "SELECT $1 + 1": ({"1": "CAST(7 AS int)"},),
+            "SELECT generate_series(1, $1)": ({"1": "'3'"},),
+            "SELECT 'a: b'": (),
+        }
+        assert ["FETCH is unknown" in problem for problem in workload.problems] == [True]
+
+
+@pytest.mark.parametrize("style", ["text", "json"])
+def test_auto_explain(logging_server: str, tmp_path: Path, style: str) -> None:
+    options = f"-c auto_explain.log_min_duration=0 -c auto_explain.log_format={style}"
+    with logged(logging_server, options) as (connection, logs):
+        connection.execute(MULTI_LINE.replace("$1", "%s").replace("$2", "%s"), [AWKWARD, None])
+        connection.execute("PREPARE p AS SELECT 5")
+        connection.execute("EXECUTE p")
+        samples = ({"1": literal_of(AWKWARD), "2": "NULL"},) if connection.info.server_version >= 160_000 else ()
+    for suffix, log in logs.items():
+        statements = read(tmp_path, f"pg{suffix}", log).statements
+        assert {each.text: each.samples for each in statements} == {MULTI_LINE: samples, "SELECT 5": ()}
 
 
 def test_a_csvlog_that_was_saved_again(real_logs: Logs, tmp_path: Path) -> None:

@@ -10,14 +10,17 @@ from joinwise.core.engine import Engine, Row
 from joinwise.core.errors import UsageError
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import tokens
+from joinwise.sql.safety import starts_query
+from joinwise.sql.secrets import takes_secret
 from joinwise.workload import PG_STAT_STATEMENTS_SQL, Workload, from_pg_stat_statements, read_workload
-from joinwise.workload.splitter import QUERY_STARTS
+from joinwise.workload.driver_types import with_driver_types
+from joinwise.workload.result import without_secrets
 
 Query = str | Path | Statement
 Queries = Query | Sequence[Query]
 
 _SECONDS_IN = {"ms": 0.001, "s": 1, "": 1, "m": 60, "min": 60, "h": 3600}
+_EXTENSION_SCHEMA = "SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'pg_stat_statements'"
 
 
 def seconds_in(budget: str | float) -> float:
@@ -31,23 +34,37 @@ def statements_in(queries: Queries, engine: Engine, warn: Callable[[str], None])
     """Each query is a file, a folder, `-`, `pg_stat_statements`, the text of a query, or a `Statement`."""
     given = [queries] if isinstance(queries, Query) else queries
     statements: list[Statement] = []
+    skipped = 0
     for is_path, run in groupby(given, _is_path):
         if is_path:  # together, so that logs add up and names stay apart
-            statements += _announced(read_workload(list(map(str, run))), warn)
+            for statement in _announced(read_workload(list(map(str, run))), warn):
+                is_logged = engine.dialect == "postgresql" and statement.name.startswith("log:")
+                statements.append(with_driver_types(statement, engine) if is_logged else statement)
             continue
         for each in run:
             if each == "pg_stat_statements":
                 statements += _announced(_seen_by(engine), warn)
-            else:
-                name = f"query{len(statements) + 1}"
-                statements.append(each if isinstance(each, Statement) else Statement(name, str(each)))
+                continue
+            name = f"query{len(statements) + skipped + 1}"
+            statement = each if isinstance(each, Statement) else Statement(name, str(each))
+            kept = without_secrets([statement], lambda place, cause: warn(f"{place}: {cause}"))
+            statements += kept
+            skipped += not kept
     return statements
 
 
 def _seen_by(engine: Engine) -> Workload:
-    rows: list[Row] = []
-    engine.run(Plan(PG_STAT_STATEMENTS_SQL), 30, rows.extend)
-    return from_pg_stat_statements((text, float(seconds)) for text, seconds in rows)
+    def rows_of(sql: str) -> list[Row]:
+        rows: list[Row] = []
+        engine.run(Plan(sql), 30, rows.extend)
+        return rows
+
+    if engine.dialect != "postgresql":
+        raise UsageError("only PostgreSQL has pg_stat_statements")
+    if not (schemas := rows_of(_EXTENSION_SCHEMA)):
+        raise UsageError("pg_stat_statements is not installed in this database: CREATE EXTENSION pg_stat_statements")
+    sql = PG_STAT_STATEMENTS_SQL.replace("FROM pg_stat_statements", f"FROM {schemas[0][0]}.pg_stat_statements")
+    return from_pg_stat_statements((text, float(seconds)) for text, seconds in rows_of(sql) if text)
 
 
 def _announced(workload: Workload, warn: Callable[[str], None]) -> list[Statement]:
@@ -59,7 +76,7 @@ def _announced(workload: Workload, warn: Callable[[str], None]) -> list[Statemen
 def _is_path(query: Query) -> bool:
     if not isinstance(query, str):
         return isinstance(query, Path)
-    first = next((token.text.lower() for token in tokens(query) if token.kind != "comment"), "")
-    reads_as_sql = first in QUERY_STARTS and len(query.split()) > 1 and not query.endswith(".sql")
+    # The error for a missing file would quote a secret.
+    reads_as_sql = (starts_query(query) or takes_secret(query)) and len(query.split()) > 1 and query[-4:] != ".sql"
     # Path.exists would raise for a text that is too long to be a name.
     return query != "pg_stat_statements" and (not reads_as_sql or os.path.exists(query))  # noqa: PTH110

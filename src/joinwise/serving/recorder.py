@@ -2,15 +2,14 @@
 
 import logging
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
+
+from joinwise.sql.secrets import takes_secret
 
 log = logging.getLogger("joinwise")
 
 MAX_BYTES = 100_000_000
-# These take a password or a key, and checking a password is slow on purpose.
-_TAKES_SECRET = re.compile(r'\b(?:(?:en|de)?crypt(?:_iv)?|hmac|pgp_\w+|dblink\w*)"?\s*\(', re.IGNORECASE)
 
 
 class Recorder:
@@ -21,7 +20,7 @@ class Recorder:
     def add(self, text: str, arguments: Mapping[str, object], seconds: float) -> None:
         from joinwise.workload import log_line  # most applications never record
 
-        if _TAKES_SECRET.search(text):
+        if takes_secret(text, bound=True):
             return
         try:
             self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -50,6 +50,12 @@ def has_unclear_comment(text: str) -> bool:
     )
 
 
+def starts_query(text: str) -> bool:
+    """Whether its first word is a query's. The rest is not read."""
+    words = (token.text.lower() for token in tokens(text) if token.kind != "comment" and token.text != "(")
+    return next(words, "") in _QUERY_STARTS
+
+
 def check_shape(stream: list[Token]) -> None:
     """The checks that need no catalogue."""
     first = next((token.text.lower() for token in stream if token.text != "("), "")

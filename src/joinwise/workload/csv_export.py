@@ -4,8 +4,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 
+from joinwise.sql.safety import starts_query
 from joinwise.workload.result import Problems
-from joinwise.workload.splitter import QUERY_STARTS
 
 # The columns that add up to a query's time, with the seconds in each one's unit.
 _TIME_COLUMNS = {"seconds": 1.0, "total_plan_time": 0.001, "total_exec_time": 0.001, "total_time": 0.001}
@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"\d{1,18}(?:\.\d+)?(?:[eE][+-]?\d{1,2})?")
 def is_export_header(line: str) -> bool:
     columns = _columns(line)
     are_names = all(re.fullmatch(r"\w*", column) for column in columns)
-    is_sql = columns[0].partition("_")[0] in QUERY_STARTS
+    is_sql = starts_query(columns[0].partition("_")[0])
     return are_names and not is_sql and "query" in columns and "error_severity" not in columns  # which a csvlog has
 
 
@@ -51,5 +51,6 @@ def _seconds(row: dict[str, str], place: str, problems: Problems) -> float:
         if _NUMBER.fullmatch(cell := row.get(column, "0").strip()):
             seconds += unit * float(cell)
         else:
-            problems.add(place, f"{column} is not counted: {cell[:20]!r} is not a number such as 1234.5")
+            shown = repr(cell) if re.fullmatch(r"[\d.,' ]{0,20}", cell) else "it"  # it may be a part of a query
+            problems.add(place, f"{column} is not counted: {shown} is not a number such as 1234.5")
     return seconds

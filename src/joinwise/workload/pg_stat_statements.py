@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable
 
 from joinwise.core.errors import Unsupported
+from joinwise.core.statement import is_own
 from joinwise.sql.lexer import tokens
 from joinwise.workload.ranking import Ranking
-from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems, Workload
+from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems, Workload, without_secrets
 
 PG_STAT_STATEMENTS_SQL = """
 SELECT query, (total_plan_time + total_exec_time) / 1000 AS seconds
@@ -38,14 +39,15 @@ def from_pg_stat_statements(rows: Iterable[tuple[str, float]]) -> Workload:
     ranking = Ranking(_NAME, problems)
     placed = ((f"{_NAME}, row {n} ({seconds:.3g} s)", text, seconds) for n, (text, seconds) in enumerate(rows, 1))
     rank_rows(placed, ranking, problems)
-    return Workload(ranking.statements(), problems.summary())
+    return Workload(without_secrets(ranking.statements(), problems.add), problems.summary())
 
 
 def rank_rows(rows: Iterable[tuple[str, str, float]], ranking: Ranking, problems: Problems) -> None:
     """Each row is its place, its query and its seconds."""
     for place, text, seconds in rows:
         try:
-            ranking.add(_repaired(text), {}, seconds)
+            if not is_own(text):
+                ranking.add(_repaired(text), {}, seconds)
         except Unsupported as error:
             problems.add(place, error)
 

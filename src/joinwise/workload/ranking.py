@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.statement import Statement
-from joinwise.sql.lexer import tokens
 from joinwise.sql.literals import is_sendable
+from joinwise.sql.safety import starts_query
 from joinwise.sql.template import Slot, template_of
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
-from joinwise.workload.splitter import QUERY_STARTS, split
+from joinwise.workload.splitter import split
 
 MAX_SAMPLES = 5
 MAX_KEPT = 100_000_000  # roughly bytes, over all templates
@@ -123,7 +123,7 @@ class Ranking:
 
 
 def _key(text: str) -> str | None:
-    return template_of(text).key if next(tokens(text)).text.lower() in QUERY_STARTS else None
+    return template_of(text).key if starts_query(text) else None
 
 
 def _used_by(text: str, sample: Mapping[str, str]) -> Mapping[str, str]:

@@ -6,6 +6,7 @@ from typing import TextIO
 
 BLOCK = 1 << 20
 MAX_RECORD = 4_000_000  # characters: room for the longest statement, its escapes and its parameters
+TOO_LONG_RECORD = "the entry is longer than the limit of 4 MB"
 
 Record = tuple[int, str | None]
 

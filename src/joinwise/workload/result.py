@@ -1,8 +1,12 @@
 """What reading a workload gives: its statements, and what could not be read."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from joinwise.core.statement import Statement
+from joinwise.sql.lexer import code
+from joinwise.sql.safety import starts_query
+from joinwise.sql.secrets import takes_secret
 
 MAX_STATEMENT = 1_000_000  # characters
 TOO_LONG = "the statement is longer than the limit of 1 MB"
@@ -13,6 +17,19 @@ MAX_PROBLEMS = 20
 class Workload:
     statements: list[Statement]
     problems: list[str]
+
+
+def without_secrets(statements: Iterable[Statement], report: Callable[[str, str], None]) -> list[Statement]:
+    """A query with a secret is left out. Any other statement is skipped for its first word, so it keeps only that."""
+    kept = []
+    for statement in statements:
+        if not takes_secret(statement.text, bound=bool(statement.samples)):
+            kept.append(statement)
+        elif starts_query(statement.text) or not (words := code(statement.text)) or words[0].kind != "word":
+            report(statement.name, "skipped: it may hold a password or a key, so it is neither shown nor stored")
+        else:
+            kept.append(Statement(statement.name, f"{words[0].text} /* the rest may hold a secret */"))
+    return kept
 
 
 class Problems:

@@ -10,10 +10,11 @@ from joinwise.core.errors import Unsupported, UsageError
 from joinwise.core.statement import Statement
 from joinwise.sql.lexer import tokens
 from joinwise.sql.literals import is_literal, literal_of
+from joinwise.sql.safety import starts_query
 from joinwise.sql.template import template_of
-from joinwise.workload.prepared import Prepared, only_reads
+from joinwise.workload.prepared import NamedQueries, only_reads
 from joinwise.workload.result import MAX_STATEMENT, TOO_LONG, Problems
-from joinwise.workload.splitter import QUERY_STARTS, split
+from joinwise.workload.splitter import split
 
 _PARAMS = re.compile(r"--\s*params\s*:", re.IGNORECASE)
 _NOT_TEXT = re.compile("[\0\udc80-\udcff]")  # libpq would run a statement only up to a NUL
@@ -32,7 +33,7 @@ def read_script(script: str, name: str, source: str, problems: Problems) -> list
     pieces = list(split(script))
     if not pieces:
         problems.add(source, "it holds no statement")
-    prepared = Prepared()
+    prepared = NamedQueries()
     parameters: dict[str, list[str]] = {}
     statements = []
     for number, piece in enumerate(pieces, 1):
@@ -63,11 +64,13 @@ def _with_plain_spaces(text: str) -> str:
     return "".join(parts)
 
 
-def _query_in(text: str, prepared: Prepared) -> tuple[str, list[Mapping[str, str]]]:
+def _query_in(text: str, prepared: NamedQueries) -> tuple[str, list[Mapping[str, str]]]:
     """EXPLAIN stays on a statement that writes, or `plan` would print one that does what the file did not."""
     inner = _without_explain(text)
-    if executed := prepared.resolve(inner):
-        return executed
+    prepared.prepare(inner)
+    body, sample = prepared.execute(inner) or ("", None)
+    if sample is not None and only_reads(body):
+        return body, [sample] if sample else []
     return inner if inner == text or only_reads(inner) else text, []
 
 
@@ -77,8 +80,7 @@ def _without_explain(text: str) -> str:
         return text
     for token in stream:
         if token.text == "(":
-            inside = next(stream, token)
-            if inside.text.lower() in QUERY_STARTS:
+            if starts_query(text[token.start :]):
                 return text[token.start :]
             next((each for each in stream if each.text == ")"), None)
         elif token.text.lower() not in _EXPLAIN_FLAGS:

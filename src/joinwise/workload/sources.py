@@ -1,29 +1,32 @@
 """Finds the files of a workload, and hands each to its reader."""
 
 import gzip
+import json
 import re
 import sys
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from io import TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO
 
 from joinwise.core.errors import UsageError
 from joinwise.core.statement import Statement
 from joinwise.workload.csv_export import exported_rows, is_export_header
-from joinwise.workload.logformats import LOG_FORMATS, LogFormat, format_of_entry
+from joinwise.workload.logformats import JSON_DOCUMENT, LogFormat, format_of
 from joinwise.workload.logs import LogReader
 from joinwise.workload.pg_stat_statements import rank_rows
 from joinwise.workload.ranking import Ranking
-from joinwise.workload.records import MAX_RECORD, records
-from joinwise.workload.result import Problems, Workload
+from joinwise.workload.records import MAX_RECORD, Record, records
+from joinwise.workload.result import Problems, Workload, without_secrets
 from joinwise.workload.script import read_script
 
 _STDIN = Path("-")
+_HEAD = 4096  # characters after the first line, in which a log has to show its format
+_MAX_DOCUMENT = 100_000_000  # characters
 
 
 def read_workload(sources: Sequence[str | Path]) -> Workload:
@@ -38,12 +41,14 @@ def read_workload(sources: Sequence[str | Path]) -> Workload:
             first = text.readline(MAX_RECORD)
             if _suffix(file) != ".sql" and is_export_header(first):
                 rank_rows(exported_rows(first, text, source, problems), exported, problems)
-            elif log_format := _log_format(file, first):
-                LogReader(source, logged, problems).read(records(text, log_format.record, first), log_format)
+                continue
+            head = first + text.read(_HEAD)
+            if _suffix(file) != ".sql" and (log_format := format_of(head[: 2 * _HEAD], _suffix(file))):
+                LogReader(source, logged, problems).read(_records(text, log_format, head, source), log_format)
             else:
-                statements += read_script(first + text.read(), name, source, problems)
+                statements += read_script(head + text.read(), name, source, problems)
     statements += exported.statements() + logged.statements()
-    return Workload(list(_with_unique_names(statements)), problems.summary())
+    return Workload(without_secrets(_with_unique_names(statements), problems.add), problems.summary())
 
 
 def _files(path: Path) -> list[Path]:
@@ -62,9 +67,12 @@ def _suffix(file: Path) -> str:
     return Path(re.sub(r"([.-]\d+)*(\.gz)?$", "", file.name.lower())).suffix  # postgresql.log.2.gz
 
 
-def _log_format(file: Path, first_line: str) -> LogFormat | None:
-    suffix = _suffix(file)
-    return None if suffix == ".sql" else LOG_FORMATS.get(suffix) or format_of_entry(first_line)
+def _records(text: TextIO, log_format: LogFormat, head: str, source: str) -> Iterable[Record]:
+    if log_format is not JSON_DOCUMENT:
+        return records(text, log_format.record, head)
+    if len(document := head + text.read(_MAX_DOCUMENT)) > _MAX_DOCUMENT:
+        raise UsageError(f"{source} is a JSON document of more than 100 MB: export one entry a line")
+    return [(1, document)]
 
 
 @contextmanager
@@ -73,12 +81,15 @@ def _opened(file: Path, source: str) -> Iterator[TextIO]:
         with ExitStack() as stack:
             opener = gzip.open if file.suffix.lower() == ".gz" else open
             stream: Any = sys.stdin.buffer if file == _STDIN else stack.enter_context(opener(file, "rb"))
+            buffered = BufferedReader(stream)
+            stack.callback(buffered.detach)  # or it would close standard input
+            encoding = json.detect_encoding(buffered.peek(4)[:4])  # UTF-8, unless a byte-order mark says otherwise
             # A log can mix encodings, so bad bytes are carried as far as the statement that holds them. A carriage
             # return can be part of a value, so line ends are not translated.
-            text = TextIOWrapper(stream, "utf-8-sig", "surrogateescape", newline="")
-            stack.callback(text.detach)  # or it would close standard input
+            text = TextIOWrapper(buffered, encoding, "surrogateescape", newline="")
+            stack.callback(text.detach)
             yield text
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, UnicodeError, zlib.error) as error:
         raise UsageError(f"cannot read {source}: {getattr(error, 'strerror', None) or error}") from error
 
 

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 
 from joinwise.sql.lexer import Token, tokens
 
-QUERY_STARTS = ("select", "with", "values", "table", "from", "(")
-
 # A stretch that holds no comment and cannot end a statement. Passing it in one step is far quicker than lexing it.
 _PLAIN = re.compile(r"""(?>(?:[^\w'"`$;\\/-]++|[^\W\d][\w$]*+(?!')|\d++|'[^']*+'|"[^"]*+"|/(?!\*)|-(?!-))*)""")
 _META_COMMANDS = re.compile(r"\\;|[^\r\n]*")

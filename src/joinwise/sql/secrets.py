@@ -1,0 +1,109 @@
+"""Tells whether a statement holds, or is sent with, a password or a key. Such a statement is kept nowhere.
+
+It reads tokens, so it holds for any statement, and is light enough for the hooks. In doubt it says yes.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from joinwise.sql.lexer import Token, code
+from joinwise.sql.template import template_of
+
+_CUE = re.compile(r"pass|pw|secret|key|token|crypt|hmac|pgp_|dblink|md5|sha\d|digest|auth|login|://")
+_CIPHER = re.compile(r"(?:aes_|try_aes_)?(?:en|de)?crypt(?:_iv)?|hmac|pgp_\w+|dblink\w*|crypto_\w+")
+# These take a secret if they are given a value, and not if they are given only columns.
+_CHECKER = re.compile(r"md5\w*|sha\d+|digest|\w*(?:passw(?:or)?d|secret|authenticate)\w*|(?:\w+_)?login")
+_PASSWORD = re.compile(
+    r"(?!has_|is_)(?:\w*(?:pass_?(?:word|wd|phrase|code)|pwd)|(?:\w+_)?pw|(?:user_?)?pass)"
+    r"(?:_?(?:hash(?:ed)?|digest|md5|sha\d*|crypt|enc(?:rypted)?|plain|text|\d))?"
+)
+_KEY = re.compile(
+    r"(?!has_|is_)\w*(?:secret|(?:api|access|secret|private|encryption)_?key"
+    r"|(?:api|access|auth|bearer|refresh|reset|session)_?token)"
+)
+# Inside a string or a comment: a connection string, a URL, JSON, or SQL that is run later.
+_EMBEDDED = re.compile(r"""password(?:=[^\s'"$%?:]|"\s*:\s*"|\s+'+\w)|://[^\s/:@]*:[^\s/@]+@""")
+_STRING = re.compile(r"(?:[a-z]?&?'|\$\w*\$)(.*)", re.DOTALL)
+_OPTION = re.compile(r"'(?:md5|sha\d*|utf-?8|hex|base64|escape)'")
+_FORMATTERS = frozenset({"coalesce", "nullif", "replace", "to_char", "date_trunc"})  # their strings are not input
+_COMPARISONS = frozenset({"=", "<>", "~", "like", "ilike", "similar", "in", "distinct", "when"})
+_BOUNDARIES = frozenset("select from join on where having and or case then else end set order group limit ;".split())
+
+
+def takes_secret(text: str, *, bound: bool = False) -> bool:
+    """`bound` says that the values of its placeholders go with it."""
+    text = text.lower()
+    if not _CUE.search(text):
+        return False
+    if _EMBEDDED.search(text):
+        return True
+    template = template_of(text)
+    stream = code(template.fill(template.values(dict.fromkeys(template.parameters, "'value'" if bound else "$1"))))
+    if stream and stream[0].text in ("insert", "merge"):  # its columns stand far from their values
+        return _calls_with_secret(stream) or _pairs_secret_with_value(stream)
+    return _calls_with_secret(stream) or _labels_secret(stream) or any(map(_compares_secret, _conditions(stream)))
+
+
+def _calls_with_secret(stream: list[Token]) -> bool:
+    in_checker = [False]  # for each open parenthesis
+    for before, token in pairwise(stream):
+        if token.text == "(":
+            if _CIPHER.fullmatch(name := _name(before)):
+                return True
+            in_checker.append(bool(_CHECKER.fullmatch(name)) or (in_checker[-1] and name not in _FORMATTERS))
+        elif token.text == ")" and len(in_checker) > 1:
+            in_checker.pop()
+        elif in_checker[-1] and _is_value(token) and before.text != ">":
+            return True
+    return False
+
+
+def _labels_secret(stream: list[Token]) -> bool:
+    """`PASSWORD 'x'`, and `'x' AS password`."""
+    return any(
+        (second.kind in ("string", "unclosed") and _pairs_secret_with_value([first, second]))
+        or (second.text == "as" and _is_value(first) and _pairs_secret_with_value([first, third]))
+        for first, second, third in zip(stream, stream[1:], [*stream[2:], *stream[-1:]], strict=False)
+    )
+
+
+def _conditions(stream: list[Token]) -> Iterator[list[Token]]:
+    """The stretches between keywords, and between the commas of a clause. A JSON field counts as a column."""
+    condition: list[Token] = []
+    depth = 0
+    for before, token in pairwise(stream):
+        depth = max(0, depth + (token.text in ("(", "[")) - (token.text in (")", "]")))
+        if (token.text in _BOUNDARIES and before.text != "distinct") or (token.text == "," and not depth):
+            yield condition
+            condition, depth = [], 0
+        elif token.kind == "string" and before.text == ">":
+            condition.append(token._replace(kind="word", text=token.text.strip("'")))
+        else:
+            condition.append(token._replace(text="<>") if (before.text, token.text) == ("<", ">") else token)
+    yield condition
+
+
+def _compares_secret(condition: list[Token]) -> bool:
+    return any(token.text in _COMPARISONS for token in condition[1:]) and _pairs_secret_with_value(condition)
+
+
+def _pairs_secret_with_value(stream: list[Token]) -> bool:
+    """A key's bare placeholder is let through: looking a row up by its key is an ordinary query."""
+    values = [token for token in stream if _is_value(token)]
+    is_spelled_out = any(token.kind != "parameter" for token in values)
+    return bool(values) and any(
+        _PASSWORD.fullmatch(name) or (is_spelled_out and _KEY.fullmatch(name)) for name in map(_name, stream)
+    )
+
+
+def _is_value(token: Token) -> bool:
+    """Separators, masks, small numbers and the names of algorithms are not."""
+    if token.kind == "string":
+        content = _STRING.fullmatch(token.text)
+        return bool(content and re.search(r"\w", content[1])) and not _OPTION.fullmatch(token.text)
+    return token.kind in ("parameter", "unclosed") or (token.kind == "number" and len(token.text) >= 4)
+
+
+def _name(token: Token) -> str:
+    return token.text.strip('"`')[-63:] if token.kind in ("word", "quoted") else ""
