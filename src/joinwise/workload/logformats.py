@@ -57,9 +57,7 @@ _SIGNS = {
     CSV: re.compile(rf'^"?{_CSV_TIME}"?,(?:{_FIELD},){{2}}"?\d+"?,', re.MULTILINE),
     JSON_LINES: re.compile(r'^\{ ?"', re.MULTILINE),
     # A quote before the severity shows that the line is a cell of a table, or a string in some other code.
-    STDERR: re.compile(
-        rf"""^(?:(?!,"|[;\t][0-9A-Z]{{5}}[;\t]|'|/\*|-- ).){{0,500}}?(?:{SEVERITY.pattern}|\{{"\w+":)""", re.MULTILINE
-    ),
+    STDERR: re.compile(rf"""^(?:(?!,"|'|/\*|-- ).){{0,500}}?(?:{SEVERITY.pattern}|\{{"\w+":)""", re.MULTILINE),
 }
 
 
@@ -69,9 +67,10 @@ def format_of(head: str, suffix: str) -> LogFormat | None:
         return JSON_DOCUMENT
     found = [(sign.start(), each) for each, pattern in _SIGNS.items() if (sign := pattern.search(head))]
     start, log_format = min(found, key=lambda pair: pair[0], default=(0, None))
-    # SQL may quote a log's line, in a comment or a string.
-    is_quoted = suffix not in _BY_SUFFIX and any(each.start < start < each.end for each in tokens(head))
-    return log_format if log_format and not is_quoted else _BY_SUFFIX.get(suffix)
+    # A table may quote a log's line in a cell, and SQL in a comment or a string.
+    is_in_cell = suffix == ".csv" and start > 0
+    is_in_sql = suffix not in _BY_SUFFIX and any(each.start < start < each.end for each in tokens(head))
+    return log_format if log_format and not (is_in_cell or is_in_sql) else _BY_SUFFIX.get(suffix)
 
 
 def csv_message(record: str) -> Message | None:
