@@ -90,7 +90,8 @@ def test_rejected_statements_are_named_and_the_others_go_on(sandbox):
     ]
     *rejected, fine = sandbox.json("tune", sandbox.database, *files, status=1)
     assert [line["verdict"] for line in rejected] == ["rejected"] * 3
-    assert all(cause in line["reason"] for cause, line in zip(("absent", "syntax", "note"), rejected, strict=True))
+    causes = "absent", "syntax", "Could not convert" if sandbox.engine == "duckdb" else "invalid input syntax"
+    assert all(cause in line["reason"] for cause, line in zip(causes, rejected, strict=True))
     assert fine["native_ms"] > 0, fine
 
 

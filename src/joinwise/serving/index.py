@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from joinwise.core.pin import Pin
 from joinwise.pins.matching import Call, Matcher
-from joinwise.serving.outline import is_query, signature, template_among
+from joinwise.serving.outline import signature, template_among
 from joinwise.serving.regression_monitor import RegressionMonitor
+from joinwise.sql.text.safety import starts_query
 from joinwise.sql.text.template import Template
 
 _MAX_REMEMBERED = 4_000_000  # characters
@@ -35,7 +36,7 @@ class Index:
         try:
             return self._texts[text]
         except KeyError:
-            if not self._signatures or not is_query(text):
+            if not self._signatures or not starts_query(text):
                 return None
         template = template_among(self._signatures, text)
         self._remembered += len(text)

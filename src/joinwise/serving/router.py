@@ -9,10 +9,10 @@ from joinwise.pins.lifecycle import OUTDATED, why_stale
 from joinwise.pins.matching import Call
 from joinwise.serving.driver import Driver, Failed, Stale, Statement, Steps
 from joinwise.serving.options import Options
-from joinwise.serving.outline import is_query
 from joinwise.serving.plan_cache import plan_cache_of
 from joinwise.serving.recorder import Recorder
 from joinwise.serving.regression_monitor import FAILED, RegressionMonitor
+from joinwise.sql.text.safety import starts_query
 
 log = logging.getLogger("joinwise")
 
@@ -70,7 +70,7 @@ class Router:
             for monitor in match.monitors if match else ():
                 monitor.original_took(FAILED if has_failed else seconds)
             # Nothing but a query can be tuned, and other statements can hold passwords.
-            if self._times_everything and seconds >= self._slow and is_query(statement.text):
+            if self._times_everything and seconds >= self._slow and starts_query(statement.text):
                 self._note_slow(statement, seconds)
 
     def _serve(self, driver: Driver, match: _Match) -> Steps[bool]:

@@ -13,9 +13,9 @@ from joinwise.hooks.duck.guard import Guard
 from joinwise.hooks.duck.session import Session
 from joinwise.pins.matching import Call
 from joinwise.serving.driver import Stale, Steps, completed
-from joinwise.serving.outline import is_query
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.serving.router import Router
+from joinwise.sql.text.safety import starts_query
 
 _CHANGE_NOTHING = ("fetch", "df", "to_arrow", "torch", "tf", "abort", "complete", "interrupt", "query_progress")
 _NOT_OURS = (
@@ -57,7 +57,7 @@ class Connection:
 
     def execute(self, query: str | duckdb.Statement, parameters: Any = None) -> Self:
         original = partial(_called_from, sys._getframe(1), partial(self._connection.execute, query, parameters))
-        if not (isinstance(query, str) and is_query(query) and ";" not in query.rstrip("; \n")):
+        if not (isinstance(query, str) and starts_query(query) and ";" not in query.rstrip("; \n")):
             self._session.may_have_changed()
         execution = (
             _Execution(query, parameters, original, self._session, self._guard) if isinstance(query, str) else None
