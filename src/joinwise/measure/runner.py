@@ -7,7 +7,7 @@ from time import monotonic, sleep
 
 from joinwise.core.deadline import BudgetSpent, Deadline
 from joinwise.core.engine import Engine, Row
-from joinwise.core.errors import TimedOut, UsageError
+from joinwise.core.errors import OutOfMemory, TimedOut, UsageError
 from joinwise.core.plan import Plan, Run
 
 __all__ = ["BudgetSpent", "Runner"]
@@ -61,11 +61,14 @@ class Runner:
     def run(self, plan: Plan, limit: float, sink: Sink | None = None, rerun_below: float = 0.0) -> Run:
         """A first run pays for cold caches, so one that is shorter than `rerun_below` gets a second try."""
         self.check()
+        start = self.now()
         try:
             run = Run(self.engine.run(plan, min(limit, self.remaining), sink), True)
         except TimedOut:
             self.check()
             return Run(limit, False)
+        except OutOfMemory:  # another plan may well need less
+            return Run(self.now() - start, False)
         if run.seconds < rerun_below:
             return Run(min(run.seconds, self.run(plan, run.seconds + 0.001).seconds), True)
         return run

@@ -7,12 +7,15 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin
 from joinwise.pins.parameters import parameterized, placeholders
 from joinwise.sql.text.lexer import code
+from joinwise.sql.text.secrets import takes_secret
 
 _WORD = re.compile(r"\w+")
 
 
 def published(pin: Pin) -> Pin:
     """The pin with placeholders for its drawn values. Raises `Unsupported` if that would not hide them."""
+    if takes_secret(pin.original.fill(pin.values)):
+        raise Unsupported("it calls a function that takes a password or a key; remove the pin")
     if not pin.drawn:
         return pin
     hidden = replace(pin, values=placeholders(parameterized(pin, pin.drawn)[0]))

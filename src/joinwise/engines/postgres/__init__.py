@@ -114,14 +114,7 @@ class Postgres(PostgresCatalog):
             return drain(batched(rows), sink)
 
     def parameter_types(self, plan: BoundPlan) -> Sequence[str | None]:
-        connection = self.session.connection.pgconn
-        with self.session.transaction():
-            result = connection.prepare(b"", plan.sql.encode())
-            if result.status == psycopg.pq.ExecStatus.COMMAND_OK:
-                result = connection.describe_prepared(b"")
-            if result.status != psycopg.pq.ExecStatus.COMMAND_OK:
-                raise psycopg.errors.error_from_result(result)
-        return list(self.session.json(_TYPE_NAMES, [[result.param_type(n) for n in range(result.nparams)]]))
+        return list(self.session.json(_TYPE_NAMES, [self.session.parameters_of(plan.sql)]))
 
     def snapshot(self) -> AbstractContextManager[None]:
         return self.session.snapshot()

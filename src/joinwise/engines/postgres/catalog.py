@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from joinwise.core.catalog import Column, Constraint, ConstraintKind, Estimate, Family, Function, Index, Table
+from joinwise.core.catalog import Column, Constraint, ConstraintKind, Family, Function, Index, Table
 from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.errors import Rejected
 from joinwise.core.plan import Plan
@@ -144,10 +144,6 @@ class PostgresCatalog(CachedCatalog):
         return tuple(
             _column(0.0, name, *self._types[oid, modifier], modifier, "", is_default) for name, oid, modifier in outputs
         )
-
-    def read_estimate(self, sql: str) -> Estimate:
-        plan = self.session.json(f"EXPLAIN (FORMAT JSON) {sql}", settings={"jit": "off"})[0]["Plan"]
-        return Estimate(plan["Plan Rows"], plan["Total Cost"])
 
     @cached_property
     def _all_functions(self) -> Functions:

@@ -4,6 +4,7 @@ This reads tokens, not a syntax tree, so it holds for statements that the parser
 transaction that everything runs in is the second guard.
 """
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from joinwise.sql.text.lexer import Token, code, tokens
 from joinwise.sql.text.limits import limited_code
 from joinwise.sql.text.template import Template, template_of
 
+_FIRST_WORD = re.compile(r"[\s(]*+(\w++)")
 _QUERY_STARTS = frozenset({"select", "with", "from", "values", "table"})
 _COMMANDS = frozenset(
     "abort alter analyse analyze attach begin cache call checkpoint close cluster comment commit copy create "
@@ -56,6 +58,14 @@ def has_unclear_comment(text: str) -> bool:
         for token in tokens(text)
         if token.kind in ("comment", "unclosed")
     )
+
+
+def starts_query(text: str) -> bool:
+    """Whether its first word is a query's. The rest is not read."""
+    if first := _FIRST_WORD.match(text):  # the hooks ask for every statement, and few begin with a comment
+        return first[1].lower() in _QUERY_STARTS
+    words = (token.text.lower() for token in tokens(text) if token.kind != "comment" and token.text != "(")
+    return next(words, "") in _QUERY_STARTS
 
 
 def check_shape(stream: list[Token]) -> None:
