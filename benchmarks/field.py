@@ -1,4 +1,4 @@
-"""Tune each field case, and time the result beside the native plan and the fix written for it.
+"""Tune each field or report case, and time the result beside the native plan and the fix written for it.
 
 python -m benchmarks.field CASES_FOLDER [--budget 60s] [--server SUPERUSER_URL]
 """
@@ -15,12 +15,16 @@ import duckdb
 import psycopg
 
 import joinwise
+from benchmarks.ablation import Ablation
 from benchmarks.datasets import SERVER_SETTINGS
+from benchmarks.speed import has_equal_rows
 from benchmarks.timing import medians
+from joinwise.api.inputs import seconds_in
 from joinwise.core.plan import Plan
+from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
 from joinwise.engines.scratch import scratch_postgres
-from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import starts_query
 from joinwise.workload import read_workload
 
 
@@ -46,7 +50,7 @@ def database_for(case: Path, server: str, folder: str) -> Iterator[str]:
 def written_fix(case: Path) -> Plan:
     texts = [statement.text for statement in read_workload([case / "hand_fix.sql"]).statements]
     settings = re.findall(r"^SET (?:LOCAL )?(\w+) = '?([^'\n]+)", "\n".join(texts), re.MULTILINE)
-    return Plan(next(text for text in texts if code(text)[0].text in ("SELECT", "WITH")), dict(settings))
+    return Plan(next(text for text in texts if starts_query(text)), dict(settings))
 
 
 def main() -> None:
@@ -54,10 +58,13 @@ def main() -> None:
     parser.add_argument("cases", type=Path)
     parser.add_argument("--budget", default="60s")
     parser.add_argument("--server")
-    parser.add_argument("--only", default="*")
+    parser.add_argument("--only", default=["*"], nargs="+", metavar="PATTERN")
+    parser.add_argument("--ablate", nargs="*", metavar="RULE", help="measure what these rules gain, or all of them")
     arguments = parser.parse_args()
+    ablation = Ablation(arguments.ablate, seconds_in(arguments.budget))
+    setups = {path for pattern in arguments.only for path in arguments.cases.glob(f"{pattern}/setup.sql")}
     with nullcontext(arguments.server) if arguments.server else scratch_postgres(SERVER_SETTINGS) as server:
-        for case in sorted(path.parent for path in arguments.cases.glob(f"{arguments.only}/setup.sql")):
+        for case in sorted(path.parent for path in setups):
             with tempfile.TemporaryDirectory() as folder, database_for(case, server, folder) as database:
                 (outcome,) = joinwise.tune(database, case / "query.sql", arguments.budget, folder)
                 (answer,) = joinwise.plan(database, case / "query.sql", folder)
@@ -67,9 +74,12 @@ def main() -> None:
                     "joinwise": Plan(answer.sql, answer.settings),
                 }
                 with closing(open_engine(database)) as engine:
-                    times = medians(engine, plans)
+                    times, equal = medians(engine, plans), has_equal_rows(engine, plans["native"], plans["joinwise"])
+                if arguments.ablate is not None:
+                    ablation.add(database, Statement(case.name, outcome.sql), folder, case.name)
             shown = "".join(f"{name} {1000 * seconds:7.1f} ms  " for name, seconds in times.items())
-            print(f"{case.name:26}{shown}in {outcome.tuning_seconds:4.1f} s: {outcome.reason}", flush=True)
+            shown += "" if equal else "other rows  "
+            print(f"{case.name[:29]:30}{shown}in {outcome.tuning_seconds:4.1f} s: {outcome.reason}", flush=True)
 
 
 if __name__ == "__main__":

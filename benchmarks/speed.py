@@ -3,11 +3,13 @@
 python -m benchmarks.speed DATA_FOLDER [--queries FOLDER] [--engine NAME] [--seconds-per-query N] [--output FILE]
 
 The data is loaded into a scratch database, unless --database names one that holds it already. On PostgreSQL the budget
-is half the time that the oracle's search took, unless it is given.
+is half the time that the oracle's search took, unless it is given. With --rewrites, the peer is the best published
+rewrite, and with --native-between there is no peer.
 """
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -19,11 +21,12 @@ from statistics import geometric_mean
 from time import perf_counter
 from typing import Any
 
-import joinwise
 from benchmarks import datasets, oracle
-from benchmarks.timing import CAP_SECONDS, medians
+from benchmarks.ablation import Ablation
+from benchmarks.published import best_rewrite
+from benchmarks.timing import CAP_SECONDS, medians, run_for_rows, timed
 from harness.spark import spark_server
-from joinwise.core.engine import Engine, Row
+from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
@@ -54,16 +57,10 @@ def loaded(folder: Path, engine: str) -> Iterator[str]:
         yield f"postgresql://{datasets.READER}:{datasets.READER}@{url.partition('@')[2].partition('/')[0]}/data"
 
 
-def has_equal_rows(engine: Engine, original: Plan, ours: Plan) -> bool | None:
+def has_equal_rows(engine: Engine, original: Plan, ours: Plan, cap: float = CAP_SECONDS) -> bool | None:
     """Checked apart from joinwise's own verification. None if the original does not finish."""
-
-    def rows_of(plan: Plan) -> list[str]:
-        rows: list[Row] = []
-        engine.run(plan, CAP_SECONDS, rows.extend)
-        return sorted(repr([f"{value:.9g}" if isinstance(value, float) else value for value in row]) for row in rows)
-
     try:
-        return original == ours or rows_of(original) == rows_of(ours)
+        return original == ours or run_for_rows(engine, original, cap)[1] == run_for_rows(engine, ours, cap)[1]
     except TimedOut:
         return None
 
@@ -75,60 +72,97 @@ def is_accepted(engine: Engine, statement: Statement) -> bool:
         return False
 
 
-def oracle_searches(
-    engine: Engine, statements: list[Statement], options: argparse.Namespace
-) -> dict[str, oracle.Search]:
+def peer_searches(engine: Engine, statements: list[Statement], options: argparse.Namespace) -> dict[str, Any]:
     kept = json.loads(options.searches.read_text()) if options.searches and options.searches.exists() else {}
-    for each in statements:
-        kept[each.name] = kept.get(each.name) or oracle.search(engine, each.text, options.search_caps)
+    for each in (each for each in statements if each.name not in kept):
+        if options.rewrites:
+            kept[each.name] = best_rewrite(engine, each.text, options.rewrites / each.name)
+        elif options.native_between:
+            kept[each.name] = min(timed(engine, Plan(each.text), options.native_between[1]) for _ in range(2))
+        else:
+            kept[each.name] = oracle.search(engine, each.text, options.search_caps)
         if options.searches:
             options.searches.write_text(json.dumps(kept))
-    return {each.name: oracle.Search(*kept[each.name]) for each in statements}
+    return {each.name: kept[each.name] for each in statements}
+
+
+def tuned(database: str, folder: str, budget: float, store: str, source: Path | None = None) -> list[Plan]:
+    """Through the commands. `source` is the folder of another version's package."""
+    environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
+
+    def run(verb: str, *options: str) -> str:
+        command = [sys.executable, "-P", "-m", "joinwise", verb, database, folder, "--store", store, *options]
+        return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False).stdout
+
+    run("tune", "--budget", f"{budget:.2f}s")
+    return [Plan(each["sql"], each["settings"]) for each in map(json.loads, run("plan", "--json").splitlines())]
 
 
 def measure(database: str, options: argparse.Namespace) -> Result:
-    queries = options.queries or [options.data / "queries"]
     seconds_per_query = options.seconds_per_query or _SECONDS_PER_QUERY.get(options.engine)
     with closing(open_engine(database)) as engine:
-        statements = [each for each in read_workload(queries).statements if is_accepted(engine, each)]
-        searches = oracle_searches(engine, statements, options) if options.engine == "postgresql" else {}
-    search_seconds = sum(each.seconds for each in searches.values())
+        workload = read_workload(options.queries or [options.data / "queries"])
+        statements = sorted((each for each in workload.statements if is_accepted(engine, each)), key=lambda s: s.name)
+        found = peer_searches(engine, statements, options) if options.engine == "postgresql" else {}
+    searches, rivals = {}, dict[str, dict[str, Plan]]()
+    if options.rewrites:
+        statements = [each for each in statements if found[each.name]]
+        rivals["published"] = {name: Plan(sql) for name, sql in found.items()}
+    elif bounds := options.native_between:
+        statements = [each for each in statements if bounds[0] <= found[each.name] < bounds[1]]
+    elif searches := {name: oracle.Search(*each) for name, each in found.items()}:
+        rivals["oracle"] = {each.name: Plan(each.text, searches[each.name].settings) for each in statements}
+    search_seconds, names = sum(each.seconds for each in searches.values()), [each.name for each in statements]
     budget = seconds_per_query * len(statements) if seconds_per_query else search_seconds / 2
 
-    with tempfile.TemporaryDirectory() as store:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as store:
+        for each in statements:
+            Path(folder, f"{each.name}.sql").write_text(each.text)
         start = perf_counter()
-        command = [sys.executable, "-m", "joinwise", "tune", database, *map(str, queries), "--store", store]
-        subprocess.run([*command, "--budget", f"{budget:.2f}s"], stdout=subprocess.DEVNULL, check=False)
-        tuning_seconds = perf_counter() - start
-        answers = joinwise.plan(database, statements, store)
-        attempts = {outcome.name: outcome.attempts for outcome in Store(store).outcomes()}
+        ours = dict(zip(names, tuned(database, folder, budget, store), strict=True))
+        tuning_seconds, outcomes = perf_counter() - start, {each.name: each for each in Store(store).outcomes()}
+        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
+        if options.beside:
+            rivals["beside"] = dict(
+                zip(names, tuned(database, folder, budget, f"{store}/b", options.beside), strict=True)
+            )
+        if options.ablate is not None:
+            ablation = Ablation(options.ablate, budget / len(statements))
+            for each in statements:
+                ablation.add(database, each, store, each.name)
 
     results = []
     with closing(open_engine(database)) as engine:
         if isinstance(engine, Duck):  # tuning is confined to less, and the default leaves a bad plan too much
             engine.connection.execute("SET memory_limit = '8GB'")
-        for statement, answer in zip(statements, answers, strict=True):
-            plans = {"native": Plan(statement.text), "joinwise": Plan(answer.sql, answer.settings)}
-            result: Result = {"query": statement.name, "attempts": attempts.get(statement.name, [])}
-            if search := searches.get(statement.name):
-                plans["oracle"], result["oracle_progress"] = Plan(statement.text, search.settings), search.progress
-            equal = has_equal_rows(engine, plans.get("oracle", plans["native"]), plans["joinwise"])
-            results.append(result | medians(engine, plans) | {"equal": equal})
+        for each in statements:
+            plans = {"native": Plan(each.text)} | {rival: plans[each.name] for rival, plans in rivals.items()}
+            reference, outcome = (
+                plans.get("oracle") or plans.get("published") or plans["native"],
+                outcomes.get(each.name),
+            )
+            result: Result = {
+                "query": each.name,
+                "equal": has_equal_rows(engine, reference, ours[each.name], options.cap),
+            }
+            result |= {"attempts": outcome.attempts, "reason": outcome.reason} if outcome else {"attempts": []}
+            result |= {"oracle_progress": searches[each.name].progress} if searches else {}
+            results.append(result | medians(engine, plans | {"joinwise": ours[each.name]}, options.cap))
     return {
         "budget": budget,
         "tuning_seconds": tuning_seconds,
         "search_seconds": search_seconds,
-        "tuning_megabytes": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024,
+        "tuning_megabytes": megabytes,
         "queries": results,
     }
 
 
 def report(run: Result) -> None:
     results = run["queries"]
-    rivals = [name for name in ("native", "oracle") if name in results[0]]
+    rivals = [name for name in ("native", "beside", "oracle", "published") if name in results[0]]
     for each in results:
         times = "".join(f"{1000 * each[name]:12.2f}" for name in (*rivals, "joinwise"))
-        print(f"{each['query']:8}{times} ms{each[rivals[-1]] / each['joinwise']:9.2f}x")
+        print(f"{each['query']:8}{times} ms{each[rivals[-1]] / each['joinwise']:9.2f}x  {each.get('reason', '')}")
     for name in rivals:
         gain = geometric_mean(each[name] / each["joinwise"] for each in results)
         totals = [sum(each[key] for each in results) for key in (name, "joinwise")]
@@ -150,7 +184,12 @@ def main() -> None:
     parser.add_argument("--database")
     parser.add_argument("--seconds-per-query", type=float)
     parser.add_argument("--search-caps", type=float, nargs="+", default=[CAP_SECONDS], help="for the oracle's runs")
-    parser.add_argument("--searches", type=Path, help="keeps the oracle's searches, so that a rerun can skip them")
+    parser.add_argument("--searches", type=Path, help="keeps the peer's searches, so that a rerun can skip them")
+    parser.add_argument("--rewrites", type=Path, help="a folder of published rewrites for each query")
+    parser.add_argument("--native-between", type=float, nargs=2, metavar="SECONDS", help="leave the other queries out")
+    parser.add_argument("--beside", type=Path, metavar="SRC", help="tune with the version in this folder too")
+    parser.add_argument("--ablate", nargs="*", metavar="RULE", help="measure what these rules gain, or all of them")
+    parser.add_argument("--cap", type=float, default=CAP_SECONDS, help="seconds at which a timed run is stopped")
     parser.add_argument("--output", type=Path)
     arguments = parser.parse_args()
     with (

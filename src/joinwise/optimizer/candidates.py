@@ -64,7 +64,7 @@ def optimize(
     """The strategy's plans, cheapest first. Raises `BudgetSpent` at the hard deadline."""
     if query.can_raise_early and not _is_forced(query, strategy):
         return []
-    found, candidates = search_blocks(query, cardinalities, strategy, deadline), []
+    found, candidates = search_blocks(query, cardinalities, strategy, deadline) if strategy.is_searched else {}, []
     for rank in range(max(map(len, found.values()), default=1)):
         plans = {block: ranked[min(rank, len(ranked) - 1)] for block, ranked in found.items()}
         named = replace(strategy, label=f"{strategy.label} ({rank + 1})") if rank else strategy

@@ -1,14 +1,15 @@
 """Lists a statement's candidates in the order in which a race tries them."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from math import inf
 
 from joinwise.core.deadline import NEVER, Deadline
 from joinwise.core.engine import Engine, Settings
-from joinwise.core.errors import Rejected, TimedOut
+from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.plan import Plan, Script
 from joinwise.core.space import Planner
 from joinwise.cost.physical import Coefficients
@@ -18,7 +19,8 @@ from joinwise.optimizer.refinements import Refinement, settings_label
 from joinwise.optimizer.strategies import Scope, Strategy, steps
 from joinwise.sql.analysis import Analysis, Variant
 
-_CHEAPEST_VARIANTS = 5
+_MOST_VARIANTS = {Scope.LEADER: 1, Scope.PROMISING: 3, Scope.CHEAPEST: 5, Scope.ALL: None}
+_PROMISING = 0.5  # of the original's cost
 
 
 class Enumeration:
@@ -26,11 +28,10 @@ class Enumeration:
 
     def __init__(self, analysis: Analysis, cardinalities: Cardinalities, planner: Planner | None = None) -> None:
         self.analysis, self.cardinalities = analysis, cardinalities
-        self._variants = analysis.variants
-        is_limited = any(block.is_limited for variant in self._variants for block in variant.joins)
+        is_limited = any(block.is_limited for variant in analysis.variants for block in variant.joins)
         self._steps = deque(steps(cardinalities.engine.traits, is_limited, planner))
-        self._variants_done = 0  # of the first step's
-        self._is_ranked = len(self._variants) <= _CHEAPEST_VARIANTS
+        self._waiting: deque[Variant] | None = None  # for the first step, once it has begun
+        self._costs: dict[Variant | None, float] = {}  # None stands for the original
         self._ready: deque[Candidate] = deque()
         self._seen: set[tuple[Script, str]] = set()
         self.first: Candidate | None = None  # stands in for the leader until there is one
@@ -42,8 +43,6 @@ class Enumeration:
         self, leader: Candidate | None = None, coefficients: Coefficients | None = None, deadline: Deadline = NEVER
     ) -> Candidate | None:
         """The next one, or None after the last. If the deadline ends a call, the next one takes up the same step."""
-        if not self._is_ranked:
-            self._variants, self._is_ranked = sorted(self._variants, key=partial(self._cost, deadline)), True
         while self._steps and not self._ready:
             deadline.check()
             for candidate in self._advance(leader or self.first, coefficients, deadline):
@@ -53,34 +52,43 @@ class Enumeration:
                     self._ready.append(candidate)
         return self._ready.popleft() if self._ready else None
 
-    def _cost(self, deadline: Deadline, variant: Variant) -> float:
-        """The engine's. Ours is for joins alone, and what one variant joins another may hide in a filter."""
-        deadline.check()
-        try:
-            return self.cardinalities.engine.estimate(variant.rewrite({}).script.fill(self.analysis.values)).effort
-        except (Rejected, TimedOut):
-            return inf
-
     def _advance(
         self, leader: Candidate | None, coefficients: Coefficients | None, deadline: Deadline
     ) -> list[Candidate]:
         step, found = self._steps[0], []
         if not isinstance(step, Strategy):
             found = self._without_search(step, leader)
-        elif variants := self._variants_for(step, leader)[self._variants_done :]:
-            found = self._searched(replace(step, coefficients=coefficients), variants[0], leader, deadline)
-            if len(variants) > 1:
-                self._variants_done += 1
-                return found
-        self._steps.popleft()
-        self._variants_done = 0
+        elif waiting := self._waiting or deque(self._variants_for(step, leader, deadline)):
+            self._waiting = waiting
+            with suppress(Rejected, Unsupported):  # the other variants may still do
+                found = self._searched(replace(step, coefficients=coefficients), waiting[0], leader, deadline)
+            waiting.popleft()
+        if not self._waiting:
+            self._steps.popleft()
         return found
 
-    def _variants_for(self, strategy: Strategy, leader: Candidate | None) -> Sequence[Variant]:
-        if strategy.scope is Scope.LEADER and leader and leader.variant and not self._variants_done:
+    def _variants_for(self, strategy: Strategy, leader: Candidate | None, deadline: Deadline) -> list[Variant]:
+        """Cheapest first."""
+        if strategy.scope is Scope.LEADER and leader and leader.variant:
             return [leader.variant]
-        cut = _CHEAPEST_VARIANTS
-        return self._variants[cut:] if strategy.scope is Scope.OTHERS else self._variants[:cut]
+        cost, variants = partial(self._cost, deadline), self.analysis.variants
+        if not strategy.is_searched:
+            variants = [each for each in variants if each.is_reshaped or not each.joins]
+        variants = sorted(variants, key=cost) if len(variants) > 1 else variants
+        if strategy.scope is Scope.PROMISING:
+            variants = [each for each in variants if cost(each) < _PROMISING * cost(None)]
+        return variants[: _MOST_VARIANTS[strategy.scope]]
+
+    def _cost(self, deadline: Deadline, variant: Variant | None) -> float:
+        """The engine's. Ours is for joins alone, and what one variant joins another may hide in a filter."""
+        if variant not in self._costs:
+            deadline.check()
+            try:
+                script = variant.rewrite({}).script if variant else self.analysis.template.script
+                self._costs[variant] = self.cardinalities.engine.estimate(script.fill(self.analysis.values)).effort
+            except (Rejected, TimedOut, Unsupported):
+                self._costs[variant] = inf
+        return self._costs[variant]
 
     def _without_search(self, step: Refinement | Settings, leader: Candidate | None) -> list[Candidate]:
         if isinstance(step, Refinement):
@@ -95,7 +103,7 @@ class Enumeration:
         self, strategy: Strategy, variant: Variant, leader: Candidate | None, deadline: Deadline
     ) -> list[Candidate]:
         found = optimize(variant, self.cardinalities, strategy, deadline)
-        if not (leader and found):
+        if not (leader and found and strategy.is_searched):
             return found
         # With several blocks, a strategy may suit one of them and not the others.
         best, named = found[0], replace(strategy, label=f"{strategy.label}, in one block")

@@ -28,8 +28,9 @@ class Scope(Enum):
     """The variants on which a race tries a strategy."""
 
     LEADER = auto()
+    PROMISING = auto()  # the few that the engine itself finds far cheaper than the original
     CHEAPEST = auto()
-    OTHERS = auto()
+    ALL = auto()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Strategy:
     planner: Planner | None = None
     everywhere: bool = False  # use the operators' last method and partial aggregation wherever they are legal
     stops_early: bool = False  # begin with the relation of the sort key, so that LIMIT can end the joins
+    is_searched: bool = True  # if not, the joins are left as they are written
     is_forced: bool = True  # by settings, which make the engine keep to the trees
     scope: Scope = Scope.LEADER
 
@@ -72,15 +74,19 @@ Step = Strategy | Refinement | Settings  # settings alone stand for the query as
 def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[Step]:
     operators, (general, *special) = traits.operators, traits.operators.methods
     unaggregated = replace(operators, partial_aggregation=False)
-    best = Strategy("best by cost", operators, count=2, width=12, scope=Scope.CHEAPEST)
-    yield best
+    # It needs no counts, and a good time early on keeps every later run short.
+    plain = Strategy("the engine's order", ORDER_ONLY, is_searched=False, is_forced=False, scope=Scope.PROMISING)
+    yield plain
+    yield (best := Strategy("best by cost", operators, count=2, width=12))
     # It comes early, since a rewrite that only escapes the compiler must not be taken for the faster plan.
     if traits.jit and traits.jit.is_on:
         yield traits.jit.off
+    yield replace(plain, scope=Scope.ALL)
     if planner:
         yield Strategy("the model's", operators, count=2, planner=planner)
     if has_limit:
         yield Strategy("stop early", unaggregated, stops_early=True, scope=Scope.CHEAPEST)
+    yield replace(best, scope=Scope.CHEAPEST)
     yield Strategy("order and partial aggregation", Operators(partial_aggregation=True), scope=Scope.CHEAPEST)
     yield from refinements(traits)
     if traits.settings_are_global:
@@ -90,7 +96,7 @@ def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[
         yield Strategy(f"no {_METHODS[method]}", replace(operators, methods=others))
     yield Strategy("order only", ORDER_ONLY)
     yield from traits.alternatives[:4]
-    yield replace(best, count=1, scope=Scope.OTHERS)
+    yield replace(best, count=1, scope=Scope.ALL)
     for method in operators.methods:
         only = Operators((general, method), partial_aggregation=True)
         yield Strategy(f"{_METHODS[method]} everywhere", only, everywhere=True)

@@ -21,7 +21,7 @@ from joinwise.sql.ir.nodes import Node, Query
 from joinwise.sql.ir.properties import dependent_columns, unique_columns
 from joinwise.sql.ir.queries import Limit, Select, Statement, Verbatim, named
 from joinwise.sql.lower.statements import Outline, PlannedLowering, as_null
-from joinwise.sql.rules import EXPLORE, NORMALIZE, PHYSICAL, PREPARE, RULE_NAMES
+from joinwise.sql.rules import EXPLORE, KNOWN_TO_ENGINES, NORMALIZE, PHYSICAL, PREPARE, RULE_NAMES
 from joinwise.sql.rules.rule import Derivation, Rewriter
 from joinwise.sql.text.limits import limited_code
 from joinwise.sql.text.safety import check_harmless
@@ -169,6 +169,7 @@ class Variant:
     def __init__(self, analysis: Analysis, derivation: Derivation[Statement]) -> None:
         self.analysis = analysis
         self.rules = tuple(rule.name for rule in EXPLORE if rule.name in derivation.rules)  # that set it apart
+        self.is_reshaped = not {*derivation.rules} <= {rule.name for rule in KNOWN_TO_ENGINES}
         self._derivation = analysis.rewriter.apply(PREPARE, derivation, repeat=True)
         self.statement = self._derivation.plan
         self.blocks = list(self._gather(self.statement, set()))  # inner ones first

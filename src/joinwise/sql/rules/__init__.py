@@ -62,8 +62,8 @@ NORMALIZE = (
 EXPLORE = (
     inline_cte,
     expand_predicates,
-    divide_by_semi_joins,
     unnest_grouped_in,
+    divide_by_semi_joins,
     distinct_to_semi_join,
     correlate_aggregates,
     top_per_group,
@@ -98,3 +98,7 @@ PHYSICAL = (
 )
 
 RULE_NAMES = tuple({rule.name: None for rule in (*NORMALIZE, *EXPLORE, *PREPARE, *PHYSICAL)})
+# A plan that only these have changed gains nothing until its joins are chosen too.
+KNOWN_TO_ENGINES = {
+    rule.name for rule in (merge_subqueries, prune_outputs, simplify_outer_joins, push_down_join_filters)
+}

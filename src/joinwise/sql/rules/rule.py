@@ -13,7 +13,7 @@ from joinwise.sql.ir.fences import aliases_below, shielded_aliases
 from joinwise.sql.ir.names import Namespace
 from joinwise.sql.ir.nodes import Expr, Node, Query, Ref
 from joinwise.sql.ir.properties import Proof
-from joinwise.sql.ir.queries import Cte, Joins, Output, Select, TableRef, realiased, slots_in
+from joinwise.sql.ir.queries import Cte, Joins, Output, Select, SetOperation, TableRef, realiased, slots_in
 from joinwise.sql.ir.validity import check_select
 
 P = TypeVar("P", bound=Node)
@@ -126,6 +126,9 @@ class Rewriter:
         def visit(node: Node) -> Any:
             if isinstance(node, Expr) and not node.subqueries:
                 return node
+            # The step of a recursion cannot be examined alone.
+            if isinstance(node, Cte) and node.is_recursive and isinstance(node.query, SetOperation):
+                return node
             if node not in done:
                 current = node.map(visit)
                 while new := attempt(current):
@@ -145,7 +148,7 @@ def _checked(rule: Rule[Node], node: Node, context: RuleContext) -> Node | None:
         new = rule.apply(node, context)
         if new is None or new == node:
             return None
-        for query in (new, *new.subqueries):
+        for query in new.walk():
             if isinstance(query, Select):
                 check_select(query)
     except Unsupported:  # the result is past a limit, or the engine cannot describe a part of it
