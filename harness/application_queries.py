@@ -52,7 +52,7 @@ class ApplicationGenerator(Expressions):
         self.ctes: dict[str, Rows] = {}
 
     def query(self) -> Query:
-        if self.chance(0.1):
+        if self.chance(0.12):
             rows = self.hazard()
         elif self.chance(0.05):
             rows = self.one_table()
@@ -408,9 +408,7 @@ class ApplicationGenerator(Expressions):
         """The users that have all of some tags."""
         names = self.pick((0, 1), (1, 2), (1, 2), (1, 3), (1, 1), (1, 2, 3))
         tags = self.alias()
-        arms = (
-            f"{tags}.k = {name} AND {tags}.v {self.pick('=', '<>', '>=')} '{self.pick('a', 'b')}'" for name in names
-        )
+        arms = (f"{tags}.k = {k} AND {tags}.v {self.pick('=', '<>', '>=')} '{self.pick('a', 'b')}'" for k in names)
         count = self.pick(*[f"count(DISTINCT {tags}.k)"] * 4, "count(*)", f"count(DISTINCT {tags}.v)")
         return (
             f"{self.column(outer, ['users']).sql} {self.pick('IN', 'IN', 'IN', 'NOT IN')} (SELECT {tags}.user_id"
@@ -419,7 +417,7 @@ class ApplicationGenerator(Expressions):
         )
 
     def hazard(self) -> Rows:
-        """Something in it raises on rows that the query keeps from it. It is never nested, so no filter sinks into it."""
+        """Part of it raises on rows that the rest keeps from it. It is never nested, so no filter sinks into it."""
         parent = self.table(kind := self.pick("users", "users", "teams", "orders", "products"), kind, "id")
         child, twin = self.table(kind), self.alias()
         key, on = parent.key, f"{child.key.sql} = {parent.key.sql}"
@@ -436,7 +434,9 @@ class ApplicationGenerator(Expressions):
         by_join = f"{joined} AND {code} {self.pick('=', '<=')} {parents_code} WHERE {parents_code} < 'x'"
         by_case = f"CASE WHEN {is_safe} THEN {risk} > 1 ELSE {self.pick('false', self.filter(parent.scope))} END"
         first = f"(SELECT {key.sql} AS id, {code} AS code {joined} ORDER BY 2 NULLS LAST, 1 LIMIT 3) {twin}"
+        by_risk = f"{joined} JOIN products {twin} ON {twin}.id = {risk} WHERE {is_safe}"
         outputs, rest = self.pick(
+            *[([key.sql, f"{twin}.stock"], by_risk)] * 3,
             ([key.sql, risk], f"{joined} WHERE {is_safe} AND {self.condition(parent, 1)}"),
             ([key.sql, risk], f"{joined} WHERE {is_safe} ORDER BY 2, 1 {self.limit()}"),
             ([key.sql, f"CAST({code} AS int)"], f"{by_join}{self.pick('', ' ORDER BY 2, 1 LIMIT 3')}"),

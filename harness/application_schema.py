@@ -24,10 +24,10 @@ TYPES["timestamptz"] = ("timestamptz", [f"'{moment}+00'" for moment in _MOMENTS]
 
 _DEFINITIONS = {
     "teams": "name:varchar size:int budget:decimal code:digits",
-    "users": "team_id:teams boss_id:users badge:int name:text level:smallint score:numeric code:digits seen:timestamptz",
+    "users": "team_id:teams boss_id:users badge:int name:text level:smallint score:numeric code:digits met:timestamptz",
     "profiles": "user_id:users city:varchar age:int born:date rating:float code:digits",
     "products": "team_id:teams name:char stock:int price:decimal weight:numeric code:digits",
-    "orders": "user_id:users seller_id:users status:text priority:int total:decimal placed:timestamp due:date code:digits",
+    "orders": "user_id:users seller_id:users status:text qty:int total:decimal made:timestamp due:date code:digits",
     "items": "order_id:orders product_id:products quantity:int views:bigint price:decimal discount:decimal code:digits",
     "tags": "user_id:users k:smallint v:varchar weight:numeric added:timestamp code:digits",
 }
@@ -60,6 +60,7 @@ class Schema:
             self._create(table)
         if self._is_postgres and self._chance(0.35):
             self._inherit(self._rng.choice(list(TABLES)))
+        self._set_time_zone(self._rng.choice(["UTC", "America/New_York"]))
         self.script = ";\n".join([*self._statements, "ANALYZE"])
 
     def is_unique(self, table: str, column: str) -> bool:
@@ -111,12 +112,15 @@ class Schema:
                 for name in references
                 if name not in enforced and kinds[name] in self._keyed and self._chance(0.7)
             ]
-            self._index(table, references)
+        self._index(table, references)
 
     def _index(self, table: str, references: list[str]) -> None:
         others = [name for name, kind in TABLES[table].items() if kind in TYPES]
         keys = [name + f", {self._rng.choice(others)}" * self._chance(0.4) for name in references if self._chance(0.9)]
-        self._statements += [f"CREATE INDEX ON {table} ({key})" for key in keys + self._rng.sample(others, 3)]
+        self._statements += [
+            f"CREATE INDEX {table}_{number} ON {table} ({key})"
+            for number, key in enumerate(keys + self._rng.sample(others, 3))
+        ]
 
     def _inherit(self, table: str) -> None:
         """A child is bound by neither the keys nor the foreign keys of its parent."""
@@ -126,6 +130,12 @@ class Schema:
         self._statements.append(f"CREATE TABLE old_{table} () INHERITS ({table})")
         self._insert(f"old_{table}", copies)
         rows += copies
+
+    def _set_time_zone(self, zone: str) -> None:
+        """A day of `timestamptz` values depends on it."""
+        alter = f"format('ALTER DATABASE %I SET TimeZone = %L', current_database(), '{zone}')"
+        for_postgres = f"DO $$ BEGIN EXECUTE {alter}; END $$"
+        self._statements.append(for_postgres if self._is_postgres else f"SET GLOBAL TimeZone = '{zone}'")
 
     def _insert(self, table: str, rows: list[Row]) -> None:
         values = ", ".join(f"({', '.join(row.values())})" for row in rows)

@@ -20,6 +20,14 @@ from joinwise.sql.text.template import template_of
 
 TIMEOUT = 20.0
 MAX_VARIANTS = 8
+_CONSTANTS = (
+    ("0", "1", "2", "3"),
+    ("2023", "2024", "2025"),
+    ("'1'", "'2'"),
+    ("'a'", "'b'", "'c'"),
+    ("'day'", "'month'", "'year'"),
+    ("'2023-12-31'", "'2024-01-01'", "'2024-01-02'", "'2024-02-01'"),
+)
 
 
 class Mismatch(AssertionError):
@@ -100,6 +108,26 @@ def plan_of(engine: Engine, analysis: Analysis, rewrite: Rewrite) -> Plan:
 
 def random_plans(engine: Engine, analysis: Analysis, rng: random.Random, count: int) -> list[Plan]:
     return [plan_of(engine, analysis, each) for each in random_rewrites(engine, analysis, rng, count)]
+
+
+def check_other_values(engine: Engine, analysis: Analysis, rewrite: Rewrite, rng: random.Random) -> bool:
+    """Raises `Mismatch` unless the rewrite holds for other values in its free slots. Tells whether any were tried."""
+    # Equal constants change together, so that an ORDER BY still repeats the outputs that it breaks ties with.
+    fixed = {analysis.values[slot] for slot in rewrite.fixed_slots}
+    others = {value: rng.choice(pool) for pool in _CONSTANTS for value in pool if value not in fixed}
+    values = tuple(others.get(value, value) for value in analysis.values)
+    if values == analysis.values:
+        return False
+    original = analysis.template.fill(values)
+    try:
+        expected = rows_of(engine, Plan(original))
+        found = rows_of(engine, Plan(rewrite.script.fill(values), engine.forcing(rewrite.methods)))
+    except Rejected:  # the constant that changed may have been a guard
+        return False
+    if Counter(found) != Counter(expected):
+        sql = rewrite.script.fill(values)
+        raise Mismatch(f"its rows differ for other values\n-- original\n{original}\n-- rewrite\n{sql}")
+    return True
 
 
 def counted_plans(engine: Engine, analysis: Analysis, count: int) -> Iterator[Plan]:

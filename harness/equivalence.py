@@ -16,7 +16,16 @@ import psycopg
 
 from harness.application_queries import ApplicationGenerator
 from harness.application_schema import Schema
-from harness.checking import Mismatch, analyse, check, counted_plans, plan_of, random_rewrites, rows_of
+from harness.checking import (
+    Mismatch,
+    analyse,
+    check,
+    check_other_values,
+    counted_plans,
+    plan_of,
+    random_rewrites,
+    rows_of,
+)
 from harness.generator import Generator, Query, schema
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
@@ -30,7 +39,7 @@ from joinwise.sql.rules import RULE_NAMES
 
 QUERIES_PER_DATABASE = 100
 RANDOM_PLANS = 3
-PLANNED_EVERY = 21  # the planners cost far more than a random tree
+PLANNED_EVERY = 21  # the planners cost far more than a random tree; odd, so that both generators get a turn
 
 
 def script_for(seed: int, dialect: str) -> str:
@@ -56,7 +65,8 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
         analysis = analyse(engine, sql)
     except Unsupported:
         return Counter(["refused"])
-    rewrites = random_rewrites(engine, analysis, random.Random(seed), RANDOM_PLANS)
+    rng = random.Random(seed)
+    rewrites = random_rewrites(engine, analysis, rng, RANDOM_PLANS)
     plans = [plan_of(engine, analysis, rewrite) for rewrite in rewrites]
     if is_planned:
         plans += [*first_plans(engine, analysis, 4), *counted_plans(engine, analysis, 4)]
@@ -68,8 +78,11 @@ def check_query(engine: Engine, seed: int, is_planned: bool) -> Counter[str]:
             raise
         print(f"seed {seed}, the fault of the engine's optimizer: {mismatch}\n", flush=True)
         return Counter(["the engine's fault"])
+    is_varied = check_other_values(engine, analysis, rng.choice(rewrites), rng)
     fired = Counter(rule for rewrite in rewrites for rule in set(rewrite.rules))
-    return Counter({"equal": 1, "with rows": int(bool(expected)), "plans": len(plans), **fired})
+    return fired + Counter(
+        {"equal": 1, "with rows": bool(expected), "with other values": is_varied, "plans": len(plans)}
+    )
 
 
 def is_engines_fault(engine: Engine, analysis: Analysis, plans: list[Plan], is_ordered: bool) -> bool:

@@ -1,51 +1,51 @@
 """Random queries on random tables. `python -m harness.equivalence` runs many more."""
 
-import random
 from collections import Counter
+from functools import cache
 
 import pytest
 
-from harness.checking import analyse, random_rewrite, rows_of
-from harness.equivalence import check_query
-from harness.generator import Generator, schema
-from joinwise.core.errors import Rejected
-from joinwise.core.plan import Plan
+from harness.equivalence import QUERIES_PER_DATABASE, check_query, script_for
+from joinwise.sql.rules import EXPLORE, NORMALIZE, PREPARE
+
+DIALECTS = ("postgresql", "duckdb")
+QUERIES = 200
+MOST_QUERIES = 1000  # in search of a rule that has not fired yet
 
 
-@pytest.fixture(scope="module", params=["postgresql", "duckdb"])
-def engine(request, open_database):
-    return open_database(request.param, schema(0, request.param))
+@pytest.fixture(scope="module")
+def check(open_database):
+    @cache
+    def database(dialect, first_seed):
+        return open_database(dialect, script_for(first_seed, dialect))
+
+    @cache
+    def check(dialect, seed, is_planned=False):
+        return check_query(database(dialect, seed - seed % QUERIES_PER_DATABASE), seed, is_planned)
+
+    return check
 
 
-def test_random_trees_give_the_original_answer(engine):
-    totals = sum((check_query(engine, seed, is_planned=False) for seed in range(120)), Counter())
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_random_trees_give_the_original_answer(check, dialect):
+    totals = sum((check(dialect, seed) for seed in range(QUERIES)), Counter())
 
-    assert totals["equal"] >= 110
-    assert totals["with rows"] >= 50
+    assert totals["equal"] >= 0.9 * QUERIES
+    assert totals["with rows"] >= 0.5 * QUERIES
+    assert totals["with other values"] >= 0.25 * QUERIES
 
 
-def test_the_planners_candidates_give_the_original_answer(engine):
-    totals = sum((check_query(engine, seed, is_planned=True) for seed in range(200, 215)), Counter())
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_the_planners_candidates_give_the_original_answer(check, dialect):
+    totals = sum((check(dialect, seed, is_planned=True) for seed in range(16)), Counter())
 
     assert totals["plans"] >= 100
 
 
-def test_a_rewrite_holds_for_other_values_in_its_free_slots(engine):
-    changed = 0
-    for seed in range(300, 360):
-        rng = random.Random(seed)
-        analysis = analyse(engine, Generator(seed, engine.dialect).query().sql)
-        rewrite = random_rewrite(engine, rng.choice(analysis.variants), rng)
-        values = tuple(
-            value if slot in rewrite.fixed_slots else rng.choice(["'1'", "'2'"] if "'" in value else "0123")
-            for slot, value in enumerate(analysis.values)
-        )
-        try:
-            expected = rows_of(engine, Plan(analysis.template.fill(values)))
-        except Rejected:
-            continue
-        found = rows_of(engine, Plan(rewrite.script.fill(values), engine.forcing(rewrite.methods)))
-        assert sorted(found) == sorted(expected), (seed, values)
-        changed += values != analysis.values
+def test_every_logical_rule_fires_in_a_checked_rewrite(check):
+    idle = {rule.name for rule in (*NORMALIZE, *EXPLORE, *PREPARE)}
+    for seed in range(MOST_QUERIES):
+        for dialect in DIALECTS if seed < QUERIES else DIALECTS[:1]:
+            idle -= check(dialect, seed).keys() if idle else set()
 
-    assert changed >= 30
+    assert not idle
