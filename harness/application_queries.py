@@ -16,6 +16,7 @@ class Source:
     relations: list[Scope]  # those whose columns the rest may read
     conditions: list[str] = field(default_factory=list)
     is_unique: bool = False  # whether the first relation has one row for each key
+    is_primary: bool = False  # whether the key is its primary key
 
     @property
     def scope(self) -> Scope:
@@ -101,6 +102,8 @@ class ApplicationGenerator(Expressions):
         hidden = [self.column(source.scope)] * self.chance(0.1)
         measured = self.pick(source.scope, source.relations[-1])
         outputs = keys + [self.aggregate(measured) for _ in range(self.pick(0, 1, 1, 1, 2, 3))]
+        if self.is_postgres and source.is_primary and keys[0] == source.key and self.chance(0.5):
+            outputs.append(self.column(source.relations[0]).shown)  # the primary key determines it
         rest = f"{source} {group_by(keys + hidden)}"
         if self.chance(0.2):
             is_correlated = depth and self.chance(0.4)
@@ -201,7 +204,8 @@ class ApplicationGenerator(Expressions):
         alias = self.alias()
         columns = [Value(f"{alias}.{column}", held) for column, held in TABLES[name].items()]
         is_unique = self.schema.is_unique(name, key)
-        return Source(f"{name} {alias}", Value(f"{alias}.{key}", kind), [columns], is_unique=is_unique)
+        is_primary = key == "id" and self.schema.has_primary_key(name)
+        return Source(f"{name} {alias}", Value(f"{alias}.{key}", kind), [columns], [], is_unique, is_primary)
 
     def derived(self, rows: Rows, may_share: bool = True) -> Source:
         if may_share and self.chance(0.3):

@@ -68,6 +68,10 @@ class Schema:
         values = [row[column] for row in self._rows[table] if row[column] != _NULL]
         return len(values) == len(set(values))
 
+    def has_primary_key(self, table: str) -> bool:
+        """One that the rows of an inheritance child do not break."""
+        return table in self._keyed and self.is_unique(table, "id")
+
     def _create(self, table: str) -> None:
         kinds = TABLES[table]
         references = [name for name, kind in kinds.items() if kind in TABLES and name != "id"]
