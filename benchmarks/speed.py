@@ -86,7 +86,7 @@ def peer_searches(engine: Engine, statements: list[Statement], options: argparse
     return {each.name: kept[each.name] for each in statements}
 
 
-def tuned(database: str, folder: str, budget: float, store: str, source: Path | None = None) -> list[Plan]:
+def tuned(database: str, folder: str, budget: float, store: str, source: Path | None = None) -> dict[str, Plan]:
     """Through the commands. `source` is the folder of another version's package."""
     environment = os.environ | ({"PYTHONPATH": str(source)} if source else {})
 
@@ -95,14 +95,15 @@ def tuned(database: str, folder: str, budget: float, store: str, source: Path | 
         return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False).stdout
 
     run("tune", "--budget", f"{budget:.2f}s")
-    return [Plan(each["sql"], each["settings"]) for each in map(json.loads, run("plan", "--json").splitlines())]
+    answers = map(json.loads, run("plan", "--json").splitlines())
+    return {each["query"]: Plan(each["sql"], each["settings"]) for each in answers}
 
 
 def measure(database: str, options: argparse.Namespace) -> Result:
     seconds_per_query = options.seconds_per_query or _SECONDS_PER_QUERY.get(options.engine)
     with closing(open_engine(database)) as engine:
         workload = read_workload(options.queries or [options.data / "queries"])
-        statements = sorted((each for each in workload.statements if is_accepted(engine, each)), key=lambda s: s.name)
+        statements = [each for each in workload.statements if is_accepted(engine, each)]
         found = peer_searches(engine, statements, options) if options.engine == "postgresql" else {}
     searches, rivals = {}, dict[str, dict[str, Plan]]()
     if options.rewrites:
@@ -112,20 +113,18 @@ def measure(database: str, options: argparse.Namespace) -> Result:
         statements = [each for each in statements if bounds[0] <= found[each.name] < bounds[1]]
     elif searches := {name: oracle.Search(*each) for name, each in found.items()}:
         rivals["oracle"] = {each.name: Plan(each.text, searches[each.name].settings) for each in statements}
-    search_seconds, names = sum(each.seconds for each in searches.values()), [each.name for each in statements]
+    search_seconds = sum(each.seconds for each in searches.values())
     budget = seconds_per_query * len(statements) if seconds_per_query else search_seconds / 2
 
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as store:
         for each in statements:
             Path(folder, f"{each.name}.sql").write_text(each.text)
         start = perf_counter()
-        ours = dict(zip(names, tuned(database, folder, budget, store), strict=True))
+        ours = tuned(database, folder, budget, store)
         tuning_seconds, outcomes = perf_counter() - start, {each.name: each for each in Store(store).outcomes()}
         megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024
         if options.beside:
-            rivals["beside"] = dict(
-                zip(names, tuned(database, folder, budget, f"{store}/b", options.beside), strict=True)
-            )
+            rivals["beside"] = tuned(database, folder, budget, f"{store}/beside", options.beside)
         if options.ablate is not None:
             ablation = Ablation(options.ablate, budget / len(statements))
             for each in statements:

@@ -21,3 +21,37 @@ CREATE AGGREGATE product(int) (sfunc = int4mul, stype = int);
 CREATE SCHEMA other;
 CREATE AGGREGATE other.sum(int) (sfunc = int4mul, stype = int);
 ANALYZE;
+
+-- A shop with keys, for the rules that rely on constraints.
+CREATE TABLE buyer (id int PRIMARY KEY, name text NOT NULL, email text UNIQUE);
+CREATE TABLE cart (
+  id int PRIMARY KEY, buyer_id int NOT NULL REFERENCES buyer, referrer_id int REFERENCES buyer,
+  status text, total numeric(8, 2), placed_at timestamptz, shipped_at timestamptz);
+CREATE TABLE sticker (cart_id int NOT NULL REFERENCES cart, name text NOT NULL);
+CREATE INDEX ON cart (buyer_id, placed_at);
+CREATE INDEX ON cart (status);
+CREATE INDEX ON sticker (cart_id);
+INSERT INTO buyer VALUES (1, 'ann', 'a@x'), (2, 'bo', NULL), (3, 'ann', NULL), (4, 'idle', 'i@x');
+INSERT INTO cart SELECT n, 1 + n % 3, nullif(n % 4, 0), (ARRAY['new', 'paid', NULL])[1 + n % 5 % 3], n % 7,
+  timestamptz '2024-01-01' + n * interval '7 hours', CASE WHEN n % 9 > 0 THEN timestamptz '2024-02-01' + n * interval '1 day' END
+  FROM generate_series(1, 90) n;
+INSERT INTO sticker SELECT 1 + n % 40, (ARRAY['gift', 'rush', 'bulk'])[1 + n % 3] FROM generate_series(1, 70) n;
+
+-- Constraints that the rows get around, or could.
+CREATE TABLE unchecked_child (buyer_id int NOT NULL);
+INSERT INTO unchecked_child VALUES (1), (99);
+ALTER TABLE unchecked_child ADD FOREIGN KEY (buyer_id) REFERENCES buyer NOT VALID;
+CREATE TABLE deferred_child (buyer_id int NOT NULL REFERENCES buyer DEFERRABLE);
+INSERT INTO deferred_child VALUES (1);
+CREATE TABLE lax_parent (id int PRIMARY KEY);
+CREATE TABLE lax_child (parent_id int NOT NULL REFERENCES lax_parent);
+ALTER TABLE lax_child DISABLE TRIGGER ALL;
+INSERT INTO lax_child VALUES (99);
+CREATE TABLE partly_unique (id int NOT NULL, is_live boolean);
+CREATE UNIQUE INDEX ON partly_unique (id) WHERE is_live;
+INSERT INTO partly_unique VALUES (1, true), (1, false);
+CREATE TABLE inherited_key (id int PRIMARY KEY);
+CREATE TABLE inheriting_key () INHERITS (inherited_key);
+INSERT INTO inherited_key VALUES (1);
+INSERT INTO inheriting_key VALUES (1);
+ANALYZE buyer, cart, sticker;

@@ -2,27 +2,27 @@
 -- fires: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id AND k.state = 'done') AS n FROM person p;
 -- gives
-SELECT p.id, COALESCE(totals.value1, 0) AS n
+SELECT p.id, COALESCE(all_totals.value, 0) AS n
 FROM person AS p
 LEFT JOIN (
-  SELECT k.person_id AS key1, count(*) AS value1
+  SELECT k.person_id, count(*) AS value
   FROM task AS k
   WHERE k.state = 'done'
   GROUP BY k.person_id
-) AS totals ON totals.key1 = p.id;
+) AS all_totals ON all_totals.person_id = p.id;
 
 -- case: a count that is grouped by its key is NULL for none
 -- fires: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id AND k.state = 'done' GROUP BY k.person_id) AS n FROM person p;
 -- gives
-SELECT p.id, totals.value1 AS n
+SELECT p.id, all_found.value AS n
 FROM person AS p
 LEFT JOIN (
-  SELECT k.person_id AS key1, count(*) AS value1
+  SELECT k.person_id, count(*) AS value
   FROM task AS k
   WHERE k.state = 'done'
   GROUP BY k.person_id
-) AS totals ON totals.key1 = p.id;
+) AS all_found ON all_found.person_id = p.id;
 
 -- case: two keys
 -- dialect: duckdb
@@ -30,33 +30,33 @@ LEFT JOIN (
 SELECT p.id, coalesce((SELECT sum(k.hours) FROM task k WHERE k.person_id = p.id AND k.team_id = t.id), -1) FROM person p LEFT JOIN team t ON t.id = p.team_id;
 -- gives
 SELECT p.id,
-  COALESCE(totals.value1, -1) AS "COALESCE((SELECT sum(k.""hours"") FROM task AS k WHERE ((k.person_id = p.id) AND (k.team_id = t.id))), -1)"
+  COALESCE(all_totals.value, -1) AS "COALESCE((SELECT sum(k.""hours"") FROM task AS k WHERE ((k.person_id = p.id) AND (k.team_id = t.id))), -1)"
 FROM person AS p
 LEFT JOIN team AS t ON t.id = p.team_id
 LEFT JOIN (
-  SELECT k.person_id AS key1, k.team_id AS key2, sum(k.hours) AS value1
+  SELECT k.person_id, k.team_id, sum(k.hours) AS value
   FROM task AS k
   GROUP BY k.person_id, k.team_id
-) AS totals ON totals.key1 = p.id AND totals.key2 = t.id;
+) AS all_totals ON all_totals.person_id = p.id AND all_totals.team_id = t.id;
 
 -- case: an expression of aggregates in a filter
 -- fires: decorrelate
 SELECT p.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE p.score > (SELECT 1.5 * avg(k.hours) + count(*) FROM task k WHERE k.person_id = p.id);
 -- gives
-WITH p_t_totals AS (
-  SELECT p.id, p.score, totals.value1, totals.value2
+WITH p_t_all_totals AS (
+  SELECT p.id, p.score, all_totals.value, all_totals.value_2
   FROM person AS p
   LEFT JOIN team AS t ON t.id = p.team_id
   LEFT JOIN (
-    SELECT k.person_id AS key1, avg(k.hours) AS value1, count(*) AS value2
+    SELECT k.person_id, avg(k.hours) AS value, count(*) AS value_2
     FROM task AS k
     GROUP BY k.person_id
-  ) AS totals ON totals.key1 = p.id
+  ) AS all_totals ON all_totals.person_id = p.id
   OFFSET 0
 )
-SELECT p_t_totals.id
-FROM p_t_totals
-WHERE p_t_totals.score > 1.5 * p_t_totals.value1 + COALESCE(p_t_totals.value2, 0);
+SELECT p_t_all_totals.id
+FROM p_t_all_totals
+WHERE p_t_all_totals.score > 1.5 * p_t_all_totals.value + COALESCE(p_t_all_totals.value_2, 0);
 
 -- case: read above a GROUP BY
 -- does not fire: decorrelate
@@ -77,3 +77,33 @@ SELECT p.id, (SELECT sum(2 * k.hours) FROM task k WHERE k.person_id = p.id) AS n
 -- case: a filter that shields another condition
 -- does not fire: decorrelate
 SELECT p.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE 60 / (p.id + t.id) > (SELECT count(*) FROM task k WHERE k.person_id = p.id) AND p.id * t.id < 9;
+
+-- case: a LATERAL with a LIMIT
+-- fires: decorrelate
+SELECT b.id, c.id FROM buyer b LEFT JOIN LATERAL (SELECT id FROM cart WHERE buyer_id = b.id ORDER BY id DESC LIMIT 2) c ON true;
+-- gives
+SELECT b.id, all_c.id
+FROM buyer AS b
+LEFT JOIN (
+  SELECT cart.buyer_id,
+    cart.id,
+    row_number() OVER (PARTITION BY cart.buyer_id ORDER BY cart.id DESC) AS value
+  FROM cart
+) AS all_c ON all_c.buyer_id = b.id AND all_c.value <= 2;
+
+-- case: an inequality
+-- fires: decorrelate
+SELECT c.id, (SELECT sum(d.total) FROM cart d WHERE d.buyer_id = c.buyer_id AND d.id <= c.id) AS so_far FROM cart c;
+-- gives
+SELECT c.id, all_totals.value AS so_far
+FROM cart AS c
+LEFT JOIN (
+  SELECT c_2.buyer_id, c_2.id, sum(d.total) AS value
+  FROM cart AS c_2
+  JOIN cart AS d ON d.buyer_id = c_2.buyer_id AND d.id <= c_2.id
+  GROUP BY c_2.buyer_id, c_2.id
+) AS all_totals ON all_totals.buyer_id = c.buyer_id AND all_totals.id = c.id;
+
+-- case: an outer value that may be NULL
+-- does not fire: decorrelate
+SELECT c.id, (SELECT count(*) FROM buyer b WHERE b.id = c.referrer_id OR c.referrer_id IS NULL) AS n FROM cart c;

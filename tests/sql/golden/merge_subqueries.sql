@@ -39,3 +39,15 @@ SELECT CAST(s AS text) FROM (SELECT id, name FROM person) s JOIN city c ON c.id 
 -- case: a materialized CTE
 -- does not fire: merge_subqueries
 WITH w AS MATERIALIZED (SELECT id FROM person) SELECT w.id FROM w JOIN city c ON c.id = w.id;
+
+-- case: a LATERAL whose row is read, under an outer join
+-- fires: merge_subqueries
+SELECT c.id, row_to_json(r.*)::text FROM cart c LEFT JOIN LATERAL (SELECT b.name FROM buyer b WHERE b.id = c.referrer_id) r ON true;
+-- gives
+SELECT c.id,
+  row_to_json(CASE WHEN (b.id IS NOT NULL) THEN (
+  SELECT COALESCE(r_2.*)
+  FROM (SELECT b.name) AS r_2
+) END)::text AS row_to_json
+FROM cart AS c
+LEFT JOIN buyer AS b ON b.id = c.referrer_id;

@@ -44,3 +44,15 @@ SELECT p.id FROM person p WHERE EXISTS (SELECT count(*) FROM task k WHERE k.pers
 -- case: LIMIT 0
 -- does not fire: unnest_exists
 SELECT p.id FROM person p WHERE EXISTS (SELECT 1 FROM task k WHERE k.person_id = p.id LIMIT 0);
+
+-- case: NOT IN with no NULL on either side
+-- fires: unnest_exists
+SELECT b.id FROM buyer b WHERE b.id NOT IN (SELECT c.buyer_id FROM cart c);
+-- gives
+SELECT b.id
+FROM buyer AS b
+WHERE NOT EXISTS (SELECT 1 FROM cart AS c WHERE b.id = c.buyer_id);
+
+-- case: NOT IN over a nullable column
+-- does not fire: unnest_exists
+SELECT b.id FROM buyer b WHERE b.id NOT IN (SELECT c.referrer_id FROM cart c);

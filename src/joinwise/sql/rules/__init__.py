@@ -99,6 +99,4 @@ PHYSICAL = (
 
 RULE_NAMES = tuple({rule.name: None for rule in (*NORMALIZE, *EXPLORE, *PREPARE, *PHYSICAL)})
 # A plan that only these have changed gains nothing until its joins are chosen too.
-KNOWN_TO_ENGINES = {
-    rule.name for rule in (merge_subqueries, prune_outputs, simplify_outer_joins, push_down_join_filters)
-}
+KNOWN_TO_ENGINES = (merge_subqueries, prune_outputs, simplify_outer_joins, push_down_join_filters)

@@ -1,0 +1,78 @@
+-- case: DISTINCT with a NULL
+-- fires: skip_scan
+SELECT DISTINCT c.status FROM cart c WHERE c.total > 1;
+-- gives
+WITH RECURSIVE steps AS (
+  SELECT (
+    SELECT c_3.status
+    FROM cart AS c_3
+    WHERE c_3.total > 1
+      AND c_3.status IS NOT NULL
+    ORDER BY c_3.status
+    LIMIT 1
+  ) AS value
+  UNION ALL
+  SELECT (
+    SELECT c_2.status
+    FROM cart AS c_2
+    WHERE c_2.total > 1
+      AND c_2.status > last_step.value
+    ORDER BY c_2.status
+    LIMIT 1
+  ) AS value
+  FROM steps AS last_step
+  WHERE last_step.value IS NOT NULL
+)
+SELECT DISTINCT c_4.value AS status
+FROM steps AS c_4
+WHERE c_4.value IS NOT NULL OR EXISTS (
+  SELECT 1
+  FROM cart AS c_5
+  WHERE c_5.total > 1
+    AND c_5.status IS NULL
+);
+
+-- case: the latest of each group
+-- fires: skip_scan
+SELECT c.buyer_id, max(c.placed_at) FROM cart c GROUP BY c.buyer_id;
+-- gives
+WITH RECURSIVE steps AS (
+  SELECT (
+    SELECT c_3.buyer_id
+    FROM cart AS c_3
+    WHERE c_3.buyer_id IS NOT NULL
+    ORDER BY c_3.buyer_id
+    LIMIT 1
+  ) AS value
+  UNION ALL
+  SELECT (
+    SELECT c_2.buyer_id
+    FROM cart AS c_2
+    WHERE c_2.buyer_id > last_step.value
+    ORDER BY c_2.buyer_id
+    LIMIT 1
+  ) AS value
+  FROM steps AS last_step
+  WHERE last_step.value IS NOT NULL
+)
+SELECT c_4.value AS buyer_id,
+  max((
+  SELECT max(c_6.placed_at)
+  FROM cart AS c_6
+  WHERE c_6.buyer_id = c_4.value
+)) AS max
+FROM steps AS c_4
+WHERE c_4.value IS NOT NULL OR EXISTS (
+  SELECT 1
+  FROM cart AS c_5
+  WHERE c_5.buyer_id IS NULL
+)
+GROUP BY c_4.value;
+
+-- case: a count of each group
+-- does not fire: skip_scan
+SELECT c.buyer_id, count(*) FROM cart c GROUP BY c.buyer_id;
+
+-- case: no index
+-- does not fire: skip_scan
+SELECT DISTINCT c.referrer_id FROM cart c;

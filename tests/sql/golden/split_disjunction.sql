@@ -1,0 +1,61 @@
+-- case: across an outer join
+-- fires: split_disjunction
+SELECT c.id FROM cart c LEFT JOIN sticker l ON l.cart_id = c.id WHERE l.name = 'gift' OR c.buyer_id = 1;
+-- gives
+SELECT branches.id
+FROM (
+  SELECT l_2.cart_id AS id
+  FROM sticker AS l_2
+  WHERE l_2.name = 'gift'
+  UNION ALL
+  SELECT c_3.id
+  FROM cart AS c_3
+  LEFT JOIN sticker AS l_3 ON l_3.cart_id = c_3.id
+  WHERE c_3.buyer_id = 1
+    AND (l_3.name = 'gift') IS NOT TRUE
+) AS branches;
+
+-- case: with a subquery
+-- fires: split_disjunction
+SELECT c.id FROM cart c WHERE EXISTS (SELECT 1 FROM sticker l WHERE l.cart_id = c.id) OR c.status = 'new';
+-- gives
+WITH l_2_rows AS (
+  SELECT DISTINCT l_2.cart_id
+  FROM sticker AS l_2
+)
+SELECT branches.id
+FROM (
+  SELECT c_2.id
+  FROM cart AS c_2
+  WHERE c_2.status = 'new'
+  UNION ALL
+  SELECT c_3.id
+  FROM cart AS c_3
+  JOIN l_2_rows ON l_2_rows.cart_id = c_3.id
+  WHERE (c_3.status = 'new') IS NOT TRUE
+) AS branches;
+
+-- case: arms that exclude each other
+-- dialect: duckdb
+-- fires: split_disjunction
+SELECT k.id, p.id FROM task k, person p WHERE k.person_id = p.id OR k.person_id IS NULL;
+-- gives
+SELECT branches.id, branches.id_2 AS id
+FROM (
+  SELECT k_2.id, p_2.id AS id_2
+  FROM task AS k_2
+  JOIN person AS p_2 ON p_2.id = k_2.person_id
+  UNION ALL
+  SELECT k_3.id, p_3.id AS id_2
+  FROM task AS k_3
+  CROSS JOIN person AS p_3
+  WHERE k_3.person_id IS NULL
+) AS branches;
+
+-- case: one table's filters
+-- does not fire: split_disjunction
+SELECT c.id FROM cart c WHERE c.status = 'new' OR c.buyer_id = 1;
+
+-- case: an arm that can raise
+-- does not fire: split_disjunction
+SELECT c.id FROM cart c JOIN buyer b ON b.id = c.buyer_id WHERE c.total = 0 OR b.id / c.total > 1;
