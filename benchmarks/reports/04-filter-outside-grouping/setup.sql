@@ -1,0 +1,10 @@
+CREATE TABLE courses AS SELECT g AS id, timestamp '2024-01-01' + (g::bigint * 7919 % 4001)::int * interval '1 hour' AS touched_at FROM generate_series(1, 4000) g;
+ALTER TABLE courses ADD PRIMARY KEY (id), ALTER touched_at SET NOT NULL;
+CREATE INDEX ON courses (touched_at);
+CREATE TABLE lessons AS SELECT g AS id, 1 + (g - 1) / 10 AS course_id, g % 10 AS position, g % 700 AS author_id, g % 300 AS typical_seconds FROM generate_series(1, 40000) g;
+ALTER TABLE lessons ADD PRIMARY KEY (id), ALTER course_id SET NOT NULL, ALTER position SET NOT NULL, ALTER author_id SET NOT NULL, ALTER typical_seconds SET NOT NULL, ADD UNIQUE (course_id, position);
+ALTER TABLE lessons ADD FOREIGN KEY (course_id) REFERENCES courses;
+CREATE TABLE viewings AS SELECT 1 + (g - 1) / 80 AS course_id, g % 10 AS position, g % 997 AS viewer_id, 1 + g % 611 AS seconds FROM generate_series(1, 320000) g;
+ALTER TABLE viewings ADD PRIMARY KEY (course_id, position, viewer_id), ALTER seconds SET NOT NULL;
+ALTER TABLE viewings ADD FOREIGN KEY (course_id) REFERENCES courses;
+VACUUM ANALYZE;

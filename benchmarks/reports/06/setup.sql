@@ -1,0 +1,11 @@
+CREATE TABLE "Marina" AS SELECT g AS "id", g AS "licence" FROM generate_series(1, 5000) g;
+ALTER TABLE "Marina" ADD PRIMARY KEY ("id"), ALTER "licence" SET NOT NULL, ADD UNIQUE ("licence");
+CREATE TABLE "Boat" AS SELECT g AS "id", 'boat-' || lpad((g::bigint * 7919 % 50021)::int::text, 5, '0') AS "name" FROM generate_series(1, 50000) g;
+ALTER TABLE "Boat" ADD PRIMARY KEY ("id"), ALTER "name" SET NOT NULL;
+CREATE INDEX ON "Boat" ("name");
+CREATE TABLE "Berth" AS SELECT g AS "id", 1 + g % 5000 AS "marinaId", 1 + (g::bigint * 31 % 50000)::int AS "boatId" FROM generate_series(1, 200000) g;
+ALTER TABLE "Berth" ADD PRIMARY KEY ("id"), ALTER "marinaId" SET NOT NULL, ALTER "boatId" SET NOT NULL;
+CREATE INDEX ON "Berth" ("marinaId");
+CREATE INDEX ON "Berth" ("boatId");
+ALTER TABLE "Berth" ADD FOREIGN KEY ("marinaId") REFERENCES "Marina", ADD FOREIGN KEY ("boatId") REFERENCES "Boat";
+VACUUM ANALYZE;

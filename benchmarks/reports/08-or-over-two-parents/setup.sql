@@ -1,0 +1,16 @@
+CREATE TABLE clinics AS SELECT g AS id, 'clinic-' || g AS name FROM generate_series(1, 500) g;
+ALTER TABLE clinics ADD PRIMARY KEY (id), ALTER name SET NOT NULL;
+CREATE TABLE visits AS SELECT g AS id, 1 + g % 500 AS clinic_id FROM generate_series(1, 80000) g;
+ALTER TABLE visits ADD PRIMARY KEY (id), ALTER clinic_id SET NOT NULL;
+CREATE INDEX ON visits (clinic_id);
+ALTER TABLE visits ADD FOREIGN KEY (clinic_id) REFERENCES clinics;
+CREATE TABLE care_plans AS SELECT g AS id, 1 + g % 500 AS clinic_id FROM generate_series(1, 20000) g;
+ALTER TABLE care_plans ADD PRIMARY KEY (id), ALTER clinic_id SET NOT NULL;
+CREATE INDEX ON care_plans (clinic_id);
+ALTER TABLE care_plans ADD FOREIGN KEY (clinic_id) REFERENCES clinics;
+CREATE TABLE charges AS SELECT g AS id, CASE WHEN g % 7 > 0 THEN 1 + g % 80000 END AS visit_id, CASE WHEN g % 3 = 0 THEN 1 + g / 3 % 20000 END AS care_plan_id, g % 9000 AS cents FROM generate_series(1, 400000) g;
+ALTER TABLE charges ADD PRIMARY KEY (id), ALTER cents SET NOT NULL;
+CREATE INDEX ON charges (visit_id);
+CREATE INDEX ON charges (care_plan_id);
+ALTER TABLE charges ADD FOREIGN KEY (visit_id) REFERENCES visits, ADD FOREIGN KEY (care_plan_id) REFERENCES care_plans;
+VACUUM ANALYZE;

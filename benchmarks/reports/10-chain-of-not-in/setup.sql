@@ -1,0 +1,12 @@
+CREATE TABLE shipments AS SELECT g AS id, g % 50 AS weight, timestamp '2024-01-01' + g * interval '1 minute' AS closed_at FROM generate_series(1, 200000) g;
+ALTER TABLE shipments ADD PRIMARY KEY (id), ALTER weight SET NOT NULL, ALTER closed_at SET NOT NULL;
+CREATE INDEX ON shipments (closed_at);
+CREATE TABLE disputes AS SELECT g AS id, CASE WHEN g % 10 > 0 THEN g * 6 END AS shipment_id FROM generate_series(1, 30000) g;
+ALTER TABLE disputes ADD PRIMARY KEY (id);
+CREATE INDEX ON disputes (shipment_id);
+ALTER TABLE disputes ADD FOREIGN KEY (shipment_id) REFERENCES shipments;
+CREATE TABLE ledger_lines AS SELECT g AS id, g AS shipment_id, CASE WHEN g % 11 = 0 THEN -1 ELSE g % 50 END AS weight FROM generate_series(1, 200000) g;
+ALTER TABLE ledger_lines ADD PRIMARY KEY (id), ALTER shipment_id SET NOT NULL, ALTER weight SET NOT NULL;
+CREATE INDEX ON ledger_lines (shipment_id);
+ALTER TABLE ledger_lines ADD FOREIGN KEY (shipment_id) REFERENCES shipments;
+VACUUM ANALYZE;

@@ -1,0 +1,13 @@
+CREATE TABLE offices AS SELECT g AS id, 'office-' || g AS name FROM generate_series(1, 100) g;
+ALTER TABLE offices ADD PRIMARY KEY (id), ALTER name SET NOT NULL;
+CREATE TABLE postings AS SELECT g AS id, g % 50 AS clerk_id, 1 + g % 100 AS office_id FROM generate_series(1, 600) g;
+ALTER TABLE postings ADD PRIMARY KEY (id), ALTER clerk_id SET NOT NULL, ALTER office_id SET NOT NULL;
+CREATE INDEX ON postings (clerk_id);
+ALTER TABLE postings ADD FOREIGN KEY (office_id) REFERENCES offices;
+CREATE TABLE contracts AS SELECT g AS id, 'C' || g AS number FROM generate_series(1, 130000) g;
+ALTER TABLE contracts ADD PRIMARY KEY (id), ALTER number SET NOT NULL;
+CREATE TABLE contract_revisions AS SELECT g AS id, 1 + (g - 1) / 3 AS contract_id, 1 + (1 + (g - 1) / 3) % 100 AS office_id, 'title-' || g AS title, g % 5000 AS amount, timestamp '2024-01-01' + g % 3 * 2 * interval '1 day' AS valid_from, timestamp '2024-01-01' + (g % 3 * 2 + 2) * interval '1 day' AS valid_until FROM generate_series(1, 390000) g;
+ALTER TABLE contract_revisions ADD PRIMARY KEY (id), ALTER contract_id SET NOT NULL, ALTER office_id SET NOT NULL, ALTER title SET NOT NULL, ALTER amount SET NOT NULL, ALTER valid_from SET NOT NULL, ALTER valid_until SET NOT NULL;
+CREATE INDEX ON contract_revisions (contract_id);
+ALTER TABLE contract_revisions ADD FOREIGN KEY (contract_id) REFERENCES contracts, ADD FOREIGN KEY (office_id) REFERENCES offices;
+VACUUM ANALYZE;

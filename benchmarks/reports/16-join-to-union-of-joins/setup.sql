@@ -1,0 +1,15 @@
+CREATE TABLE museum AS SELECT g AS id, 'museum-' || g AS slug FROM generate_series(1, 20000) g;
+ALTER TABLE museum ADD PRIMARY KEY (id), ALTER slug SET NOT NULL, ADD UNIQUE (slug);
+CREATE TABLE hall AS SELECT g AS id, 1 + g % 20000 AS museum_id FROM generate_series(1, 60000) g;
+ALTER TABLE hall ADD PRIMARY KEY (id), ALTER museum_id SET NOT NULL;
+CREATE INDEX ON hall (museum_id);
+ALTER TABLE hall ADD FOREIGN KEY (museum_id) REFERENCES museum;
+CREATE TABLE painting AS SELECT g AS id, 1 + g % 60000 AS hall_id, 'painting-' || g AS title FROM generate_series(1, 150000) g;
+ALTER TABLE painting ADD PRIMARY KEY (id), ALTER hall_id SET NOT NULL, ALTER title SET NOT NULL;
+CREATE INDEX ON painting (hall_id);
+ALTER TABLE painting ADD FOREIGN KEY (hall_id) REFERENCES hall;
+CREATE TABLE statue AS SELECT g AS id, 1 + g % 50000 AS hall_id, 'statue-' || g AS title FROM generate_series(1, 100000) g;
+ALTER TABLE statue ADD PRIMARY KEY (id), ALTER hall_id SET NOT NULL, ALTER title SET NOT NULL;
+CREATE INDEX ON statue (hall_id);
+ALTER TABLE statue ADD FOREIGN KEY (hall_id) REFERENCES hall;
+VACUUM ANALYZE;

@@ -1,0 +1,16 @@
+CREATE TABLE day_book AS SELECT g AS id, g / 100 AS period FROM generate_series(1, 20000) g;
+ALTER TABLE day_book ADD PRIMARY KEY (id), ALTER period SET NOT NULL;
+CREATE TABLE voucher AS SELECT g AS id, 1 + g % 20000 AS day_book_id, md5(g::text) AS reference FROM generate_series(1, 200000) g;
+ALTER TABLE voucher ADD PRIMARY KEY (id), ALTER day_book_id SET NOT NULL, ALTER reference SET NOT NULL;
+CREATE INDEX ON voucher (day_book_id);
+ALTER TABLE voucher ADD FOREIGN KEY (day_book_id) REFERENCES day_book;
+CREATE TABLE fund AS SELECT g AS id, 'fund-' || g AS name FROM generate_series(1, 3000) g;
+ALTER TABLE fund ADD PRIMARY KEY (id), ALTER name SET NOT NULL;
+CREATE TABLE holder AS SELECT g AS id, 'holder-' || g AS handle FROM generate_series(1, 2000) g;
+ALTER TABLE holder ADD PRIMARY KEY (id), ALTER handle SET NOT NULL, ADD UNIQUE (handle);
+CREATE TABLE allocation AS SELECT g AS id, CASE WHEN g % 4 = 0 THEN 7 ELSE 1 + g % 2000 END AS holder_id, 1 + (g::bigint * 7919 % 200000)::int AS voucher_id, 1 + g % 3000 AS fund_id, g % 3 AS position FROM generate_series(1, 200000) g;
+ALTER TABLE allocation ADD PRIMARY KEY (id), ALTER holder_id SET NOT NULL, ALTER voucher_id SET NOT NULL, ALTER fund_id SET NOT NULL, ALTER position SET NOT NULL;
+CREATE INDEX ON allocation (holder_id);
+CREATE INDEX ON allocation (voucher_id);
+ALTER TABLE allocation ADD FOREIGN KEY (holder_id) REFERENCES holder, ADD FOREIGN KEY (voucher_id) REFERENCES voucher, ADD FOREIGN KEY (fund_id) REFERENCES fund;
+VACUUM ANALYZE;

@@ -1,0 +1,3 @@
+-- The column stands alone, so the index has an upper bound.
+SELECT m.building_id, sum(s.watt_hours) AS watt_hours FROM meter_slots s JOIN meters m ON m.id = s.meter_id
+WHERE s.starts_at >= '2024-01-02 00:00+00'::timestamptz AND s.starts_at <= '2024-01-03 00:00+00'::timestamptz - '15 minutes'::interval GROUP BY m.building_id;

@@ -1,0 +1,11 @@
+CREATE TABLE staff_skill AS SELECT g AS id, 'skill-' || g AS name FROM generate_series(1, 1000) g;
+ALTER TABLE staff_skill ADD PRIMARY KEY (id), ALTER name SET NOT NULL;
+CREATE TABLE staff_worker AS SELECT g AS id, CASE WHEN g % 4 > 0 THEN 1 + g % 1000 END AS main_skill_id FROM generate_series(1, 20000) g;
+ALTER TABLE staff_worker ADD PRIMARY KEY (id);
+CREATE INDEX ON staff_worker (main_skill_id);
+ALTER TABLE staff_worker ADD FOREIGN KEY (main_skill_id) REFERENCES staff_skill;
+CREATE TABLE staff_worker_other_skills AS SELECT g AS id, 1 + (g - 1) / 6 AS worker_id, 1 + g * 7 % 1000 AS skill_id FROM generate_series(1, 120000) g;
+ALTER TABLE staff_worker_other_skills ADD PRIMARY KEY (id), ALTER worker_id SET NOT NULL, ALTER skill_id SET NOT NULL, ADD UNIQUE (worker_id, skill_id);
+CREATE INDEX ON staff_worker_other_skills (skill_id);
+ALTER TABLE staff_worker_other_skills ADD FOREIGN KEY (worker_id) REFERENCES staff_worker, ADD FOREIGN KEY (skill_id) REFERENCES staff_skill;
+VACUUM ANALYZE;

@@ -1,0 +1,12 @@
+CREATE TABLE tab AS SELECT g AS id, timestamp '2024-01-01' + g * 5 * interval '1 minute' AS opened_at FROM generate_series(1, 100000) g;
+ALTER TABLE tab ADD PRIMARY KEY (id), ALTER opened_at SET NOT NULL;
+CREATE INDEX ON tab (opened_at);
+CREATE TABLE tab_line AS SELECT g AS id, 1 + g * 2 / 5 % 100000 AS tab_id, 100 + g % 1900 AS cents FROM generate_series(1, 250000) g;
+ALTER TABLE tab_line ADD PRIMARY KEY (id), ALTER tab_id SET NOT NULL, ALTER cents SET NOT NULL;
+CREATE INDEX ON tab_line (tab_id);
+ALTER TABLE tab_line ADD FOREIGN KEY (tab_id) REFERENCES tab;
+CREATE TABLE tab_tender AS SELECT g AS id, 1 + g % 100000 AS tab_id, g % 7 AS method FROM generate_series(1, 130000) g;
+ALTER TABLE tab_tender ADD PRIMARY KEY (id), ALTER tab_id SET NOT NULL, ALTER method SET NOT NULL;
+CREATE INDEX ON tab_tender (tab_id);
+ALTER TABLE tab_tender ADD FOREIGN KEY (tab_id) REFERENCES tab;
+VACUUM ANALYZE;

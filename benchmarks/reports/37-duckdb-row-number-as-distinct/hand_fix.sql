@@ -1,0 +1,2 @@
+-- DISTINCT removes the duplicates.
+SELECT species, count(*) AS harbours FROM (SELECT DISTINCT species, harbour FROM catches) GROUP BY species;
