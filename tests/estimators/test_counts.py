@@ -12,7 +12,7 @@ from joinwise.core.plan import Plan
 from joinwise.core.tree import Method, nodes
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.exact import ExactCounter
-from joinwise.estimators.pairing import SAMPLE_ROWS
+from joinwise.estimators.frequency_join import SAMPLE_ROWS
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
 from joinwise.sql.scans import Scans

@@ -12,7 +12,7 @@ from joinwise.advisor.policy import Policy
 from joinwise.core.pin import Status
 from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
-from joinwise.estimators.surveying import Survey
+from joinwise.estimators.synopsis_builder import SynopsisBuilder
 from joinwise.model.synopsis import save_synopsis
 from joinwise.serving import model_plans
 from joinwise.sql.analysis import Analysis
@@ -37,7 +37,7 @@ def save_model(database, store):
     files, template = ModelFiles(store.folder), template_of(EXAMPLE)
     with closing(open_engine(database)) as engine:
         analysis = Analysis(engine, template, template.values())
-        synopsis = Survey(engine, [analysis]).synopsis({}, time.monotonic() + 60)
+        synopsis = SynopsisBuilder(engine, [analysis]).build({}, time.monotonic() + 60)
         forecast = replace(BenefitModel(), native=BenefitModel().native._replace(statements=60.0))
         save_synopsis(synopsis, files.synopsis)
         Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients), forecast).save(files)

@@ -7,7 +7,7 @@ import pytest
 from joinwise.advisor.policy import Policy
 from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
-from joinwise.estimators.surveying import Survey
+from joinwise.estimators.synopsis_builder import SynopsisBuilder
 from joinwise.model.synopsis import save_synopsis
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.text.template import template_of
@@ -87,7 +87,7 @@ def untrained(analyse, workload):
     """Gives a policy that has sketches, and the cost coefficients and benefit model that training starts from."""
 
     def policy_on(engine):
-        synopsis = Survey(engine, [analyse(engine, sql) for sql in workload]).synopsis({}, inf)
+        synopsis = SynopsisBuilder(engine, [analyse(engine, sql) for sql in workload]).build({}, inf)
         return Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients))
 
     return policy_on

@@ -6,7 +6,7 @@ import joinwise
 from joinwise import advisor
 from joinwise.advisor.cost_threshold import CostThreshold
 from joinwise.core.plan import Run
-from joinwise.estimators.skimming import Skimmer
+from joinwise.estimators.approximate_graph import GraphExtractor
 from joinwise.sql.text.template import template_of
 
 SHORT = "SELECT a.name FROM author a JOIN book b ON b.author_id = a.id WHERE b.id = 7"
@@ -14,12 +14,12 @@ LONG = "SELECT count(*) FROM loan l, review r WHERE l.book_id = r.book_id AND l.
 
 
 @pytest.fixture
-def skimmed(engine, policy):
-    def skim(sql):
+def approximated(engine, policy):
+    def approx(sql):
         template = template_of(sql)
-        return Skimmer(engine, policy.synopsis)(template), template.values()
+        return GraphExtractor(engine, policy.synopsis)(template), template.values()
 
-    return skim
+    return approx
 
 
 @pytest.mark.parametrize(
@@ -34,15 +34,17 @@ def skimmed(engine, policy):
         "SELECT count(*) FILTER (WHERE l.days = 1) FROM book b, loan l WHERE l.book_id = b.id AND b.id IN (3, 4)",
     ],
 )
-def test_a_skim_finds_the_join_and_its_filters(skimmed, sql):
-    skim, values = skimmed(sql)
-    assert skim.is_whole
-    assert [step.after for step in skim.steps(values)] == pytest.approx([2, 400], rel=0.2)
+def test_a_skim_finds_the_join_and_its_filters(approximated, sql):
+    approx, values = approximated(sql)
+    assert approx.is_whole
+    assert [step.after for step in approx.steps(values)] == pytest.approx([2, 400], rel=0.2)
 
 
-def test_each_branch_of_a_union_has_its_own_aliases(skimmed):
-    skim, values = skimmed("SELECT 1 FROM book b WHERE b.id < 5 UNION ALL SELECT 1 FROM book b WHERE b.id >= 3990")
-    assert [step.after for step in skim.steps(values)] == [5, 10]
+def test_each_branch_of_a_union_has_its_own_aliases(approximated):
+    approx, values = approximated(
+        "SELECT 1 FROM book b WHERE b.id < 5 UNION ALL SELECT 1 FROM book b WHERE b.id >= 3990"
+    )
+    assert [step.after for step in approx.steps(values)] == [5, 10]
 
 
 @pytest.mark.parametrize(
@@ -54,29 +56,29 @@ def test_each_branch_of_a_union_has_its_own_aliases(skimmed):
         ("SELECT 1 FROM book b, (SELECT book_id FROM loan GROUP BY book_id) l WHERE b.id = 7", False),
     ],
 )
-def test_only_what_is_surely_short_is_dismissed(skimmed, policy, sql, is_short):
+def test_only_what_is_surely_short_is_dismissed(approximated, policy, sql, is_short):
     assert (
         bool(
             CostThreshold.fitted(
                 policy.coefficients, planning=0.0004 if policy.dialect == "duckdb" else 0.0015
-            ).objection(*skimmed(sql))
+            ).objection(*approximated(sql))
         )
         is is_short
     )
 
 
-def test_a_very_wide_join_is_not_skimmed(skimmed):
-    skim, values = skimmed(
+def test_a_very_wide_join_is_not_skimmed(approximated):
+    approx, values = approximated(
         "SELECT 1 FROM book b0" + "".join(f" JOIN book b{n} ON b{n}.id = b0.id" for n in range(1, 1000))
     )
-    assert (skim.is_whole, list(skim.steps(values))) == (False, [])
+    assert (approx.is_whole, list(approx.steps(values))) == (False, [])
 
 
-def test_the_threshold_learns_a_slow_server(skimmed, policy):
-    assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*skimmed(SHORT))
-    assert not CostThreshold.fitted(policy.coefficients, 0.003, [(*skimmed(SHORT), Run(0.03, True))] * 50).objection(
-        *skimmed(SHORT)
-    )
+def test_the_threshold_learns_a_slow_server(approximated, policy):
+    assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*approximated(SHORT))
+    assert not CostThreshold.fitted(
+        policy.coefficients, 0.003, [(*approximated(SHORT), Run(0.03, True))] * 50
+    ).objection(*approximated(SHORT))
 
 
 def test_a_short_statement_is_vetted_but_not_analysed(library, policy, saved, tmp_path, monkeypatch):

@@ -23,27 +23,27 @@ EXPLODING = "SELECT count(*) FROM loan l, review r, book b WHERE l.book_id = b.i
 
 
 @pytest.fixture
-def skim(engine, policy):
-    return Learned(engine, policy).skim(template_of(EXPLODING.format(1)))
+def approx(engine, policy):
+    return Learned(engine, policy).approx(template_of(EXPLODING.format(1)))
 
 
-def plans_over(skim, losses, fixed=()):
-    order = tuple(step.relation for step in skim.steps(("1",)))
-    points = np.array([point_of(skim, (bound,), order) for bound in losses])
+def plans_over(approx, losses, fixed=()):
+    order = tuple(step.relation for step in approx.steps(("1",)))
+    points = np.array([point_of(approx, (bound,), order) for bound in losses])
     plans = (OpenPlan(Script(("SELECT ", 0)), {}, fixed),)
     return ParametricPlans(Dependencies(), "", plans, np.array([*losses.values()], float), order, points)
 
 
-def test_the_choice_that_won_on_the_most_similar_constants_is_chosen(skim):
+def test_the_choice_that_won_on_the_most_similar_constants_is_chosen(approx):
     parametric = ParametricPlans.from_json(
-        plans_over(skim, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json()
+        plans_over(approx, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json()
     )
-    assert [parametric.choose(skim, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
+    assert [parametric.choose(approx, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
 
 
-def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(skim):
-    parametric = plans_over(skim, {"50": [3, 1, 0], "100": [3, 1, 0]}, fixed=((0, "100"),))
-    assert [parametric.choose(skim, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
+def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(approx):
+    parametric = plans_over(approx, {"50": [3, 1, 0], "100": [3, 1, 0]}, fixed=((0, "100"),))
+    assert [parametric.choose(approx, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
 
 
 def test_one_choice_for_all_constants_is_recalled_without_a_skim(engine, policy):
@@ -52,7 +52,7 @@ def test_one_choice_for_all_constants_is_recalled_without_a_skim(engine, policy)
         ParametricPlans(Dependencies(), "", (), np.array([[0.0, 1.0]])),
     )
     model = Learned(engine, replace(policy, parametric_plans={template.key: parametric}))
-    del model.skim
+    del model.approx
     assert model.recall(template, template.values()).source is Origin.NATIVE
 
 

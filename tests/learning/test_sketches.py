@@ -3,22 +3,22 @@ import pytest
 
 from joinwise.core.errors import StoreError
 from joinwise.core.plan import Plan
-from joinwise.estimators import sketches, surveying
+from joinwise.estimators import sketches, synopsis_builder
 from joinwise.estimators.engine import TextbookEstimates
-from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.sketched import sketched_cardinalities
 from joinwise.estimators.sketches import KeyCounts
 from joinwise.model.synopsis import load_synopsis, save_synopsis
 from joinwise.sql.scans import Scans
 
 
 @pytest.fixture
-def sized(engine, policy, analyse, rows_of):
+def estimated(engine, policy, analyse, rows_of):
     """Gives the estimator of a FROM clause, and its true cardinality."""
 
     def estimate(body, synopsis=policy.synopsis):
         analysis = analyse(engine, f"SELECT count(*) FROM {body}")
         ((count,),) = rows_of(engine, Plan(analysis.source.text))
-        return sketched_sizes(engine, Scans(analysis.workshop, analysis.blocks[-1]), synopsis), int(count)
+        return sketched_cardinalities(engine, Scans(analysis, analysis.blocks[-1]), synopsis), int(count)
 
     return estimate
 
@@ -42,13 +42,13 @@ def sized(engine, policy, analyse, rows_of):
         "book WHERE price = 3 OR (shelf = 2 AND pages < 9)",
     ],
 )
-def test_a_table_that_is_kept_whole_gives_a_filter_its_exact_size(sized, body):
-    cardinalities, count = sized(body)
+def test_a_table_that_is_kept_whole_gives_a_filter_its_exact_cardinality(estimated, body):
+    cardinalities, count = estimated(body)
     assert cardinalities.rows(1) == count
 
 
-def test_the_engine_estimates_what_the_sample_cannot(sized):
-    cardinalities, _ = sized("book WHERE price % 2 = 0")
+def test_the_engine_estimates_what_the_sample_cannot(estimated):
+    cardinalities, _ = estimated("book WHERE price % 2 = 0")
     assert cardinalities.rows(1) == cardinalities.graph.relations[0].estimate < 4000
 
 
@@ -60,36 +60,36 @@ def test_the_engine_estimates_what_the_sample_cannot(sized):
         "book x JOIN book y ON x.author_id = y.author_id",
     ],
 )
-def test_skew_that_the_textbook_misses_is_seen(sized, body):
-    cardinalities, count = sized(body)
+def test_skew_that_the_textbook_misses_is_seen(estimated, body):
+    cardinalities, count = estimated(body)
     everything = cardinalities.graph.everything
     assert cardinalities.rows(everything) == pytest.approx(count, rel=0.25)
     assert TextbookEstimates(cardinalities.graph).rows(everything) < count / 2
 
 
-def test_a_semi_join_counts_each_key_once(sized):
-    cardinalities, count = sized("book b WHERE b.id IN (SELECT book_id FROM loan WHERE days = 1)")
+def test_a_semi_join_counts_each_key_once(estimated):
+    cardinalities, count = estimated("book b WHERE b.id IN (SELECT book_id FROM loan WHERE days = 1)")
     assert cardinalities.rows(0b11) == pytest.approx(count, rel=0.1)
 
 
-def test_a_union_has_the_values_of_its_branches(sized):
-    cardinalities, count = sized(
+def test_a_union_has_the_values_of_its_branches(estimated):
+    cardinalities, count = estimated(
         "book b JOIN (SELECT book_id FROM loan UNION ALL SELECT book_id FROM review) u ON book_id = id"
     )
     assert count == 40_000
     assert cardinalities.values(0, 0b10) == pytest.approx(200, rel=0.2)
 
 
-def test_a_rows_match_with_itself_is_not_counted(sized):
-    cardinalities, count = sized("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
+def test_a_rows_match_with_itself_is_not_counted(estimated):
+    cardinalities, count = estimated("author x JOIN author y ON x.id = y.id AND x.name <> y.name")
     assert count == 0
     assert cardinalities.rows(0b11) < 20
 
 
-def test_a_large_table_is_sampled(engine, untrained, sized, monkeypatch):
-    monkeypatch.setattr(surveying, "_TABLE_CELLS", 6000)
+def test_a_large_table_is_sampled(engine, untrained, estimated, monkeypatch):
+    monkeypatch.setattr(synopsis_builder, "_TABLE_CELLS", 6000)
     synopsis = untrained(engine).synopsis
-    cardinalities, count = sized("book WHERE price < 20", synopsis)
+    cardinalities, count = estimated("book WHERE price < 20", synopsis)
     assert 800 < synopsis[cardinalities.graph.relations[0].table].sampled < 1200
     assert cardinalities.rows(1) == pytest.approx(count, rel=0.15)
 
@@ -104,12 +104,12 @@ def test_thinning_keeps_heavy_keys_and_the_total(monkeypatch):
     assert counts.at(rare).sum() == pytest.approx(50_000, rel=0.1)
 
 
-def test_text_is_stored_only_where_the_workload_needs_it(policy, sized, tmp_path):
+def test_text_is_stored_only_where_the_workload_needs_it(policy, estimated, tmp_path):
     save_synopsis(policy.synopsis, path := tmp_path / "synopsis.safetensors")
     assert b"writer 123" in path.read_bytes()
     assert b"secret" not in path.read_bytes()
     body = "author a JOIN book b ON b.author_id = a.id WHERE a.phone = 'secret0' AND a.name LIKE 'w%'"
-    assert sized(body, load_synopsis(path))[0].rows(0b11) == sized(body)[0].rows(0b11) > 1000
+    assert estimated(body, load_synopsis(path))[0].rows(0b11) == estimated(body)[0].rows(0b11) > 1000
 
 
 def test_a_damaged_synopsis_is_refused(policy, tmp_path):

@@ -26,4 +26,4 @@ def test_the_rows_that_match_a_small_relation_are_counted_exactly(new_postgres_d
 
     assert counter.rows(0b11) == 7 * 20
     assert counter.rows(0b10) == pytest.approx(100_000, rel=0.7)
-    assert max(len(each.tally.weights) for each in reader._cache.values()) < 2_000
+    assert max(len(each.frequencies.weights) for each in reader._cache.values()) < 2_000

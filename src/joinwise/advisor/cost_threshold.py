@@ -1,4 +1,4 @@
-"""Tells from a skim that a statement will be over sooner than it could be planned."""
+"""Tells from its approximate join graph that a statement will be over sooner than it could be planned."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,14 +7,14 @@ from joinwise.advisor.benefit_model import orders_weighed, too_short
 from joinwise.core.plan import Run
 from joinwise.cost.fitting import fit_coefficients
 from joinwise.cost.physical import Coefficients
-from joinwise.estimators.skimming import Skim
+from joinwise.estimators.approximate_graph import ApproximateGraph
 
 # Past this, all that matters is that a statement is not short.
 _LONG_SECONDS = 0.1
 _MOST_RELATIONS = 12  # with more, the engine seldom finds the plan that goes well
 _MARGIN = 1.6  # a statement has to take this multiple of the time that planning it would
 
-NativeRun = tuple[Skim, tuple[str, ...], Run]  # a template, its values and their native run
+NativeRun = tuple[ApproximateGraph, tuple[str, ...], Run]  # a template, its values and their native run
 
 
 class Work(NamedTuple):
@@ -35,29 +35,30 @@ class CostThreshold(NamedTuple):
     def fitted(cls, coefficients: Coefficients, planning: float, seen: Sequence[NativeRun] = ()) -> "CostThreshold":
         prior = fit = cls(cls().seconds._replace(effort=coefficients.effort), planning)
         for _ in range(2):
-            runs = [(fit.work(skim, values, _LONG_SECONDS), run) for skim, values, run in seen if run.finished]
+            runs = [(fit.work(approx, values, _LONG_SECONDS), run) for approx, values, run in seen if run.finished]
             short = [(work, run.seconds) for work, run in runs if max(fit.time_of(work), run.seconds) < _LONG_SECONDS]
             fit = cls(fit_coefficients(prior.seconds, short), planning)
         return fit
 
-    def objection(self, skim: Skim, values: tuple[str, ...]) -> str:
+    def objection(self, approx: ApproximateGraph, values: tuple[str, ...]) -> str:
         """Why the statement is not worth planning, if it is not."""
         limit = _MARGIN * self.planning
-        is_simple = skim.is_whole and len(skim.graph.relations) <= _MOST_RELATIONS
-        if is_simple and (seconds := self.time_of(self.work(skim, values, limit))) < limit:
+        is_simple = approx.is_whole and len(approx.graph.relations) <= _MOST_RELATIONS
+        if is_simple and (seconds := self.time_of(self.work(approx, values, limit))) < limit:
             return too_short(seconds)
         return ""
 
     def time_of(self, work: Work) -> float:
         return sum(each * amount for each, amount in zip(self.seconds, work, strict=True))
 
-    def work(self, skim: Skim, values: tuple[str, ...], limit: float) -> Work:
+    def work(self, approx: ApproximateGraph, values: tuple[str, ...], limit: float) -> Work:
         """It stops adding up as soon as the time is past the limit."""
-        work = Work(1.0, orders_weighed(skim.graph, skim.searched), 0.0, 0.0, 0.0)
-        steps = skim.steps(values)
+        work = Work(1.0, orders_weighed(approx.graph, approx.searched), 0.0, 0.0, 0.0)
+        steps = approx.steps(values)
         while self.time_of(work) < limit and (step := next(steps, None)):
             fetched = step.sketch.rows if step.is_grouped else step.after
             scan = work._replace(effort=work.effort + step.sketch.effort, fetches=work.fetches + fetched)
-            lookup = work._replace(lookups=work.lookups + step.before, fetches=work.fetches + step.after / step.share)
+            unfiltered = step.after / step.selectivity
+            lookup = work._replace(lookups=work.lookups + step.before, fetches=work.fetches + unfiltered)
             work = min(scan, lookup, key=self.time_of) if step.is_indexed and not step.is_grouped else scan
         return work

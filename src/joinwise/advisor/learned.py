@@ -8,7 +8,7 @@ from joinwise.advisor.planner import propose
 from joinwise.advisor.policy import Policy
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.estimators.skimming import Skimmer
+from joinwise.estimators.approximate_graph import GraphExtractor
 from joinwise.sql.analysis import Analysis, vet
 from joinwise.sql.graph.block import Block
 from joinwise.sql.ir.nodes import Ref
@@ -22,7 +22,7 @@ _DISTRUST = "the model's plans did not beat the engine's in training"
 class Learned:
     def __init__(self, engine: Engine, policy: Policy) -> None:
         self.engine, self.policy = engine, policy
-        self.skim = Skimmer(engine, policy.synopsis)
+        self.approximate = GraphExtractor(engine, policy.synopsis)
 
     def warm_up(self) -> None:
         """Read the catalogue, index the texts and build the parser, so that no statement waits for them."""
@@ -48,7 +48,7 @@ class Learned:
         parametric = self.policy.parametric_plans.get(template.key)
         if not parametric or self._drift(parametric.dependencies.tables):
             return None
-        choice = parametric.choose(None if parametric.points is None else self.skim(template), values)
+        choice = parametric.choose(None if parametric.points is None else self.approximate(template), values)
         if choice == NATIVE:
             return Advice(Origin.NATIVE, "in training, the engine's own plan did best on constants like these")
         if choice == AFRESH or not parametric.is_current(self.engine):
@@ -60,7 +60,7 @@ class Learned:
     def dismissal(self, template: Template, values: tuple[str, ...]) -> str:
         if not self.policy.is_trusted:
             return _DISTRUST
-        return self.policy.cost_threshold.objection(self.skim(template), values)
+        return self.policy.cost_threshold.objection(self.approximate(template), values)
 
     def __call__(self, analysis: Analysis) -> Advice:
         if reason := self._objection(analysis):

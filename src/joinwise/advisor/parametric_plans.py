@@ -10,7 +10,7 @@ import numpy as np
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_from_json
 from joinwise.core.engine import Engine
 from joinwise.core.plan import ParameterizedPlan, Script
-from joinwise.estimators.skimming import Skim
+from joinwise.estimators.approximate_graph import ApproximateGraph
 from joinwise.model.network import Floats
 
 Values = tuple[str, ...]
@@ -40,17 +40,17 @@ class ParametricPlans:
     fingerprint: Fingerprint
     plans: tuple[KeptPlan, ...]
     losses: Floats  # for each timed case and each choice, the logarithm of its time over the best
-    order: tuple[int, ...] = ()  # of the skimmed relations. Empty if one choice suits all constants
+    order: tuple[int, ...] = ()  # of the approximate graph's relations. Empty if one choice suits all constants
     points: Floats | None = None  # each case's `point_of`. None if one choice suits all constants
 
     def is_current(self, engine: Engine) -> bool:
         return self.fingerprint == engine.fingerprint(self.dependencies)
 
-    def choose(self, skim: Skim | None, values: Values) -> int:
-        """Without a skim, or without `points`, every case counts alike."""
+    def choose(self, graph: ApproximateGraph | None, values: Values) -> int:
+        """Without a graph, or without `points`, every case counts alike."""
         point = None
-        if skim and self.points is not None and skim.can_walk(self.order):
-            point = point_of(skim, values, self.order)
+        if graph and self.points is not None and graph.can_follow(self.order):
+            point = point_of(graph, values, self.order)
         expected = expected_losses(self.losses, self.points, point)
         expected[FIRST_PLAN:][[not plan.suits(values) for plan in self.plans]] = inf
         return int(expected.argmin())
@@ -77,9 +77,9 @@ class ParametricPlans:
         )
 
 
-def point_of(skim: Skim, values: Values, order: Sequence[int]) -> Floats:
+def point_of(graph: ApproximateGraph, values: Values, order: Sequence[int]) -> Floats:
     """Constants are alike if they give the relations, and their joins, about the same cardinalities."""
-    return np.array([log(rows) for step in skim.steps(values, order) for rows in (step.share, step.after)])
+    return np.array([log(rows) for step in graph.steps(values, order) for rows in (step.selectivity, step.after)])
 
 
 def distances(points: Floats, point: Floats) -> Floats:

@@ -13,7 +13,7 @@ from joinwise.core.plan import ParameterizedPlan, Plan
 from joinwise.core.space import Planner, PlanSpace, Subplan
 from joinwise.cost.physical import PhysicalCost
 from joinwise.estimators.engine import TextbookEstimates
-from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.sketched import sketched_cardinalities
 from joinwise.estimators.statistics import measured_graph
 from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
@@ -72,7 +72,7 @@ def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner
 def _estimator(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, Estimator]) -> Estimator:
     if policy.cardinalities is CardinalitySource.ENGINE:
         return TextbookEstimates(measured_graph(engine, scans))
-    sketched = sketched_sizes(engine, scans, policy.synopsis, inner.items())
+    sketched = sketched_cardinalities(engine, scans, policy.synopsis, inner.items())
     agent = policy.agent
     if policy.cardinalities is CardinalitySource.LEARNED and agent and agent.representation:
         return LearnedSizes(agent.representation, basic_features(sketched, agent.vocabulary))

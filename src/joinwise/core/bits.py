@@ -1,4 +1,4 @@
-"""Sets of relations, and of variables, are integers with one bit for each member."""
+"""Sets of relations, and of equivalence classes, are integers with one bit for each member."""
 
 from collections.abc import Iterable
 from functools import lru_cache

@@ -96,7 +96,7 @@ class Engine(Catalog, Protocol):
         """A format for an expression as a bigint, such that equal values have equal codes. Integers keep theirs."""
         ...
 
-    def sampling(self, share: float) -> str:
+    def sampling(self, fraction: float, /) -> str:
         """What follows a table's alias to read only about that fraction of it."""
         ...
 

@@ -27,7 +27,7 @@ class Estimator(Protocol):
 
     def groups(self, relations: int) -> float:
         """The cardinality of a sub-join once it is grouped by the equivalence classes still needed."""
-        return min(self.rows(relations), prod(self.values(v, relations) for v in members(self.graph.kept(relations))))
+        return min(self.rows(relations), prod(self.values(c, relations) for c in members(self.graph.kept(relations))))
 
     def values(self, eq_class: int, relations: int) -> float:
         """An upper bound on an equivalence class's distinct values in a sub-join."""

@@ -31,7 +31,7 @@ class Lookup:
 
     classes: int
     rows: float  # read for an average key, before the relation's filters
-    share: float = 1.0  # of a key's rows that constants in the prefix leave to be read
+    selectivity: float = 1.0  # of the constants in the prefix
     scatter: float = 1.0  # 0 when a key's rows lie together or the index covers the query, 1 when they lie anywhere
     effort: float = 0.0  # for a subquery, the engine's cost of one lookup
 
@@ -110,16 +110,12 @@ class JoinGraph:
         self.aggregated = aggregated  # relations that hold the argument of an aggregate that is computed early
         self.everything = (1 << len(relations)) - 1
         self.holders = tuple(bits_of(relation for relation, _ in eq_class.columns) for eq_class in classes)
-        self._held = [bits_of(v for v, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
-        self._ungroupable = bits_of(v for v, eq_class in enumerate(classes) if not eq_class.groupable)
-        self._outputs = bits_of(v for v, eq_class in enumerate(classes) if eq_class.output)
-        self._existential = [
-            hyperedge.inside for hyperedge in hyperedges if hyperedge.kind in (JoinKind.SEMI, JoinKind.ANTI)
-        ]
-        self._tied = {
-            hyperedge.inside for hyperedge in hyperedges if hyperedge.kind is JoinKind.SEMI and not hyperedge.requires
-        }
-        self._lateral = {hyperedge.inside for hyperedge in hyperedges if hyperedge.lateral}
+        self._held = [bits_of(c for c, holders in enumerate(self.holders) if holders >> r & 1) for r in self.indexes]
+        self._ungroupable = bits_of(c for c, eq_class in enumerate(classes) if not eq_class.groupable)
+        self._outputs = bits_of(c for c, eq_class in enumerate(classes) if eq_class.output)
+        self._existential = [edge.inside for edge in hyperedges if edge.kind in (JoinKind.SEMI, JoinKind.ANTI)]
+        self._tied = {edge.inside for edge in hyperedges if edge.kind is JoinKind.SEMI and not edge.requires}
+        self._lateral = {edge.inside for edge in hyperedges if edge.lateral}
         self.neighbours = cache(self._neighbours)
         self.classes_of = cache(self._classes_of)
         self.kept = cache(self._kept)
@@ -137,6 +133,10 @@ class JoinGraph:
 
     def aliases(self, relations: int) -> list[str]:
         return [self.relations[index].alias for index in members(relations)]
+
+    def hyperedges_in(self, relations: int) -> list[Hyperedge]:
+        """Those that are a proper part of a sub-join."""
+        return [edge for edge in self.hyperedges if edge.inside != relations and within(edge.inside, relations)]
 
     def join_kind(self, left: int, right: int) -> JoinKind | None:
         """The join that combines two sub-joins, or None if none may. Every planner goes through here."""
@@ -259,12 +259,7 @@ class JoinGraph:
         for hyperedge in self.hyperedges:
             connect(hyperedge.inside, hyperedge.requires)
         for scope in sorted({hyperedge.inside for hyperedge in self.hyperedges} | {self.everything}, key=int.bit_count):
-            inner = [
-                hyperedge
-                for hyperedge in self.hyperedges
-                if hyperedge.inside != scope and within(hyperedge.inside, scope)
-            ]
-            attached = union(hyperedge.inside for hyperedge in inner if hyperedge.requires)
+            attached = union(hyperedge.inside for hyperedge in self.hyperedges_in(scope) if hyperedge.requires)
             pieces = self.components(scope & ~attached, adjacent)
             for predicate in self.predicates:
                 if sum(bool(predicate.needs & piece) for piece in pieces) > 1 and not predicate.late:

@@ -71,6 +71,9 @@ class PlanSpace:
         self.lookups = cache(self._lookups)
         self._chain = cache(self._lookup_chain)
 
+    def under(self, cost_model: CostModel) -> "PlanSpace":
+        return PlanSpace(self.estimator, cost_model, self.operators)
+
     def scan(self, relation: int) -> Subplan:
         rows = self.estimator.rows(1 << relation)
         return Subplan(Scan(relation), 1 << relation, rows, self.cost_model.scan(self, relation))
@@ -80,9 +83,8 @@ class PlanSpace:
 
     def aggregate(self, plan: Subplan) -> Subplan:
         groups = min(plan.rows, self.estimator.groups(plan.relations))
-        return Subplan(
-            PartialAggregate(plan.tree), plan.relations, groups, self.cost_model.aggregate(self, plan, groups)
-        )
+        cost = self.cost_model.aggregate(self, plan, groups)
+        return Subplan(PartialAggregate(plan.tree), plan.relations, groups, cost)
 
     def moves(self, left: Subplan, right: Subplan) -> Iterator[Move]:
         """Every legal way to join two subplans, with `left` on the left."""
@@ -134,14 +136,11 @@ class PlanSpace:
             return [Method.ENGINE]
         general, *special = self.operators.methods
         methods = [general]
-        if Method.LOOKUP in special and kind is not JoinKind.FULL and self._chain(left, right):
+        if kind is JoinKind.FULL:  # it needs the right rows that match nothing too
+            return methods
+        if Method.LOOKUP in special and self._chain(left, right):
             methods.append(Method.LOOKUP)
-        if (
-            Method.SEMI_JOIN_REDUCTION in special
-            and kind is not JoinKind.FULL
-            and is_single(right)
-            and self.graph.keys(left, right)
-        ):
+        if Method.SEMI_JOIN_REDUCTION in special and is_single(right) and self.graph.keys(left, right):
             # Where there are indexes, keys that drive none become a semi-join, which the engine runs after the others.
             indexed = (is_single(each.classes) and not each.effort for _, each in self.lookups(left, right))
             is_subquery = not self.graph.relations[first(right)].table  # it takes the keys inside

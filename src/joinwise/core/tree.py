@@ -9,6 +9,8 @@ from joinwise.core.graph import JoinGraph, JoinKind
 
 
 class Method(Enum):
+    """The values are those that stores hold."""
+
     ENGINE = "engine"  # the engine picks the operator
     HASH = "hash"  # build on the right, stream the left
     LOOKUP = "probe"  # look the right side up once for each left row

@@ -21,7 +21,7 @@ def work_of(space: PlanSpace, tree: JoinTree, coefficients: Coefficients) -> lis
     """How much of each kind of work a plan does: the slope of its cost in each coefficient."""
 
     def cost(at: Coefficients) -> float:
-        costed = PlanSpace(space.estimator, PhysicalCost(at), space.operators)
+        costed = space.under(PhysicalCost(at))
         return costed.total(costed.price(tree))
 
     base, nudges = cost(coefficients), [1e-3 * each or 1e-15 for each in coefficients]

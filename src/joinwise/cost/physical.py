@@ -66,7 +66,7 @@ class PhysicalCost:
         return _key_weight(space, keys) * (self.coefficients.build * right_rows + self.coefficients.stream * left_rows)
 
     def _lookup_join(self, space: PlanSpace, move: Move, rows: float) -> float:
-        left, right = move.left, move.right
+        left, right, unit = move.left, move.right, self.coefficients
         lookup, fetched = self._best_lookup(space, left.relations, right.relations)
         found = self._found(space, move) / max(space.estimator.groups(left.relations), 1e-9)
         each = 0.0
@@ -77,16 +77,10 @@ class PhysicalCost:
             hits = min(1.0, rows / max(left.rows, 1e-9)) if move.kind is not JoinKind.ANTI else 0.0
             fetched = max(hits, fetched * (1 - hits) + fetched * hits * hits / max(found, hits, 1e-9))
         elif isinstance(right.tree, PartialAggregate):
-            each = (
-                self.coefficients.regroup
-                + self.coefficients.fold * found
-                + self.coefficients.emit * rows / max(left.rows, 1e-9)
-            )
+            each = unit.regroup + unit.fold * found + unit.emit * rows / max(left.rows, 1e-9)
         further = len(joins(right.tree))
-        each += self._lookup(space, lookup, fetched) + fetched * further * (
-            self.coefficients.descent + self.coefficients.scatter
-        )
-        return self.coefficients.step * (1 + further) + left.rows * each
+        each += self._lookup(space, lookup, fetched) + fetched * further * (unit.descent + unit.scatter)
+        return unit.step * (1 + further) + left.rows * each
 
     def _semi_join_reduction(self, space: PlanSpace, move: Move, rows: float) -> float:
         left, right = move.left, move.right
@@ -97,9 +91,8 @@ class PhysicalCost:
             lookup = min(by_one, key=lambda each: each.rows)
             keys, fetched = estimator.passed(left.relations, relation, lookup)
             if lookup.classes != space.keys(left.relations, right.relations):
-                found = max(
-                    found, keys * fetched * estimator.rows(right.relations) / space.graph.relations[relation].rows
-                )
+                selectivity = estimator.rows(right.relations) / space.graph.relations[relation].rows
+                found = max(found, keys * fetched * selectivity)
             # Sorted keys visit the index and the table in order.
             work += keys * (self._lookup(space, lookup, fetched) - 0.5 * self.coefficients.descent)
         else:

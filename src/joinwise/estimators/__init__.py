@@ -1,1 +1,1 @@
-"""Sources of sub-join sizes."""
+"""Sources of sub-join cardinalities."""

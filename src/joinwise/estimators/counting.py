@@ -1,11 +1,12 @@
-"""Counts sub-joins from tallies of their keys, with no join run in the engine.
+"""Counts sub-joins from frequency tables of their keys, with no join run in the engine.
 
-A sub-join's tally is grouped by the variables that are still needed, so it is usually far smaller than the sub-join.
-While it stays under `SAMPLE_ROWS` every answer is exact, cycles and comparisons included. Past that it is a sample.
+A sub-join's table is grouped by the equivalence classes that are still needed, so it is usually far smaller than the
+sub-join. Under `SAMPLE_ROWS` every answer is exact, cycles and comparisons included. Past that it is a sample.
 """
 
 from functools import cache, lru_cache, partial
 from itertools import permutations
+from math import prod
 
 import numpy as np
 
@@ -15,25 +16,25 @@ from joinwise.core.deadline import NEVER
 from joinwise.core.estimator import Estimator, Matches
 from joinwise.core.graph import JoinGraph, JoinKind, Lookup, Predicate
 from joinwise.estimators.frequencies import FrequencyTable, Keys, Side
-from joinwise.estimators.pairing import SAMPLE_ROWS, Joined, join
-from joinwise.estimators.reading import MAX_ROWS, MAX_SLICE_ROWS, KeyReader, Readable
+from joinwise.estimators.frequency_join import SAMPLE_ROWS, Joined, join
+from joinwise.estimators.reading import MAX_ROWS, MAX_SLICE_ROWS, KeyReader, KeyScan
 from joinwise.sql.scans import Scans
 
-_TALLIES_KEPT = 200
+_TABLES_KEPT = 200
 _MAX_SLICE_KEYS = 5000
 
 
 class Counter(Estimator):
     def __init__(self, reader: KeyReader, scans: Scans, graph: JoinGraph) -> None:
         self.reader, self.scans, self.graph = reader, scans, graph
-        self.sizes: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was tallied
+        self.sizes: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was counted
         self.deadline = NEVER
         self._unsampled: set[int] = set()
         self._splits: dict[int, tuple[float, int, int]] = {}  # the least sampled way to make each
-        self._side = lru_cache(_TALLIES_KEPT)(self._tally)
+        self._side = lru_cache(_TABLES_KEPT)(self._count)
         self._matches = cache(self._count_matches)
         self._looked_up = cache(self._count_lookups)
-        self._readable = cache(partial(Readable, reader.engine, scans, graph))
+        self._key_scan = cache(partial(KeyScan, reader.engine, scans, graph))
 
     def release(self) -> None:
         """Free the arrays, and keep the answers."""
@@ -65,10 +66,10 @@ class Counter(Estimator):
         return operator in ("=", "<>") and len(kinds) == 1 and all(column.exact for column in columns)
 
     def rows(self, relations: int) -> float:
-        return self._size(relations)[0]
+        return self._cardinality(relations)[0]
 
     def groups(self, relations: int) -> float:
-        return self._size(relations)[1]
+        return self._cardinality(relations)[1]
 
     def matches(self, left: int, right: int) -> Matches:
         if right < left and self.graph.join_kind(left, right) is JoinKind.INNER is self.graph.join_kind(right, left):
@@ -82,31 +83,30 @@ class Counter(Estimator):
     def passed(self, left: int, relation: int, lookup: Lookup) -> tuple[float, float]:
         return self._looked_up(left, relation, lookup)[1:]
 
-    def _size(self, relations: int) -> tuple[float, float]:
+    def _cardinality(self, relations: int) -> tuple[float, float]:
         if relations not in self.sizes:
             self._side(relations)
         return self.sizes[relations]
 
-    def _tally(self, relations: int) -> Side:
+    def _count(self, relations: int) -> Side:
         self.deadline.check()
         classes = list(members(self.graph.kept(relations)))
         if is_single(relations):
-            side = self.reader.read(self._readable(first(relations), tuple(classes), True))
+            side = self.reader.read(self._key_scan(first(relations), tuple(classes), True))
         else:
             left, right = self._split(relations)
             sides = self._inputs(left, right)
-            joined, (a, b) = self._join(left, right, sides), (side.tally for side in sides)
+            joined, (a, b) = self._join(left, right, sides), (side.frequencies for side in sides)
             weights = joined.left_weights * joined.right_weights * joined.stride
-            tally = FrequencyTable.of(
-                [joined.columns[eq_class] for eq_class in classes], weights, joined.stride * a.scale * b.scale
-            )
-            tally.is_exact &= a.is_exact and b.is_exact and joined.is_exact
-            side = Side(tally, classes)
+            columns = [joined.columns[eq_class] for eq_class in classes]
+            frequencies = FrequencyTable.of(columns, weights, joined.stride * a.scale * b.scale)
+            frequencies.is_exact &= a.is_exact and b.is_exact and joined.is_exact
+            side = Side(frequencies, classes)
         # A sample that misses every match has not shown that there is none.
-        floor = 0.0 if side.tally.is_exact else 1.0
+        floor = 0.0 if side.frequencies.is_exact else 1.0
         if relations not in self.sizes:
-            self.sizes[relations] = max(floor, side.tally.rows), max(floor, side.tally.groups)
-            if side.tally.is_exact and side.tally.rows < 2**53:  # past that, a float skips integers
+            self.sizes[relations] = max(floor, side.frequencies.rows), max(floor, side.frequencies.groups)
+            if side.frequencies.is_exact and side.frequencies.rows < 2**53:  # past that, a float skips integers
                 self._unsampled.add(relations)
         return side
 
@@ -121,9 +121,7 @@ class Counter(Estimator):
         forest = [1 << index for index in members(relations)]
         while True:
             pairs = (pair for pair in permutations(forest, 2) if self.graph.join_kind(*pair))
-            left, right = min(
-                pairs, key=lambda pair: (-pair[0].bit_count(), self.groups(pair[0]) * self.groups(pair[1]))
-            )
+            left, right = min(pairs, key=lambda pair: (-pair[0].bit_count(), prod(map(self.groups, pair))))
             if len(forest) == 2:
                 return left, right
             self._splits.setdefault(left | right, (np.inf, left, right))
@@ -132,35 +130,30 @@ class Counter(Estimator):
     def _inputs(self, left: int, right: int) -> tuple[Side, Side]:
         a, b = self._side(left), self._side(right)
         kind = self.graph.join_kind(left, right)
-        if is_single(right) and not b.tally.is_exact and kind is not JoinKind.FULL:
+        if is_single(right) and not b.frequencies.is_exact and kind is not JoinKind.FULL:
             b = self._slice(left, a, first(right), b.classes, filtered=True) or b
-        elif is_single(left) and not a.tally.is_exact and kind is JoinKind.INNER:
+        elif is_single(left) and not a.frequencies.is_exact and kind is JoinKind.INNER:
             a = self._slice(right, b, first(left), a.classes, filtered=True) or a
-        return _once_each(a) if self.graph.must_aggregate(left) else a, _once_each(b) if self.graph.must_aggregate(
-            right
-        ) else b
+        return self._as_input(left, a), self._as_input(right, b)
+
+    def _as_input(self, relations: int, side: Side) -> Side:
+        return Side(side.frequencies.unweighted, side.classes) if self.graph.must_aggregate(relations) else side
 
     def _slice(self, other: int, side: Side, relation: int, classes: list[int], filtered: bool) -> Side | None:
         """All the rows of a large relation that can match a sub-join, if an index or a fast scan finds them."""
-        graph, facts = self.graph, self.graph.relations[relation]
+        graph, facts, has_indexes = self.graph, self.graph.relations[relation], self.scans.dialect.has_lookup_joins
         for theirs, own in graph.keys(other, 1 << relation):
-            is_reachable = any(each.classes == 1 << own for each in facts.lookups) or not self._has_indexes
-            if is_reachable and own in classes and len(side.tally.weights) <= MAX_SLICE_ROWS:
+            is_reachable = any(each.classes == 1 << own for each in facts.lookups) or not has_indexes
+            if is_reachable and own in classes and len(side.frequencies.weights) <= MAX_SLICE_ROWS:
                 keys = side.keys([theirs]).values
-                if (
-                    len(keys) <= _MAX_SLICE_KEYS
-                    and len(keys) * facts.rows / facts.distinct.get(own, 1) < MAX_SLICE_ROWS
-                ):
+                expected = len(keys) * facts.rows / facts.distinct.get(own, 1)
+                if len(keys) <= _MAX_SLICE_KEYS and expected < MAX_SLICE_ROWS:
                     holders = (each for each in members(graph.holders[own] & other))
                     holder = min(holders, key=lambda each: graph.relations[each].rows, default=None)
                     is_small = holder is not None and graph.relations[holder].rows <= MAX_ROWS
-                    readable = self._readable(relation, tuple(classes), filtered)
-                    return self.reader.slice(readable, own, keys, holder if is_small else None)
+                    scan = self._key_scan(relation, tuple(classes), filtered)
+                    return self.reader.slice(scan, own, keys, holder if is_small else None)
         return None
-
-    @property
-    def _has_indexes(self) -> bool:
-        return self.scans.dialect.has_lookup_joins
 
     def _keys(self, left: int, right: int, sides: tuple[Side, Side]) -> tuple[Keys, Keys]:
         pairs = self.graph.keys(left, right)
@@ -178,7 +171,7 @@ class Counter(Estimator):
     def _count_matches(self, left: int, right: int) -> Matches:
         self.deadline.check()
         sides = self._inputs(left, right)
-        a, b = (side.tally for side in sides)
+        a, b = (side.frequencies for side in sides)
         if self.graph.join_kind(left, right) is JoinKind.INNER and not self._residuals(left, right):
             ours, theirs = self._keys(left, right, sides)
             i, j = ours.overlap(theirs)
@@ -193,7 +186,7 @@ class Counter(Estimator):
         products = ((weights[0], weights[1]), (counts[0], weights[1]), (weights[0], counts[1]), (counts[0], counts[1]))
         floor = 0.0 if a.is_exact and b.is_exact and stride == 1 else 0.5 * stride * a.scale * b.scale
         matches = Matches(*(max(floor, stride * float(x @ y)) for x, y in products))
-        # One tally at the limit of sampling is made much like another, so cheap and whole inputs are preferred.
+        # At the limit of sampling, one split does about as well as another, so cheap and whole inputs win.
         split = (a.scale * b.scale * max(1.0, matches.both / SAMPLE_ROWS), left, right)
         self._splits[left | right] = min(self._splits.get(left | right, split), split)
         return matches
@@ -202,33 +195,26 @@ class Counter(Estimator):
         """The rows read for an average group of `left`; its distinct keys; and the rows read for an average key."""
         source = {own: other for other, own in self.graph.keys(left, 1 << relation)}
         classes, side = list(members(lookup.classes)), self._side(left)
-        if not source.keys() >= {*classes}:  # the relation lies inside a nest
-            return lookup.rows, side.tally.groups, lookup.rows
+        if not source.keys() >= {*classes}:  # the relation lies inside a hyperedge
+            return lookup.rows, side.frequencies.groups, lookup.rows
         ours = side.keys([source[each] for each in classes])
-        keys = len(ours.values) * (side.tally.scale if len(classes) == len(side.classes) else 1)
-        table = self._unfiltered(left, relation, classes) if lookup.rows > 1 and not lookup.effort else None
-        if not table:
+        keys = len(ours.values) * (side.frequencies.scale if len(classes) == len(side.classes) else 1)
+        unfiltered = self._unfiltered(left, relation, classes) if lookup.rows > 1 and not lookup.effort else None
+        if not unfiltered:
             return lookup.rows, keys, lookup.rows
-        theirs = table.keys(classes)
+        theirs = unfiltered.keys(classes)
         i, j = ours.overlap(theirs)
-        read = lookup.share * theirs.weights[j]
-        return (
-            float(ours.counts[i] @ read) / max(1, len(side.tally.weights)),
-            keys,
-            read.sum() / max(1, len(ours.values)),
-        )
+        read = lookup.selectivity * theirs.weights[j]
+        for_a_group = float(ours.counts[i] @ read) / max(1, len(side.frequencies.weights))
+        return for_a_group, keys, read.sum() / max(1, len(ours.values))
 
     def _unfiltered(self, left: int, relation: int, classes: list[int]) -> Side | None:
         facts, own = self.graph.relations[relation], self._side(1 << relation)
         if facts.rows > MAX_ROWS:
             return self._slice(left, self._side(left), relation, classes if facts.filtered else own.classes, False)
-        return self.reader.read(self._readable(relation, tuple(classes), False)) if facts.filtered else own
+        return self.reader.read(self._key_scan(relation, tuple(classes), False)) if facts.filtered else own
 
     def _join(self, left: int, right: int, sides: tuple[Side, Side]) -> Joined:
         kind = self.graph.join_kind(left, right)
         assert kind
         return join(*sides, self._keys(left, right, sides), kind, self._residuals(left, right))
-
-
-def _once_each(side: Side) -> Side:
-    return side._replace(tally=side.tally.unweighted)

@@ -1,4 +1,4 @@
-"""Sizes as the engine sees them, with nothing run."""
+"""Cardinalities as the engine sees them, with nothing run."""
 
 from functools import cache
 from math import prod
@@ -9,8 +9,8 @@ from joinwise.core.estimator import Estimator
 from joinwise.core.graph import Hyperedge, JoinGraph, JoinKind, Predicate
 from joinwise.sql.scans import Scans
 
-# The share of rows that passes a condition about which nothing is known.
-GUESSED_SHARE = 1 / 3
+# The selectivity of a condition about which nothing is known.
+DEFAULT_SELECTIVITY = 1 / 3
 
 
 class TextbookEstimates(Estimator):
@@ -31,35 +31,24 @@ class TextbookEstimates(Estimator):
         return self.graph.relations[relation].estimate
 
     def _estimate(self, relations: int) -> float:
-        hyperedges = [
-            hyperedge
-            for hyperedge in self.graph.hyperedges
-            if hyperedge.kind is not JoinKind.INNER
-            and hyperedge.inside != relations
-            and within(hyperedge.inside, relations)
-        ]
-        required = union(hyperedge.requires for hyperedge in hyperedges if hyperedge.kind is not JoinKind.FULL)
-        outermost = [
-            n for n in hyperedges if not any(n.inside != m.inside and within(n.inside, m.inside) for m in hyperedges)
-        ]
+        edges = [edge for edge in self.graph.hyperedges_in(relations) if edge.kind is not JoinKind.INNER]
+        required = union(edge.requires for edge in edges if edge.kind is not JoinKind.FULL)
+        outermost = [a for a in edges if not any(a.inside != b.inside and within(a.inside, b.inside) for b in edges)]
         if not outermost:
             return self._as_inner(relations)
-        last = next((hyperedge for hyperedge in reversed(outermost) if not hyperedge.inside & required), outermost[-1])
+        last = next((edge for edge in reversed(outermost) if not edge.inside & required), outermost[-1])
         return self._attach(relations & ~last.inside, last)
 
     def _attach(self, left: int, hyperedge: Hyperedge) -> float:
-        if not left or any(
-            hyperedge.inside == left for hyperedge in self.graph.hyperedges if hyperedge.kind is JoinKind.SEMI
-        ):
+        if not left or any(edge.inside == left for edge in self.graph.hyperedges if edge.kind is JoinKind.SEMI):
             return self._as_inner(left | hyperedge.inside)
         rows = self.rows(left)
         each = self._as_inner(left | hyperedge.inside, floor=0.0) / max(self._as_inner(left, floor=0.0), 1e-300)
         if hyperedge.kind is JoinKind.SEMI:
-            # Rows of the nest that share their keys make one match between them.
+            # Rows of the hyperedge that share their keys make one match between them.
             return max(1.0, rows * min(1.0, each * self.groups(hyperedge.inside) / self.rows(hyperedge.inside)))
-        return max(
-            1.0, rows * max(GUESSED_SHARE, 1 - each) if hyperedge.kind is JoinKind.ANTI else rows * max(1.0, each)
-        )
+        fan_out = max(DEFAULT_SELECTIVITY, 1 - each) if hyperedge.kind is JoinKind.ANTI else max(1.0, each)
+        return max(1.0, rows * fan_out)
 
     def _as_inner(self, relations: int, floor: float = 1.0) -> float:
         graph = self.graph
@@ -68,21 +57,21 @@ class TextbookEstimates(Estimator):
         # One relation at a time, so that a hundred of them do not overflow a float.
         for relation in members(relations):
             shared = graph.classes_of(done) & graph.classes_of(1 << relation)
-            counts = (max(self._domain(v, done), self._domain(v, 1 << relation)) for v in members(shared))
+            counts = (max(self._domain(c, done), self._domain(c, 1 << relation)) for c in members(shared))
             rows *= self.filtered_rows(relation) / _combined(list(counts), graph.relations[relation].rows)
             done |= 1 << relation
-        shares = (self._share(each) for each in graph.predicates if within(each.needs, relations))
-        return max(floor, rows * prod(shares))
+        selectivities = (self._selectivity(each) for each in graph.predicates if within(each.needs, relations))
+        return max(floor, rows * prod(selectivities))
 
     def _domain(self, eq_class: int, relations: int) -> float:
         holders = (self.graph.relations[each] for each in members(self.graph.holders[eq_class] & relations))
         return min(relation.distinct.get(eq_class, relation.rows) for relation in holders)
 
-    def _share(self, predicate: Predicate) -> float:
+    def _selectivity(self, predicate: Predicate) -> float:
         test = predicate.comparison
         if test and test.operator == "=":
             return 1 / max(self._domain(side, self.graph.everything) for side in (test.left, test.right))
-        return 1.0 if test and test.operator == "<>" else GUESSED_SHARE
+        return 1.0 if test and test.operator == "<>" else DEFAULT_SELECTIVITY
 
 
 def _combined(counts: list[float], rows: float) -> float:

@@ -1,4 +1,4 @@
-"""The exact size of an acyclic sub-join of any size, by passing key frequencies along its join tree."""
+"""The exact cardinality of any acyclic sub-join, by passing key frequencies along its join tree."""
 
 from functools import lru_cache
 
@@ -26,21 +26,21 @@ class ExactCounter(Counter):
         is_plain = not any(within(each.needs, relations) for each in graph.predicates) and not any(
             hyperedge.inside & relations and not within(relations, hyperedge.inside) for hyperedge in graph.hyperedges
         )
-        if is_plain and not self._side(relations).tally.is_exact and (total := self._message(relations, 0)):
-            return total.tally.rows
+        if is_plain and not self._side(relations).frequencies.is_exact and (total := self._message(relations, 0)):
+            return total.frequencies.rows
         return super().rows(relations)
 
     def _frequencies(self, relations: int, classes: int) -> Side | None:
-        """How often each value of the variables occurs in a sub-join. None if it is cyclic."""
+        """How often each value of the classes occurs in a sub-join. None if it is cyclic."""
         graph = self.graph
         roots = [index for index in members(relations) if within(classes, graph.classes_of(1 << index))]
         if not roots:
             return None
         root = min(roots, key=lambda index: self.groups(1 << index))
         own, side = graph.classes_of(1 << root), self._side(1 << root)
-        # Without the root's variables, the rest falls into branches that are counted apart.
-        adjacent = [union(graph.holders[v] for v in members(graph.classes_of(1 << n) & ~own)) for n in graph.indexes]
-        weights = side.tally.weights
+        # Without the root's classes, the rest falls into branches that are counted apart.
+        adjacent = [union(graph.holders[c] for c in members(graph.classes_of(1 << n) & ~own)) for n in graph.indexes]
+        weights = side.frequencies.weights
         for branch in graph.components(relations & ~(1 << root), adjacent):
             shared = graph.classes_of(branch) & own
             if (message := self._message(branch, shared)) is None:
@@ -51,5 +51,5 @@ class ExactCounter(Counter):
             factors[ours.rows(i)] = np.repeat(theirs.weights[j], ours.counts[i])
             weights = weights * factors
         alive = np.flatnonzero(weights)
-        columns = [side.tally.columns[side.classes.index(eq_class)][alive] for eq_class in members(classes)]
+        columns = [side.frequencies.columns[side.classes.index(eq_class)][alive] for eq_class in members(classes)]
         return Side(FrequencyTable.of(columns, weights[alive]), list(members(classes)))

@@ -17,7 +17,7 @@ _MIX = np.int64(-7046029254386353131)  # 2^64 over the golden ratio
 
 
 class Keys(NamedTuple):
-    """A tally's rows by the value of some columns. Rows with a NULL there match nothing, and are left out."""
+    """A table's rows by the value of some columns. Rows with a NULL there match nothing, and are left out."""
 
     values: Codes  # sorted
     starts: Codes  # of each value's rows in `order`
@@ -54,7 +54,7 @@ class FrequencyTable:
         order, starts, counts = _runs(_combined(columns, len(weights)))
         scale = 1.0
         if stride > 1 and len(starts):
-            # Haas and Stokes's estimator, from the share of rows that were seen once.
+            # Haas and Stokes's estimator, from the fraction of rows that were seen once.
             scale = 1 / (1 - (1 - 1 / stride) * np.count_nonzero(counts == 1) / len(weights))
         totals = np.add.reduceat(weights[order], starts) if len(starts) else weights
         return cls([column[order[starts]] for column in columns], totals, scale, stride <= 1)
@@ -90,11 +90,13 @@ class FrequencyTable:
 
 
 class Side(NamedTuple):
-    tally: FrequencyTable
+    """A relation or a sub-join, as the input of a join."""
+
+    frequencies: FrequencyTable
     classes: list[int]  # of its columns
 
     def keys(self, classes: list[int]) -> Keys:
-        return self.tally.keys(tuple(map(self.classes.index, classes)))
+        return self.frequencies.keys(tuple(map(self.classes.index, classes)))
 
 
 def _combined(columns: Sequence[Codes], length: int) -> Codes:

@@ -1,4 +1,4 @@
-"""Reads a relation's join keys from the engine, as tallies that every query over the same rows shares."""
+"""Reads a relation's join keys from the engine, as frequency tables that every query over the same rows shares."""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _Key = tuple[str, tuple[str, ...], str]  # the rows, the columns, and for a slic
 
 @dataclass
 class _Cached:
-    tally: FrequencyTable
+    frequencies: FrequencyTable
     covered: Codes | None = None  # of a slice: the keys whose rows it has, all of them
 
 
@@ -39,80 +39,79 @@ class KeyReader:
         self.deadline = inf  # on the monotonic clock
         self._cache: OrderedDict[_Key, _Cached] = OrderedDict()
 
-    def read(self, relation: "Readable") -> Side:
-        """A relation's rows grouped by its variables, or a sample of them if there are too many."""
-        key = (relation.rows_key, relation.columns_key, "")
+    def read(self, scan: "KeyScan") -> Side:
+        """A relation's rows grouped by its equivalence classes, or a sample of them if there are too many."""
+        key = (scan.rows_key, scan.columns_key, "")
         if key not in self._cache:
-            self._cache[key] = _Cached(self._narrowed(key) or self._whole(relation))
-        return Side(self._touch(key).tally, relation.classes)
+            self._cache[key] = _Cached(self._narrowed(key) or self._whole(scan))
+        return Side(self._touch(key).frequencies, scan.classes)
 
-    def slice(self, relation: "Readable", eq_class: int, keys: Codes, holder: int | None) -> Side | None:
-        """At least the rows in which a variable has one of these keys. None if they are too many.
+    def slice(self, scan: "KeyScan", eq_class: int, keys: Codes, holder: int | None) -> Side | None:
+        """At least the rows in which a class has one of these keys. None if they are too many.
 
         A code is a hash unless the key is an integer, so the keys' values are looked up in a smaller `holder`.
         """
-        key = (relation.rows_key, relation.columns_key, relation.columns_key[relation.classes.index(eq_class)])
+        key = (scan.rows_key, scan.columns_key, scan.columns_key[scan.classes.index(eq_class)])
         nothing = np.zeros(0, np.int64)
-        known = self._cache.get(key) or _Cached(FrequencyTable([nothing] * len(relation.classes), np.zeros(0)), nothing)
+        known = self._cache.get(key) or _Cached(FrequencyTable([nothing] * len(scan.classes), np.zeros(0)), nothing)
         assert known.covered is not None
         if len(missing := np.setdiff1d(keys, known.covered, assume_unique=True)):
-            test = relation.among(eq_class, missing, holder)
-            if test is None or len(known.tally.weights) > MAX_ROWS:
+            test = scan.among(eq_class, missing, holder)
+            if test is None or len(known.frequencies.weights) > MAX_ROWS:
                 return None
-            columns = self._fetch(relation, MAX_SLICE_ROWS, test)
+            columns = self._fetch(scan, MAX_SLICE_ROWS, test)
             if len(columns[0]) == MAX_SLICE_ROWS:
                 return None
-            merged = [np.concatenate(pair) for pair in zip(known.tally.columns, columns, strict=True)]
-            weights = np.concatenate([known.tally.weights, np.ones(len(columns[0]))])
+            merged = [np.concatenate(pair) for pair in zip(known.frequencies.columns, columns, strict=True)]
+            weights = np.concatenate([known.frequencies.weights, np.ones(len(columns[0]))])
             known = _Cached(FrequencyTable.of(merged, weights), np.concatenate([known.covered, missing]))
         self._cache[key] = known
-        return Side(self._touch(key).tally, relation.classes)
+        return Side(self._touch(key).frequencies, scan.classes)
 
     def _touch(self, key: _Key) -> _Cached:
         self._cache.move_to_end(key)
         room = self.engine.traits.key_cache_bytes
-        while sum(each.tally.bytes for each in self._cache.values()) > room and len(self._cache) > 1:
+        while sum(each.frequencies.bytes for each in self._cache.values()) > room and len(self._cache) > 1:
             self._cache.popitem(last=False)
         return self._cache[key]
 
     def _narrowed(self, key: _Key) -> FrequencyTable | None:
         for (rows, columns, cut), known in self._cache.items():
-            if rows == key[0] and not cut and known.tally.is_exact and {*key[1]} <= {*columns}:
-                return FrequencyTable.of(
-                    [known.tally.columns[columns.index(name)] for name in key[1]], known.tally.weights
-                )
+            if rows == key[0] and not cut and known.frequencies.is_exact and {*key[1]} <= {*columns}:
+                wanted = [known.frequencies.columns[columns.index(name)] for name in key[1]]
+                return FrequencyTable.of(wanted, known.frequencies.weights)
         return None
 
-    def _whole(self, relation: "Readable") -> FrequencyTable:
-        share = SAMPLED_ROWS / relation.expected if relation.expected > MAX_ROWS and relation.can_be_sampled else 1.0
-        columns = self._fetch(relation, MAX_ROWS, sample=self.engine.sampling(share) if share < 1 else "")
-        stride = 1 / share
+    def _whole(self, scan: "KeyScan") -> FrequencyTable:
+        fraction = SAMPLED_ROWS / scan.expected if scan.expected > MAX_ROWS and scan.can_be_sampled else 1.0
+        columns = self._fetch(scan, MAX_ROWS, sample=self.engine.sampling(fraction) if fraction < 1 else "")
+        stride = 1 / fraction
         if len(columns[0]) == MAX_ROWS:  # the engine expected fewer, and the rest is taken to be like these
-            stride *= max(2.0, relation.facts.rows * share / MAX_ROWS)
-        return FrequencyTable.of(columns[: len(relation.classes)], np.full(len(columns[0]), stride), stride)
+            stride *= max(2.0, scan.relation.rows * fraction / MAX_ROWS)
+        return FrequencyTable.of(columns[: len(scan.classes)], np.full(len(columns[0]), stride), stride)
 
-    def _fetch(self, relation: "Readable", limit: int, *tests: Expr, sample: str = "") -> list[Codes]:
+    def _fetch(self, scan: "KeyScan", limit: int, *tests: Expr, sample: str = "") -> list[Codes]:
         if monotonic() >= self.deadline:
             raise TimedOut("counting ran out of time")
-        codes = relation.codes or [e.Cast(e.ZERO, "bigint")]
+        codes = scan.codes or [e.Cast(e.ZERO, "bigint")]
         outputs = [Output(code, f"c{position}") for position, code in enumerate(codes)]
-        query = relation.scans.query(relation.index, outputs, [*relation.filters, *tests], sample)
-        methods = relation.scans.methods(relation.index)
+        query = scan.scans.query(scan.index, outputs, [*scan.filters, *tests], sample)
+        methods = scan.scans.methods(scan.index)
         plan = Plan(f"{query} LIMIT {limit}", self.engine.forcing(methods) if methods else {})
         return self.engine.codes(plan, len(outputs), self.deadline - monotonic())
 
 
-class Readable:
-    """Some variables of one relation, with or without its filters."""
+class KeyScan:
+    """A scan of some equivalence classes of one relation, with or without its filters."""
 
     def __init__(
         self, engine: Engine, scans: Scans, graph: JoinGraph, index: int, classes: Sequence[int], filtered: bool
     ) -> None:
         self.engine, self.scans, self.index = engine, scans, index
-        self.facts, table = graph.relations[index], scans.block.tables[index].stored
+        self.relation, table = graph.relations[index], scans.block.tables[index].stored
         self.can_be_sampled = bool(table and table.can_be_sampled)
         self.filters = scans.filters(index) if filtered else []
-        self.expected = self.facts.estimate if self.filters else self.facts.rows
+        self.expected = self.relation.estimate if self.filters else self.relation.rows
         named = sorted((scans.sql(index, self._code(index, eq_class)), eq_class) for eq_class in classes)
         self.classes = [eq_class for _, eq_class in named]
         self.codes = [self._code(index, eq_class) for eq_class in self.classes]

@@ -1,4 +1,4 @@
-"""Sizes that were written down earlier."""
+"""Cardinalities that were written down earlier."""
 
 from collections.abc import Mapping
 

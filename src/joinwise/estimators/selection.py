@@ -13,7 +13,7 @@ from joinwise.estimators.sketches import Hashes, Key, Mask, TableSketch
 from joinwise.sql.ir.expressions import Or
 from joinwise.sql.ir.nodes import Expr
 
-_WALKERS = 160  # rows whose keys are looked up in other tables
+_SAMPLED_KEYS = 160  # rows whose keys are looked up in other tables
 _MOST_SORTED = 50_000  # rows whose own keys are counted afresh
 
 
@@ -38,17 +38,17 @@ class Selection:
         self._is_exact = len(known) == len(masks) and stride == 1
         self.is_sure = len(known) == len(masks) and (self._is_exact or self._passed is None or len(self._passed) > 0)
         if self._passed is not None and (len(self._passed) > _MOST_SORTED or not self._is_exact):
-            self._passed, self._is_exact = self._passed[:_WALKERS].copy(), False
+            self._passed, self._is_exact = self._passed[:_SAMPLED_KEYS].copy(), False
         self._hashes: dict[Key, Hashes] = {}
 
-    def consult(self, estimate: float) -> None:
+    def cap(self, estimate: float) -> None:
         """Take the engine's estimate for what the sample could not say."""
         if not self.is_sure:
             self.rows = min(self.rows, estimate)
 
-    def walkers(self, columns: Iterable[str]) -> Hashes:
+    def sampled_keys(self, columns: Iterable[str]) -> Hashes:
         """A key of some of the rows that pass, or of any rows if none does."""
-        rows = slice(_WALKERS) if self._passed is None or not len(self._passed) else self._passed[:_WALKERS]
+        rows = slice(_SAMPLED_KEYS) if self._passed is None or not len(self._passed) else self._passed[:_SAMPLED_KEYS]
         return self._sorted_hashes(columns, rows)
 
     def counts(self, key: Key, hashes: Hashes, unfiltered: NDArray[np.float32]) -> NDArray[np.float32]:

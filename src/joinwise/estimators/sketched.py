@@ -1,8 +1,8 @@
-"""Sizes from stored sketches, with nothing run.
+"""Cardinalities from stored sketches, with nothing run.
 
-Relations are ranked from the fewest rows to the most, and a sub-join's size is a product: each relation's rows for a
-row of those before it. That fan-out comes from looking some of the smallest partner's keys up in the relation's key
-counts, so it sees skew, and how filters go together on one key. Different keys are taken to be independent.
+Relations are ranked from the fewest rows to the most, and a sub-join's cardinality is a product: each relation's rows
+for a row of those before it. That fan-out comes from looking a sample of the smallest partner's keys up in the
+relation's key counts, so it sees skew, and how filters go together on one key. Different keys count as independent.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,8 +28,8 @@ from joinwise.sql.scans import Scans
 
 Weights = NDArray[np.float32]
 
-# Walkers that all miss have not shown that nothing matches, so this many are taken to find an average key.
-_LUCKY_WALKERS = 0.3
+# Sampled keys that all miss have not shown that nothing matches, so this many are taken to be average keys.
+_PSEUDO_MATCHES = 0.3
 # People ask questions that have answers, so filters on different keys agree more often than chance would have it.
 _AGREEMENT = 0.15
 _EFFORT_OF_A_FILTER = 0.2  # of reading the table
@@ -37,10 +37,10 @@ _EFFORT_BY_INDEX = 2.0  # of reading all of it in order through an index, agains
 _SERVED_BY_INDEX = ("in", "between", "<", "<=", ">", ">=")
 
 
-def sketched_sizes(
+def sketched_cardinalities(
     catalog: Catalog, scans: Scans, synopsis: Synopsis, inner: Iterable[tuple[Block, Estimator]] = ()
-) -> "SketchedSizes":
-    """The engine is asked only about what the sketches cannot answer. `inner` has the sizes of subqueries."""
+) -> "SketchedCardinalities":
+    """The engine is asked only about what the sketches cannot answer. `inner` has the estimators of subqueries."""
     block, values = scans.block, scans.values
     selections, estimates = {}, {}
     for index, table in enumerate(block.tables):
@@ -50,13 +50,13 @@ def sketched_sizes(
             estimates[index] = _scan_estimate(selections[index], table.table, filters, values)
     graph = measured_graph(catalog, scans, estimates)
     for index, selection in selections.items():
-        selection.consult(graph.relations[index].estimate)
-    outputs: dict[Query, float] = {each.select: _output_rows(each, sizes) for each, sizes in inner}
+        selection.cap(graph.relations[index].estimate)
+    outputs: dict[Query, float] = {each.select: _output_rows(each, estimator) for each, estimator in inner}
     rows = [
         selections[index].rows if index in selections else max(relation.estimate, _subquery_rows(block, index, outputs))
         for index, relation in enumerate(graph.relations)
     ]
-    return SketchedSizes(graph, selections, rows)
+    return SketchedCardinalities(graph, selections, rows)
 
 
 def _scan_estimate(
@@ -70,15 +70,15 @@ def _scan_estimate(
             test = filter_of(condition, values)
             if not test or test.operator not in _SERVED_BY_INDEX or (mask := sketch.passing(test)) is None:
                 return None
-            share, scatter = np.count_nonzero(mask) / len(mask), 1 - condition.refs[0].column.correlation ** 2
-            efforts.append(1 + share * (_EFFORT_BY_INDEX * sketch.effort + scatter * sketch.rows))
+            selectivity, scatter = np.count_nonzero(mask) / len(mask), 1 - condition.refs[0].column.correlation ** 2
+            efforts.append(1 + selectivity * (_EFFORT_BY_INDEX * sketch.effort + scatter * sketch.rows))
     return Estimate(selection.rows, min(efforts)) if selection.is_sure else None
 
 
-def _output_rows(block: Block, sizes: Estimator) -> float:
+def _output_rows(block: Block, estimator: Estimator) -> float:
     if (select := block.select).having:
         return 0.0
-    return (sizes.groups if select.is_grouped or select.is_distinct else sizes.rows)(sizes.graph.everything)
+    return (estimator.groups if select.is_grouped or select.is_distinct else estimator.rows)(estimator.graph.everything)
 
 
 def _subquery_rows(block: Block, relation: int, outputs: Mapping[Query, float]) -> float:
@@ -87,26 +87,26 @@ def _subquery_rows(block: Block, relation: int, outputs: Mapping[Query, float]) 
     return sum(outputs.get(select, 0.0) for select in (query and branches(query)) or ())
 
 
-class SketchedSizes(TextbookEstimates):
+class SketchedCardinalities(TextbookEstimates):
     def __init__(self, graph: JoinGraph, selections: Mapping[int, Selection], rows: Sequence[float]) -> None:
         super().__init__(graph)
         self._selections, self._filtered = selections, rows
         self._order = sorted(graph.indexes, key=lambda index: (self.filtered_rows(index), index))
         self._lifted = [own * (each.rows / own) ** _AGREEMENT for own, each in zip(rows, graph.relations, strict=True)]
-        self._ties = _Ties(graph)
-        self._distinct: dict[int, dict[int, float]] = {}  # of each variable that a sub-join keeps
+        self._attrs = _Attributes(graph)
+        self._distinct: dict[int, dict[int, float]] = {}  # of each class that a sub-join keeps
         self._known_groups: dict[int, float] = {}
         self._matches: dict[tuple[int, int], Matches] = {}
         self._factor = cache(self._rows_for_each)
-        self._weights = cache(self._walker_weights)
-        self._walkers = cache(self._walker_hashes)
-        self._found = cache(self._found_by_walkers)
+        self._weights = cache(self._sample_weights)
+        self._sample = cache(self._sampled_keys)
+        self._found = cache(self._matches_of_sample)
         self._stored = cache(self._stored_counts)
-        self._walk = cache(self._smallest_walk)
+        self._driver = cache(self._smallest_driver)
         self._keys = cache(self._stored_keys)
         self._fetched = cache(self._unfiltered_fan_out)
-        self._passing = cache(self._share)
-        self._others = [each for each in graph.predicates if each not in self._ties.predicates]
+        self._passing = cache(self._selectivity)
+        self._others = [each for each in graph.predicates if each not in self._attrs.predicates]
 
     def filtered_rows(self, relation: int) -> float:
         return self._filtered[relation]
@@ -136,12 +136,12 @@ class SketchedSizes(TextbookEstimates):
     def fetched(self, left: int, relation: int, lookup: Lookup) -> float:
         if lookup.rows <= 1:
             return lookup.rows
-        ties = bits_of(self._ties.of[eq_class] for eq_class in members(lookup.classes))
-        found = self._fetched(relation, left & self._ties.partners[relation], ties)
-        return lookup.rows if found is None else found * lookup.share
+        attrs = bits_of(self._attrs.of[eq_class] for eq_class in members(lookup.classes))
+        found = self._fetched(relation, left & self._attrs.partners[relation], attrs)
+        return lookup.rows if found is None else found * lookup.selectivity
 
     def _as_inner(self, relations: int, floor: float = 1.0) -> float:
-        rows, before, partners = 1.0, 0, self._ties.partners
+        rows, before, partners = 1.0, 0, self._attrs.partners
         for relation in self._order:
             if relations >> relation & 1:
                 met = before & partners[relation]
@@ -152,30 +152,30 @@ class SketchedSizes(TextbookEstimates):
                 rows *= self._passing(predicate)
         return max(floor, rows)
 
-    def _share(self, predicate: Predicate) -> float:
+    def _selectivity(self, predicate: Predicate) -> float:
         """Where a table is joined to itself, a comparison of like columns removes each row's match with itself."""
-        share, test = super()._share(predicate), predicate.comparison
+        selectivity, test = super()._selectivity(predicate), predicate.comparison
         if test and test.operator in ("<>", "<", ">") and predicate.needs.bit_count() == 2:
             a, b = members(predicate.needs)
-            shared = self._ties.held[a] & self._ties.held[b]
+            shared = self._attrs.held[a] & self._attrs.held[b]
             if shared and self.graph.relations[a].table == self.graph.relations[b].table:
                 matches = self._fetched(b, 1 << a, shared)
-                return share * max(0.02, 1 - 1 / matches) if matches else share
-        return share
+                return selectivity * max(0.02, 1 - 1 / matches) if matches else selectivity
+        return selectivity
 
     def _rows_for_each(self, relation: int, partners: int) -> float:
         """A relation's rows that match one row of the partners' join."""
         rows = total = self.filtered_rows(relation)
-        shared = pending = self._ties.held[relation] & self._ties.held_by(partners)
-        for ties, key in self._keys(relation):
-            if ties & pending and within(ties, shared) and (walk := self._walk(partners, ties)):
-                driver, weights = walk
-                rows *= float(weights @ self._found(driver, ties, relation, key)) / total
-                rows *= prod(self._domain_of(tie, relation, partners) for tie in members(ties & ~pending))
-                pending &= ~ties
+        shared = pending = self._attrs.held[relation] & self._attrs.held_by(partners)
+        for attrs, key in self._keys(relation):
+            if attrs & pending and within(attrs, shared) and (found := self._driver(partners, attrs)):
+                driver, weights = found
+                rows *= float(weights @ self._found(driver, attrs, relation, key)) / total
+                rows *= prod(self._domain_of(attr, relation, partners) for attr in members(attrs & ~pending))
+                pending &= ~attrs
         if pending:
-            domains = prod(self._domain_of(tie, relation, partners) for tie in members(pending))
-            holders = [each for each in members(partners) if within(shared, self._ties.held[each])]
+            domains = prod(self._domain_of(attr, relation, partners) for attr in members(pending))
+            holders = [each for each in members(partners) if within(shared, self._attrs.held[each])]
             if is_single(shared) or not holders:
                 return rows / domains
             # Columns of one key are seldom independent, and it has no more values than there are rows.
@@ -185,67 +185,67 @@ class SketchedSizes(TextbookEstimates):
         return rows
 
     def _unfiltered_fan_out(self, relation: int, partners: int, wanted: int) -> float | None:
-        for ties, key in self._keys(relation):
-            if ties == wanted and (walk := self._walk(partners, ties)):
-                driver, weights = walk
-                return float(weights @ self._stored(driver, ties, relation, key))
+        for attrs, key in self._keys(relation):
+            if attrs == wanted and (found := self._driver(partners, attrs)):
+                driver, weights = found
+                return float(weights @ self._stored(driver, attrs, relation, key))
         return None
 
-    def _smallest_walk(self, partners: int, ties: int) -> tuple[int, Weights] | None:
-        """The smallest partner that has the key, and each of its walkers' share of the join with the others."""
-        holders = tuple(each for each in self._order if partners >> each & 1 and within(ties, self._ties.held[each]))
-        driver = next((each for each in holders if len(self._walkers(each, ties))), None)
-        return None if driver is None else (driver, self._weights(driver, ties, holders))
+    def _smallest_driver(self, partners: int, attrs: int) -> tuple[int, Weights] | None:
+        """The smallest partner that has the key, and each of its sampled keys' fraction of the join with the others."""
+        holders = tuple(each for each in self._order if partners >> each & 1 and within(attrs, self._attrs.held[each]))
+        driver = next((each for each in holders if len(self._sample(each, attrs))), None)
+        return None if driver is None else (driver, self._weights(driver, attrs, holders))
 
-    def _walker_weights(self, driver: int, ties: int, holders: tuple[int, ...]) -> Weights:
+    def _sample_weights(self, driver: int, attrs: int, holders: tuple[int, ...]) -> Weights:
         if not holders:
-            count = len(self._walkers(driver, ties))
+            count = len(self._sample(driver, attrs))
             return np.full(count, 1 / count, np.float32)
-        weights, last = self._weights(driver, ties, holders[:-1]), holders[-1]
-        key = next((key for each, key in self._keys(last) if each == ties), None)
+        weights, last = self._weights(driver, attrs, holders[:-1]), holders[-1]
+        key = next((key for each, key in self._keys(last) if each == attrs), None)
         if last == driver or key is None:
             return weights
-        weights = weights * self._found(driver, ties, last, key)
+        weights = weights * self._found(driver, attrs, last, key)
         weights /= weights.sum()
         return weights
 
-    def _found_by_walkers(self, driver: int, ties: int, relation: int, key: Key) -> Weights:
-        selection, walkers = self._selections[relation], self._walkers(driver, ties)
+    def _matches_of_sample(self, driver: int, attrs: int, relation: int, key: Key) -> Weights:
+        selection, sample = self._selections[relation], self._sample(driver, attrs)
         average = selection.rows / selection.sketch.keys[key].distinct
-        counts = selection.counts(key, walkers, self._stored(driver, ties, relation, key))
-        return counts + np.float32(average * _LUCKY_WALKERS / len(walkers))
+        counts = selection.counts(key, sample, self._stored(driver, attrs, relation, key))
+        return counts + np.float32(average * _PSEUDO_MATCHES / len(sample))
 
-    def _stored_counts(self, driver: int, ties: int, relation: int, key: Key) -> Weights:
-        return self._selections[relation].sketch.keys[key].at(self._walkers(driver, ties))
+    def _stored_counts(self, driver: int, attrs: int, relation: int, key: Key) -> Weights:
+        return self._selections[relation].sketch.keys[key].at(self._sample(driver, attrs))
 
-    def _walker_hashes(self, relation: int, ties: int) -> Hashes:
+    def _sampled_keys(self, relation: int, attrs: int) -> Hashes:
         """Empty if the key was not sampled."""
         selection = self._selections.get(relation)
-        columns = [self._ties.columns[relation][tie] for tie in members(ties)]
+        columns = [self._attrs.columns[relation][attr] for attr in members(attrs)]
         is_sampled = selection and selection.sketch.hashes.keys() >= {*columns}
-        return selection.walkers(columns) if selection and is_sampled else np.empty(0, np.uint32)
+        return selection.sampled_keys(columns) if selection and is_sampled else np.empty(0, np.uint32)
 
     def _stored_keys(self, relation: int) -> list[tuple[int, Key]]:
         """Those of its counted keys by which it is joined here, the most distinct first."""
-        tie_of = {column: tie for tie, column in self._ties.columns[relation].items()}
+        attr_of = {column: attr for attr, column in self._attrs.columns[relation].items()}
         keys = self._selections[relation].sketch.keys if relation in self._selections else ()
-        return [(bits_of(tie_of[column] for column in key), key) for key in keys if key <= tie_of.keys()]
+        return [(bits_of(attr_of[column] for column in key), key) for key in keys if key <= attr_of.keys()]
 
-    def _domain_of(self, tie: int, relation: int, partners: int) -> float:
-        others = [each for each in members(partners) if self._ties.held[each] >> tie & 1]
+    def _domain_of(self, attr: int, relation: int, partners: int) -> float:
+        others = [each for each in members(partners) if self._attrs.held[each] >> attr & 1]
         # Nothing says which keys a subquery has, so the side with fewer keys is taken to find them all.
         is_stored = relation in self._selections and any(each in self._selections for each in others)
 
         def distinct(index: int) -> float:
             facts = self.graph.relations[index]
             rows = facts.rows if is_stored else self._filtered[index]
-            return min(rows, *(facts.distinct.get(v, rows) for v in members(self._ties.classes(tie, index))))
+            return min(rows, *(facts.distinct.get(c, rows) for c in members(self._attrs.classes(attr, index))))
 
         return max(1.0, distinct(relation), min(map(distinct, others)))
 
     def _values_in(self, relations: int) -> dict[int, float]:
         if relations not in self._distinct:
-            self._distinct[relations] = {v: self.values(v, relations) for v in members(self.graph.kept(relations))}
+            self._distinct[relations] = {c: self.values(c, relations) for c in members(self.graph.kept(relations))}
         return self._distinct[relations]
 
     def _derive(self, left: int, right: int) -> None:
@@ -255,22 +255,22 @@ class SketchedSizes(TextbookEstimates):
         distinct: dict[int, float] = {}
         bound = rows
         for side, other in ((left, right), (right, left)):
-            size, held = self.rows(side), self.graph.classes_of(side)
+            side_rows, held = self.rows(side), self.graph.classes_of(side)
             keys = prod(count for eq_class, count in self._values_in(other).items() if held >> eq_class & 1)
             touched = rows * min(1.0, keys / self.rows(other)) if held & self.graph.classes_of(other) else rows
-            missed = 1 - min(1.0, touched / size)
+            missed = 1 - min(1.0, touched / side_rows)
             for eq_class, count in self._values_in(side).items():
                 if kept >> eq_class & 1:
-                    count = max(1.0, count * (1 - missed ** (size / count)))
+                    count = max(1.0, count * (1 - missed ** (side_rows / count)))
                     distinct[eq_class] = min(count, distinct.get(eq_class, count))
             if not self.graph.must_aggregate(side):
-                bound *= self.groups(side) / size
+                bound *= self.groups(side) / side_rows
         self._distinct[both] = distinct
         self._known_groups[both] = min(rows, max(1.0, bound, *distinct.values()), prod(distinct.values()))
 
 
-class _Ties:
-    """Variables that equalities tie together, those of outer joins and subqueries included. Each has one number."""
+class _Attributes:
+    """Join attributes: equivalence classes merged along all equalities, also those of outer joins and subqueries."""
 
     def __init__(self, graph: JoinGraph) -> None:
         self._graph = graph
@@ -279,19 +279,19 @@ class _Ties:
         for predicate in graph.predicates:
             if (test := predicate.comparison) and test.operator == "=":
                 old, new = self.of[test.left], self.of[test.right]
-                self.of = [new if tie == old else tie for tie in self.of]
+                self.of = [new if attr == old else attr for attr in self.of]
                 self.predicates.append(predicate)
         self.columns: list[dict[int, str]] = [{} for _ in graph.indexes]
         holders = [0] * len(self.of)
-        for tie, eq_class in zip(self.of, graph.classes, strict=True):
+        for attr, eq_class in zip(self.of, graph.classes, strict=True):
             for relation, column in eq_class.columns:
-                self.columns[relation][tie] = column
-                holders[tie] |= 1 << relation
+                self.columns[relation][attr] = column
+                holders[attr] |= 1 << relation
         self.held = [bits_of(columns) for columns in self.columns]
-        self.partners = [union(holders[tie] for tie in each) & ~(1 << r) for r, each in enumerate(self.columns)]
+        self.partners = [union(holders[attr] for attr in each) & ~(1 << r) for r, each in enumerate(self.columns)]
 
     def held_by(self, relations: int) -> int:
         return union(self.held[relation] for relation in members(relations))
 
-    def classes(self, tie: int, relation: int) -> int:
-        return bits_of(v for v in members(self._graph.classes_of(1 << relation)) if self.of[v] == tie)
+    def classes(self, attr: int, relation: int) -> int:
+        return bits_of(c for c in members(self._graph.classes_of(1 << relation)) if self.of[c] == attr)

@@ -183,14 +183,13 @@ class TableSketch:
         """Why the sketch no longer describes the table, if it does not."""
         if table is None or signature_of(table) != self.signature:
             return "its columns or indexes have changed"
-        if abs(table.rows - self.stated_rows) > 1000 and not (
-            1 / _MOST_DRIFT < table.rows / max(self.rows, 1) < _MOST_DRIFT
-        ):
+        growth = table.rows / max(self.rows, 1)
+        if abs(table.rows - self.stated_rows) > 1000 and not 1 / _MOST_DRIFT < growth < _MOST_DRIFT:
             return f"it has gone from {self.rows:,.0f} rows to {table.rows:,.0f}"
         return ""
 
 
-# A statement's filters are evaluated when it is skimmed, and again when it is planned.
+# A statement's filters are evaluated for its approximate graph, and again when it is planned.
 _passing = lru_cache(64)(ColumnSample.passing)
 
 Synopsis = Mapping[str, TableSketch]  # by the table's name

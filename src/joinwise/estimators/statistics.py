@@ -1,11 +1,11 @@
-"""Adds to a block's graph what the engine knows of each relation: its size, its cost and its indexes."""
+"""Adds to a block's graph what the engine knows of each relation: its cardinality, its cost and its indexes."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import prod
 
 from joinwise.core.bits import members
-from joinwise.core.catalog import Catalog, Estimate, Family, Index, Table
+from joinwise.core.catalog import Catalog, Estimate, Family, Index
 from joinwise.core.graph import JoinGraph, Lookup, Relation
 from joinwise.sql.ir.expressions import Comparison, held_column
 from joinwise.sql.ir.nodes import Expr, Ref
@@ -13,7 +13,7 @@ from joinwise.sql.ir.pushdown import branches
 from joinwise.sql.ir.queries import TableRef
 from joinwise.sql.scans import Scans, unknown_value
 
-# A subquery can be looked up if the engine expects one key to cost less than this share of the whole.
+# A subquery can be looked up if the engine expects one key to cost less than this fraction of the whole.
 _CHEAP_LOOKUP = 0.2
 
 
@@ -46,7 +46,7 @@ class _Measured:
         rows = max(table.rows if table else 0.0, estimate.rows, 1.0)
         distinct = {eq_class: min(_distinct(self.table, ref) or rows, rows) for eq_class, ref in self.sources.items()}
         if table:
-            lookups = [each for index in table.indexes for each in self._index_lookups(table, index, rows)]
+            lookups = [each for index in table.indexes for each in self._index_lookups(index, rows)]
         else:
             lookups = list(self._subquery_lookups(estimate))
         return replace(
@@ -62,19 +62,19 @@ class _Measured:
     def _estimate(self, *more: Expr) -> Estimate:
         return self.catalog.estimate(self.scans.query(self.index, list(self.refs.values()), [*self.filters, *more]))
 
-    def _index_lookups(self, table: Table, index: Index, rows: float) -> Iterator[Lookup]:
+    def _index_lookups(self, index: Index, rows: float) -> Iterator[Lookup]:
         """One for each prefix whose columns are all join keys or held to constants."""
         class_of = {ref.name: eq_class for eq_class, ref in self.refs.items() if self._is_key(eq_class)}
-        pinned = {ref.name for ref in map(held_column, self.filters) if ref}
+        constants = {ref.name for ref in map(held_column, self.filters) if ref}
         read = {ref.name for ref in self.refs.values()}
         read |= {ref.name for condition in self.filters for ref in condition.refs if ref.alias == self.table.alias}
-        classes, share, values = 0, 1.0, []
+        classes, selectivity, values = 0, 1.0, []
         for position, name in enumerate(index.columns, 1):
-            if name not in class_of and name not in pinned:
+            if name not in class_of and name not in constants:
                 return
             values.append(self.table.column(name).column.distinct or rows**0.5)
-            if name in pinned:
-                share /= values[-1]
+            if name in constants:
+                selectivity /= values[-1]
             else:
                 classes |= 1 << class_of[name]
             if classes:
@@ -83,7 +83,7 @@ class _Measured:
                 keys = prod(count ** (0.5**rank) for rank, count in enumerate(sorted(values, reverse=True)))
                 order = self.table.column(index.columns[0]).column.correlation
                 scatter = 0.0 if read <= {*index.columns} else 1 - order**2
-                yield Lookup(classes, 1.0 if is_unique else max(1.01, rows / keys), share, scatter)
+                yield Lookup(classes, 1.0 if is_unique else max(1.01, rows / keys), selectivity, scatter)
 
     def _subquery_lookups(self, whole: Estimate) -> Iterator[Lookup]:
         for eq_class, ref in self.refs.items():

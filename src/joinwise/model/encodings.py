@@ -45,12 +45,8 @@ def heights(tree: JoinTree, height: int = 0) -> dict[int, int]:
 
 def operator(move: Move) -> Array:
     """`ph`: the method and the kind of join, one-hot, and which inputs are partially aggregated."""
-    return _operator(
-        move.method,
-        move.kind,
-        isinstance(move.left.tree, PartialAggregate),
-        isinstance(move.right.tree, PartialAggregate),
-    )
+    left, right = isinstance(move.left.tree, PartialAggregate), isinstance(move.right.tree, PartialAggregate)
+    return _operator(move.method, move.kind, left, right)
 
 
 @cache
@@ -69,8 +65,8 @@ class _SidesEncoder:
         self._sides: dict[int, tuple[JoinTree, Array]] = {}
 
     def move(self, move: Move, result: Subplan, added: float) -> Array:
-        size = log_rows(result.rows)
-        c = (size / LOG_UNIT, (size - self._log_unit) / LOG_UNIT)
+        cardinality = log_rows(result.rows)
+        c = (cardinality / LOG_UNIT, (cardinality - self._log_unit) / LOG_UNIT)
         return np.concatenate([self.side(move.left.tree), self.side(move.right.tree), operator(move), c], dtype="f")
 
     def side(self, tree: JoinTree) -> Array:
@@ -134,10 +130,9 @@ class LatentEncoder:
         self._edges = vocabulary.edges_of(graph)
         # A selection's row is a presence bit and its value, in the slot of its relation.
         self._selections = np.zeros((len(graph.relations), len(vocabulary.slots), 2), np.float32)
-        for relation, (slot, value) in enumerate(
-            zip(vocabulary.slots_of(graph), log_selectivities(self._cardinalities.features.prior), strict=True)
-        ):
-            self._selections[relation, slot] = graph.relations[relation].filtered, value
+        selectivities = log_selectivities(self._cardinalities.features.prior)
+        for relation, slot in enumerate(vocabulary.slots_of(graph)):
+            self._selections[relation, slot] = graph.relations[relation].filtered, selectivities[relation]
         self._nothing = np.zeros_like(self._cardinalities.state(1))
         self._folded: dict[int, tuple[JoinTree, Array]] = {}
 
@@ -180,7 +175,7 @@ class RelativeEncoder:
 
     def state(self, forest: Forest) -> Array:
         cardinalities = [self._cardinality(plan.rows) for plan in forest.trees]
-        joined = [size for size, plan in zip(cardinalities, forest.trees, strict=True) if not is_single(plan.relations)]
+        joined = [rows for rows, plan in zip(cardinalities, forest.trees, strict=True) if not is_single(plan.relations)]
         by_method = dict.fromkeys(Method, 0.0)
         for offer in forest.taken:
             by_method[offer.move.method] += offer.added
@@ -220,13 +215,8 @@ class RelativeEncoder:
         steps = [1 << other for other in members(graph.neighbours(relations))][:_LOOKAHEAD]
         steps = [step for step in steps if not graph.hyperedges or graph.join_kind(relations, step)]
         cardinalities = sorted(self._cardinality(rows(relations | step)) for step in steps or [0])
-        return (
-            cardinalities[0],
-            cardinalities[:2][-1],
-            sum(cardinalities) / len(cardinalities),
-            cardinalities[-1],
-            log(1 + len(steps)),
-        )
+        mean = sum(cardinalities) / len(cardinalities)
+        return cardinalities[0], cardinalities[:2][-1], mean, cardinalities[-1], log(1 + len(steps))
 
     def _cardinality(self, rows: float) -> float:
         return max(-2.0, (log_rows(rows) - self._log_unit) / 3)

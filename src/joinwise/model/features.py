@@ -12,7 +12,7 @@ from joinwise.core.graph import JoinGraph
 from joinwise.model.network import Array
 from joinwise.model.vocabulary import Vocabulary
 
-LOG_UNIT = 5.0  # logarithms are divided by it, which brings sizes up to billions near the range of a one-hot input
+LOG_UNIT = 5.0  # logarithms are divided by it, which brings billions of rows near the range of a one-hot input
 
 
 class Features(NamedTuple):
@@ -29,8 +29,8 @@ def log_rows(rows: float) -> float:
 
 def log_selectivities(estimator: Estimator) -> Array:
     relations = enumerate(estimator.graph.relations)
-    shares = [min(0.0, log_rows(estimator.rows(1 << index)) - log_rows(each.rows)) for index, each in relations]
-    return np.array(shares, np.float32) / LOG_UNIT
+    logs = [min(0.0, log_rows(estimator.rows(1 << index)) - log_rows(each.rows)) for index, each in relations]
+    return np.array(logs, np.float32) / LOG_UNIT
 
 
 def basic_features(prior: Estimator, vocabulary: Vocabulary) -> Features:

@@ -23,7 +23,7 @@ def save_model(model: Agent, path: Path) -> None:
         "recipe": asdict(model.recipe),
         "vocabulary": asdict(model.vocabulary),
         "guided": representation.guided if representation else None,
-        "tally": model.counts,
+        "tally": model.counts,  # the key is that of format 1
         "measured": model.measured,
     }
     write_tensors(path, description, {f"{part}/{n}": a for part, each in parts.items() for n, a in each.items()})

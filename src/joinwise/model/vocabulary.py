@@ -26,7 +26,7 @@ class Vocabulary:
         for graph in graphs:
             occurrences |= Counter(relation.table for relation in graph.relations)
         if schema is None:
-            columns = {(g.relations[r].table, name) for g in graphs for v in g.classes for r, name in v.columns}
+            columns = {(g.relations[r].table, name) for g in graphs for c in g.classes for r, name in c.columns}
         else:
             columns = {(table, name) for table in occurrences for name in schema.get(table, ())}
         tables = cls(tuple(sorted(occurrences.elements())), (), tuple(sorted(columns)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joinwise.core.outcome import PlanNode
 
-# In pixels. The style sheet's font sizes go with them.
+# In pixels. The style sheet's font cardinalities go with them.
 BOX_HEIGHT, _LEVEL, _GAP, _MARGIN = 36, 56, 14, 4
 _LETTER, _SMALL_LETTER, _PADDING = 7.5, 6.0, 18
 _LONGEST_LABEL = 28
@@ -28,8 +28,8 @@ class Box:
         return _label(self.node)
 
     @property
-    def sizes(self) -> str:
-        return _sizes(self.node)
+    def cardinalities(self) -> str:
+        return _cardinalities(self.node)
 
     @property
     def width(self) -> float:
@@ -58,17 +58,17 @@ class Drawing(NamedTuple):
     height: float
 
 
-class _Shape(NamedTuple):
+class _Layout(NamedTuple):
     node: PlanNode
-    children: list[tuple[float, "_Shape"]]  # each with its offset from this node's middle
+    children: list[tuple[float, "_Layout"]]  # each with its offset from this node's middle
     outline: list[tuple[float, float]]  # the left and right edge at each depth
 
 
 def drawing(node: PlanNode) -> Drawing:
-    shape = _shape(node)
-    left, right = min(edge for edge, _ in shape.outline), max(edge for _, edge in shape.outline)
-    boxes = list(_boxes(shape, _MARGIN - left, _MARGIN, None))
-    return Drawing(boxes, right - left + 2 * _MARGIN, (len(shape.outline) - 1) * _LEVEL + BOX_HEIGHT + 2 * _MARGIN)
+    layout = _layout(node)
+    left, right = min(edge for edge, _ in layout.outline), max(edge for _, edge in layout.outline)
+    boxes = list(_boxes(layout, _MARGIN - left, _MARGIN, None))
+    return Drawing(boxes, right - left + 2 * _MARGIN, (len(layout.outline) - 1) * _LEVEL + BOX_HEIGHT + 2 * _MARGIN)
 
 
 def short_count(rows: float) -> str:
@@ -79,10 +79,10 @@ def short_count(rows: float) -> str:
     return f"{rows:.0f}"
 
 
-def _shape(node: PlanNode) -> _Shape:
-    placed: list[tuple[float, _Shape]] = []
+def _layout(node: PlanNode) -> _Layout:
+    placed: list[tuple[float, _Layout]] = []
     below: list[tuple[float, float]] = []
-    for child in map(_shape, node.children):
+    for child in map(_layout, node.children):
         offset = max(
             (right - left + _GAP for (_, right), (left, _) in zip(below, child.outline, strict=False)), default=0
         )
@@ -91,12 +91,12 @@ def _shape(node: PlanNode) -> _Shape:
         placed.append((offset, child))
     middle, half = placed[-1][0] / 2 if placed else 0, _width(node) / 2
     outline = [(-half, half), *((left - middle, right - middle) for left, right in below)]
-    return _Shape(node, [(offset - middle, child) for offset, child in placed], outline)
+    return _Layout(node, [(offset - middle, child) for offset, child in placed], outline)
 
 
-def _boxes(shape: _Shape, x: float, y: float, parent: Box | None) -> Iterator[Box]:
-    yield (box := Box(shape.node, x, y, parent))
-    for offset, child in shape.children:
+def _boxes(layout: _Layout, x: float, y: float, parent: Box | None) -> Iterator[Box]:
+    yield (box := Box(layout.node, x, y, parent))
+    for offset, child in layout.children:
         yield from _boxes(child, x + offset, y + _LEVEL, box)
 
 
@@ -104,11 +104,11 @@ def _label(node: PlanNode) -> str:
     return node.label if len(node.label) <= _LONGEST_LABEL else f"{node.label[: _LONGEST_LABEL - 1]}…"
 
 
-def _sizes(node: PlanNode) -> str:
-    sizes = [f"{'' if node.is_exact else '~'}{short_count(node.rows)} rows"] if node.rows is not None else []
-    sizes += [f"est. {short_count(node.estimate)}"] if node.estimate is not None else []
-    return " · ".join(sizes)
+def _cardinalities(node: PlanNode) -> str:
+    cardinalities = [f"{'' if node.is_exact else '~'}{short_count(node.rows)} rows"] if node.rows is not None else []
+    cardinalities += [f"est. {short_count(node.estimate)}"] if node.estimate is not None else []
+    return " · ".join(cardinalities)
 
 
 def _width(node: PlanNode) -> float:
-    return max(_LETTER * len(_label(node)), _SMALL_LETTER * len(_sizes(node))) + _PADDING
+    return max(_LETTER * len(_label(node)), _SMALL_LETTER * len(_cardinalities(node))) + _PADDING

@@ -9,7 +9,7 @@ from joinwise.model.features import Features, basic_features
 from joinwise.model.network import reset_output
 from joinwise.model.recipe import AGENTS
 from joinwise.model.representation import LearnedSizes
-from joinwise.research.job import Query
+from joinwise.research.job import JobQuery
 from joinwise.research.lab import Lab
 from joinwise.research.results import Result
 from joinwise.research.table1 import Entrant, Solver, agent, compare, corrected, entrant, solver
@@ -47,8 +47,8 @@ def _estimators() -> dict[str, Entrant]:
     }
 
 
-def _on_network(lab: Lab, training: Sequence[Query], seed: int) -> Solver:
-    def features(query: Query) -> Features:
+def _on_network(lab: Lab, training: Sequence[JobQuery], seed: int) -> Solver:
+    def features(query: JobQuery) -> Features:
         return basic_features(query.known.estimator, lab.job.vocabulary)
 
     fit = train_representation([Example(features(q), q.true_rows) for q in training], Settings(epochs=8), seed=seed)

@@ -22,7 +22,7 @@ Equality = tuple[tuple[int, str], ...]  # two relations, and a column of each
 
 
 @dataclass(frozen=True, eq=False)
-class Query:
+class JobQuery:
     name: str
     known: PlanSpace  # all that a planner may see of a held-out query
     truth: PlanSpace
@@ -36,13 +36,13 @@ class Query:
 
 @dataclass(frozen=True)
 class Job:
-    queries: Sequence[Query]
+    queries: Sequence[JobQuery]
     vocabulary: Vocabulary
     estimated: bool  # planners see PostgreSQL's estimates, not true cardinalities
     digest: str  # of the data, so that saved work is not reused for other data
     folder: Path
 
-    def split(self, fold: int) -> tuple[list[Query], list[Query]]:
+    def split(self, fold: int) -> tuple[list[JobQuery], list[JobQuery]]:
         """The training and the held-out queries. Templates are dealt to the folds in turn."""
         held_out = sorted({query.template for query in self.queries})[fold::FOLDS]
         return (
@@ -125,12 +125,12 @@ def _table_rows(records: Iterable[_Record]) -> dict[str, float]:
     return rows
 
 
-def _query(record: _Record, table_rows: Mapping[str, float]) -> Query:
+def _query(record: _Record, table_rows: Mapping[str, float]) -> JobQuery:
     relations = []
     for index, (alias, table) in enumerate(record.tables):
         rows = table_rows[table]
-        keys = {v: rows for v, equality in enumerate(record.equalities) if (index, "id") in equality}
+        keys = {c: rows for c, equality in enumerate(record.equalities) if (index, "id") in equality}
         relations.append(Relation(alias, table, rows, filtered=bool(record.filters[index]), distinct=keys))
     graph = JoinGraph(relations, [EquivalenceClass(equality) for equality in record.equalities])
     known, truth = (PlanSpace(RecordedSizes(graph, rows), COut()) for rows in (record.known_rows, record.true_rows))
-    return Query(record.name, known, truth, record.true_rows, record.filters)
+    return JobQuery(record.name, known, truth, record.true_rows, record.filters)

@@ -16,7 +16,7 @@ from joinwise.model.features import basic_features
 from joinwise.model.recipe import Recipe
 from joinwise.model.representation import Representation
 from joinwise.model.storage import load_model, save_model
-from joinwise.research.job import Job, Query
+from joinwise.research.job import Job, JobQuery
 from joinwise.search.exhaustive import Exhaustive
 from joinwise.store.files import write_atomically
 from joinwise.training.environment import Problem
@@ -35,7 +35,7 @@ class Lab:
     episodes: int
     say: Callable[[str], None] = lambda message: None
 
-    def trained(self, recipe: Recipe, queries: Sequence[Query], seed: int) -> tuple[Agent, Curves]:
+    def trained(self, recipe: Recipe, queries: Sequence[JobQuery], seed: int) -> tuple[Agent, Curves]:
         key = repr((self.job.digest, recipe, [query.name for query in queries], seed, self.episodes))
         runs, stem = self.folder / "runs", f"{recipe.name}-{sha256(key.encode()).hexdigest()[:16]}"
         model_path, curves_path = runs / f"{stem}.safetensors", runs / f"{stem}.json"
@@ -56,11 +56,11 @@ class Lab:
         self.say(f"trained {recipe.name} on {len(queries)} queries with seed {seed} in {monotonic() - started:.0f} s")
         return model, curves
 
-    def ratio(self, query: Query, tree: JoinTree) -> float:
+    def ratio(self, query: JobQuery, tree: JoinTree) -> float:
         """A tree's true cost over the least possible."""
         return true_cost(query, tree) / self._least_costs[query.name]
 
-    def score(self, solve: Callable[[Query], JoinTree], queries: Sequence[Query]) -> float:
+    def score(self, solve: Callable[[JobQuery], JoinTree], queries: Sequence[JobQuery]) -> float:
         """DDOS Eq. 10."""
         return geometric_mean(self.ratio(query, solve(query)) for query in queries)
 
@@ -68,17 +68,17 @@ class Lab:
     def _least_costs(self) -> dict[str, float]:
         return {query.name: true_cost(query, Exhaustive().plan(query.truth)[0].tree) for query in self.job.queries}
 
-    def _problem(self, query: Query, recipe: Recipe) -> Problem:
+    def _problem(self, query: JobQuery, recipe: Recipe) -> Problem:
         if not self.job.estimated or corrects_cardinalities(recipe):
             return Problem(query.truth)
         return Problem(query.known, lambda tree: true_cost(query, tree))
 
-    def _representation(self, queries: Sequence[Query], seed: int) -> Representation:
+    def _representation(self, queries: Sequence[JobQuery], seed: int) -> Representation:
         examples = [Example(basic_features(q.known.estimator, self.job.vocabulary), q.true_rows) for q in queries]
         return train_representation(examples, LATENT_STATE, seed=seed).representation
 
 
-def true_cost(query: Query, tree: JoinTree) -> float:
+def true_cost(query: JobQuery, tree: JoinTree) -> float:
     """At least 1, because some of the benchmark's queries can be made empty at their first join."""
     return max(1.0, query.truth.price(tree).cost)
 

@@ -34,7 +34,7 @@ _TRAINING_PATIENCE, _TEST_PATIENCE = 2, 10
 _COUNTED_TREES = 20  # random ones for each query, on whose sub-joins the representation is trained
 
 
-class _Query:
+class _LiveQuery:
     """An agent decides only its order. The engine picks the operators, as in the paper."""
 
     def __init__(self, site: Site, analysis: Analysis) -> None:
@@ -57,15 +57,14 @@ class _Query:
         return Proposal(self.site.engine, self.analysis, {}, {self.block: self.space.price(tree)}).plan
 
     def _best_of_three(self, plan: Plan, limit: float) -> float:
-        first = self._run(plan, limit)
-        return first if first >= limit else min(first, self._run(plan, limit), self._run(plan, limit))
+        return self.site.dataset.runner.in_turns([(plan, limit)], 3, rerun_below=limit)[0].seconds
 
     def _run(self, plan: Plan, limit: float) -> float:
         return self.site.dataset.runner.run(plan, limit).seconds
 
 
 def latent_agents(site: Site) -> Result:
-    seen, unseen = ([_Query(site, analysis) for analysis in part] for part in site.by_constants())
+    seen, unseen = ([_LiveQuery(site, analysis) for analysis in part] for part in site.by_constants())
     vocabulary = Vocabulary.of(query.space.graph for query in seen)
     examples = [Example(basic_features(query.space.estimator, vocabulary), query.counts()) for query in seen]
     representations = [train_representation(examples, LATENT_STATE, seed=seed).representation for seed in site.seeds]
@@ -100,5 +99,5 @@ def latent_agents(site: Site) -> Result:
     return Result(["Speed against native", "Training queries", "Other constants"], rows, figure)
 
 
-def _speedup(planner: Planner, queries: Sequence[_Query]) -> float:
+def _speedup(planner: Planner, queries: Sequence[_LiveQuery]) -> float:
     return geometric_mean(query.speedup(planner.plan(query.space)[0].tree) for query in queries)

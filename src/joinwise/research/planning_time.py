@@ -11,12 +11,12 @@ import psycopg
 
 from joinwise.core.errors import Rejected
 from joinwise.engines.scratch import scratch_postgres
-from joinwise.research.job import Query
+from joinwise.research.job import JobQuery
 from joinwise.research.lab import Lab
 from joinwise.research.results import Result, chart
 from joinwise.research.table1 import NAMES, Solver, entrant
 
-Timer = Callable[[Query], float]  # the seconds that planning a query takes
+Timer = Callable[[JobQuery], float]  # the seconds that planning a query takes
 
 _REPEATS = 3
 
@@ -24,7 +24,7 @@ _REPEATS = 3
 def planning_time(lab: Lab) -> Result:
     training, _ = lab.job.split(0)
     timers = {name: _timer(entrant(name)(lab, training, lab.seeds[0])) for name in NAMES}
-    by_joins: dict[int, list[Query]] = defaultdict(list)
+    by_joins: dict[int, list[JobQuery]] = defaultdict(list)
     for query in {query.template: query for query in lab.job.queries}.values():
         by_joins[len(query.known.graph.relations) - 1].append(query)
     joins = sorted(by_joins)
@@ -41,7 +41,7 @@ def planning_time(lab: Lab) -> Result:
 
 
 def _timer(solve: Solver) -> Timer:
-    def seconds(query: Query) -> float:
+    def seconds(query: JobQuery) -> float:
         started = process_time()
         solve(query)
         return process_time() - started
@@ -53,7 +53,7 @@ def _timer(solve: Solver) -> Timer:
 def _postgres_timer(folder: Path) -> Iterator[Timer]:
     """On a scratch server, whose tables are empty because the benchmark's rows are not at hand."""
 
-    def seconds(query: Query) -> float:
+    def seconds(query: JobQuery) -> float:
         text = (folder / "queries" / f"{query.name}.sql").read_text()
         ((explained,),) = connection.execute(f"EXPLAIN (SUMMARY, FORMAT JSON) {text}")
         return float(explained[0]["Planning Time"]) / 1000

@@ -8,7 +8,7 @@ import numpy as np
 
 from joinwise.model.agent import Agent
 from joinwise.model.recipe import AGENTS
-from joinwise.research.job import Query
+from joinwise.research.job import JobQuery
 from joinwise.research.lab import Lab
 from joinwise.research.results import Result, chart, over_seeds
 
@@ -34,7 +34,7 @@ def rewards(lab: Lab) -> Result:
     return Result(["Agent", "Mean return in training", "Return of the final policy", "Q-value bias"], rows, figure)
 
 
-def _policy_return_and_bias(model: Agent, queries: Sequence[Query]) -> tuple[float, float]:
+def _policy_return_and_bias(model: Agent, queries: Sequence[JobQuery]) -> tuple[float, float]:
     """Bias is the value given to the first move, minus the return that the policy then earns."""
     returns, values = [], []
     for query in queries:

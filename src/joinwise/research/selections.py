@@ -98,7 +98,7 @@ def _measures(table: Table) -> list[str]:
     return [each.name for each in sorted(columns, key=lambda each: -each.distinct)]
 
 
-class _Trial(NamedTuple):
+class _SelectionQueries(NamedTuple):
     """Queries of one shape. Cardinalities have a row for each action."""
 
     training: list[Example]
@@ -115,7 +115,7 @@ class _Trial(NamedTuple):
         return rows
 
 
-def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) -> _Trial:
+def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) -> _SelectionQueries:
     values, counts = subject.rows[0]
     chance, columns = np.random.default_rng(seed), values[:width]
     weights = [counts * ~np.isnan(column) for column in columns]
@@ -133,7 +133,7 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
         examples.append(Example(Features(prior, tables, selections), cardinalities))
     split = round(_TRAINING_SHARE * queries)
     tests = [Actions(each.features, guided=False) for each in examples[split:]]
-    return _Trial(
+    return _SelectionQueries(
         examples[:split],
         np.array([[each.encode(step, step) for each in tests] for step in steps]),
         np.array([list(each.cardinalities.values()) for each in examples[split:]]).T,
@@ -143,7 +143,7 @@ def _trial(subject: _Subject, width: int, joins: bool, queries: int, seed: int) 
     )
 
 
-def _by_epoch(trial: _Trial, settings: Settings, seed: int) -> list[Floats]:
+def _by_epoch(trial: _SelectionQueries, settings: Settings, seed: int) -> list[Floats]:
     """The network starts at the typical cardinality: far below it, relative error is flat and teaches nothing."""
     weights = new_representation(np.random.default_rng(seed), trial.actions.shape[-1], settings.hidden, settings.copies)
     weights["observed.b"] += fmean(log_rows(each.cardinalities[1]) for each in trial.training) / LOG_UNIT

@@ -17,9 +17,9 @@ from joinwise.core.plan import digest
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.engine import EngineEstimates, TextbookEstimates
 from joinwise.estimators.exact import ExactCounter
-from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.sketched import sketched_cardinalities
 from joinwise.estimators.statistics import measured_graph
-from joinwise.estimators.surveying import Survey
+from joinwise.estimators.synopsis_builder import SynopsisBuilder
 from joinwise.model.features import basic_features, log_rows
 from joinwise.model.representation import LearnedSizes
 from joinwise.model.vocabulary import Vocabulary
@@ -48,7 +48,7 @@ EstimatorFactory = Callable[[Scans], Estimator]
 def subjoins(site: Site) -> Result:
     engine = site.engine
     seen, unseen = site.by_constants()
-    synopsis = Survey(engine, seen).synopsis({}, inf)
+    synopsis = SynopsisBuilder(engine, seen).build({}, inf)
     generator = QueryGenerator(site.dataset.runner, synopsis, seen, site.seeds[0])
     others = (each for each in site.dataset.generated(generator, seen, shapes=False) if _is_new(each, unseen))
     generated = islice(others, round(_GENERATED * site.scale))
@@ -59,7 +59,7 @@ def subjoins(site: Site) -> Result:
     vocabulary = Vocabulary.of(each.scans.block.graph for each in training)
     priors: dict[str, EstimatorFactory] = {
         "the engine's estimate of each table": lambda scans: TextbookEstimates(measured_graph(engine, scans)),
-        "sketches": lambda scans: sketched_sizes(engine, scans, synopsis),
+        "sketches": lambda scans: sketched_cardinalities(engine, scans, synopsis),
     }
 
     def learned(prior: EstimatorFactory, seed: int) -> EstimatorFactory:

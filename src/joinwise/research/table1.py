@@ -12,7 +12,7 @@ from joinwise.core.space import Planner, PlanSpace
 from joinwise.core.tree import JoinTree
 from joinwise.model.recipe import AGENTS, Recipe
 from joinwise.research.correction import CorrectedCardinalities, fit_correction
-from joinwise.research.job import FOLDS, Query
+from joinwise.research.job import FOLDS, JobQuery
 from joinwise.research.lab import Lab, corrects_cardinalities
 from joinwise.research.results import Result, chart, over_seeds
 from joinwise.search import PLANNERS
@@ -20,13 +20,13 @@ from joinwise.search.quickpick import QuickPick
 
 NAMES = ("default", "ddos", "ddqn", "dq", "rejoin", "latent", *PLANNERS)
 
-Solver = Callable[[Query], JoinTree]
-Entrant = Callable[[Lab, Sequence[Query], int], Solver]  # given the training queries and a seed
+Solver = Callable[[JobQuery], JoinTree]
+Entrant = Callable[[Lab, Sequence[JobQuery], int], Solver]  # given the training queries and a seed
 
 
 class Planned(NamedTuple):
-    query: Query
-    training: Sequence[Query]
+    query: JobQuery
+    training: Sequence[JobQuery]
     tree: JoinTree
 
 
@@ -36,17 +36,19 @@ def entrant(name: str) -> Entrant:
     return lambda lab, training, seed: solver(QuickPick(seed=seed) if name == "quickpick" else PLANNERS[name])
 
 
-def agent(recipe: Recipe, lab: Lab, training: Sequence[Query], seed: int) -> Solver:
+def agent(recipe: Recipe, lab: Lab, training: Sequence[JobQuery], seed: int) -> Solver:
     model, _ = lab.trained(recipe, training, seed)
     is_corrected = lab.job.estimated and corrects_cardinalities(recipe)
     return solver(model, corrected(training, seed)) if is_corrected else solver(model)
 
 
-def solver(planner: Planner, estimator: Callable[[Query], Estimator] = lambda query: query.known.estimator) -> Solver:
+def solver(
+    planner: Planner, estimator: Callable[[JobQuery], Estimator] = lambda query: query.known.estimator
+) -> Solver:
     return lambda query: planner.plan(PlanSpace(estimator(query), query.known.cost_model))[0].tree
 
 
-def corrected(training: Sequence[Query], seed: int) -> Callable[[Query], Estimator]:
+def corrected(training: Sequence[JobQuery], seed: int) -> Callable[[JobQuery], Estimator]:
     correction = fit_correction([(query.known.estimator, query.filters, query.true_rows) for query in training], seed)
     return lambda query: CorrectedCardinalities(correction, query.known.estimator, query.filters)
 

@@ -38,10 +38,10 @@ class KeyClass(NamedTuple):
 
 def key_classes(graph: JoinGraph) -> list[KeyClass]:
     columns = [set(eq_class.columns) for eq_class in graph.classes]
-    linked = [bits_of(v for v, other in enumerate(columns) if other & each) for each in columns]
+    linked = [bits_of(c for c, other in enumerate(columns) if other & each) for each in columns]
     classes = []
     for component in graph.components((1 << len(columns)) - 1, linked):
-        holders = {(r, graph.relations[r].distinct.get(v, 0)) for v in members(component) for r, _ in columns[v]}
+        holders = {(r, graph.relations[r].distinct.get(c, 0)) for c in members(component) for r, _ in columns[c]}
         owners = [r for r, distinct in sorted(holders) if distinct >= graph.relations[r].rows]
         values = max(distinct for _, distinct in holders) or min(graph.relations[r].rows for r, _ in holders)
         if (relations := bits_of(r for r, _ in holders)).bit_count() > 1:

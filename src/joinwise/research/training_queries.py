@@ -3,7 +3,7 @@
 import random
 from statistics import fmean
 
-from joinwise.research.job import Query
+from joinwise.research.job import JobQuery
 from joinwise.research.lab import Lab
 from joinwise.research.results import Result, chart, over_seeds
 from joinwise.research.table1 import entrant
@@ -15,7 +15,7 @@ def training_queries(lab: Lab) -> Result:
     training, held_out = lab.job.split(0)
     counts = [*(count for count in _COUNTS if count < len(training)), len(training)]
 
-    def some(count: int, seed: int) -> list[Query]:
+    def some(count: int, seed: int) -> list[JobQuery]:
         chosen = random.Random(seed).sample(training, len(training))[:count]  # a larger set holds the smaller ones
         return [query for query in training if query in chosen]
 

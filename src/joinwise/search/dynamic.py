@@ -17,7 +17,7 @@ from joinwise.core.graph import JoinGraph
 from joinwise.core.space import PlanSpace, Subplan
 from joinwise.search.greedy import Greedy
 
-# A dearer plan for a sub-join is kept only if it hands up at most this share of the cheaper one's rows.
+# A dearer plan for a sub-join is kept only if it hands up at most this fraction of the cheaper one's rows.
 _FEWER_ROWS = 0.7
 # In a graph of more relations, a narrow search extends a sub-join only by the few that last multiplied rows least.
 _LARGE_GRAPH, _EXTENSIONS = 18, 4
@@ -66,12 +66,8 @@ class Dynamic:
     ) -> Iterator[tuple[int, int]]:
         hyperedges = {hyperedge.inside for hyperedge in graph.hyperedges}
         for left in by_size[size - 1]:
-            if (
-                size == 2
-                and self.start
-                and not left & self.start
-                and not any(within(left, hyperedge) for hyperedge in hyperedges)
-            ):
+            is_wrong_start = size == 2 and self.start and not left & self.start
+            if is_wrong_start and not any(within(left, hyperedge) for hyperedge in hyperedges):
                 continue
             singles = [1 << relation for relation in members(graph.neighbours(left))]
             if self.width and len(graph.relations) > _LARGE_GRAPH and size > 2:
@@ -99,10 +95,7 @@ class Dynamic:
             for n, each in enumerate(space.graph.relations)
             if each.table and not each.lookups
         }
-        ahead = {
-            relations: sum(cost for scan, cost in scans.items() if cost and not scan & relations)
-            for relations in fronts
-        }
+        ahead = {each: sum(cost for scan, cost in scans.items() if cost and not scan & each) for each in fronts}
         affordable = [each for each in fronts.keys() - needed if fronts[each][0].cost + ahead[each] <= self.bound]
         width = 1 if self.deadline.is_near else self.width or len(fronts)
 

@@ -26,7 +26,9 @@ class Failed(Exception):
     """The pin raised, and the connection is as it was before. The message quotes no data."""
 
 
-class Statement(Protocol):
+class Request(Protocol):
+    """A statement as the application hands it to its driver."""
+
     @property
     def text(self) -> str: ...
 
@@ -65,7 +67,7 @@ class Driver(Protocol):
         """Whether a pin could fail here and now without harm."""
         ...
 
-    def run_pin(self, statement: Any, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+    def run_pin(self, request: Any, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
         """Hand the application the pin's result, or give False if it does not suit. Raises `Stale` or `Failed`."""
         ...
 

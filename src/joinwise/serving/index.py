@@ -12,17 +12,17 @@ from joinwise.sql.text.template import Template
 _MAX_REMEMBERED = 4_000_000  # characters
 
 
-class Entry(NamedTuple):
+class IndexedPin(NamedTuple):
     monitor: RegressionMonitor
     signature: int
 
     @classmethod
-    def of(cls, pin: Pin) -> "Entry":
+    def of(cls, pin: Pin) -> "IndexedPin":
         return cls(RegressionMonitor(pin), signature(pin.original.fill(["''"] * len(pin.values))))
 
 
-class Index:
-    def __init__(self, entries: Iterable[Entry] = ()) -> None:
+class PinIndex:
+    def __init__(self, entries: Iterable[IndexedPin] = ()) -> None:
         entries = list(entries)
         self._signatures = {entry.signature for entry in entries}
         self._matcher = Matcher(entry.monitor.pin for entry in entries)

@@ -12,7 +12,7 @@ from time import sleep
 
 from joinwise.core.errors import StoreError
 from joinwise.core.pin import Pin
-from joinwise.serving.index import Entry, Index
+from joinwise.serving.index import IndexedPin, PinIndex
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.store import PinRecord, Store, warn_of_damage
 from joinwise.store.usage import add_served, note_changes
@@ -27,8 +27,8 @@ _PATIENCE_SECONDS = 0.25
 class PlanCache:
     def __init__(self, folder: Path) -> None:
         self.store = Store(folder, _PATIENCE_SECONDS)
-        self.indexes = {dialect: Index() for dialect in _DIALECTS}
-        self._parsed: dict[PinRecord, Entry | None] = {}
+        self.indexes = {dialect: PinIndex() for dialect in _DIALECTS}
+        self._parsed: dict[PinRecord, IndexedPin | None] = {}
         self._version: object = "unread"
         self.is_locked = False
         self.is_awaited = False  # queries are being recorded for a first `tune`, so there may be no store yet
@@ -65,7 +65,7 @@ class PlanCache:
             self._parsed = {each: self._parsed[each] if each in self._parsed else self._parse(each) for each in records}
             pins = [each for each in self._parsed.values() if each]
             self.indexes = {
-                name: Index(each for each in pins if each.monitor.pin.dialect == name) for name in _DIALECTS
+                name: PinIndex(each for each in pins if each.monitor.pin.dialect == name) for name in _DIALECTS
             }
 
     def save_counts(self) -> None:
@@ -84,9 +84,9 @@ class PlanCache:
     def forget_counts(self) -> None:
         self._served, self._seen, self._counting = Counter(), {}, Lock()
 
-    def _parse(self, record: PinRecord) -> Entry | None:
+    def _parse(self, record: PinRecord) -> IndexedPin | None:
         if pin := record.pin():
-            return Entry.of(pin)
+            return IndexedPin.of(pin)
         warn_of_damage(self.store.folder, record.id)
         return None
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from joinwise.pins.lifecycle import OUTDATED, why_stale
 from joinwise.pins.matching import Call
-from joinwise.serving.driver import Driver, Failed, Stale, Statement, Steps
+from joinwise.serving.driver import Driver, Failed, Request, Stale, Steps
 from joinwise.serving.options import Options
 from joinwise.serving.outline import is_query
 from joinwise.serving.plan_cache import plan_cache_of
@@ -18,7 +18,7 @@ log = logging.getLogger("joinwise")
 
 
 class _Match(NamedTuple):
-    statement: Statement
+    request: Request
     call: Call
     monitors: list[RegressionMonitor]  # best first
 
@@ -35,30 +35,30 @@ class Router:
 
             self._model = model_plans_of(self._cache.store.folder, dialect)
 
-    def route(self, statement: Statement, driver: Driver) -> Steps[None] | None:
+    def route(self, request: Request, driver: Driver) -> Steps[None] | None:
         """The steps that give the application its result. None for nearly every statement: the caller just runs it."""
         try:
-            match = self._match(statement, driver)
+            match = self._match(request, driver)
         except Exception:
             log.exception("cannot look for a pin, so the original runs")
             return None
-        return self._run(statement, driver, match) if match or self._times_everything else None
+        return self._run(request, driver, match) if match or self._times_everything else None
 
-    def _match(self, statement: Statement, driver: Driver) -> _Match | None:
+    def _match(self, request: Request, driver: Driver) -> _Match | None:
         index, model = self._cache.indexes[self._dialect], self._model
-        if not (template := index.template(statement.text) or (model and model.template(statement.text))):
+        if not (template := index.template(request.text) or (model and model.template(request.text))):
             return None
-        call = Call(template, statement.arguments(), statement.are_bound)
+        call = Call(template, request.arguments(), request.are_bound)
         monitors, is_disabled = index.servable(call)
         if (monitors or (model and not is_disabled)) and call.is_complete() and driver.can_serve():
             if model and not monitors:
                 monitors = model.pins_for(call, driver.database)
             if monitors:
-                return _Match(statement, call, monitors)
-        logged = statement.as_logged()
+                return _Match(request, call, monitors)
+        logged = request.as_logged()
         return self._match(logged, driver) if logged else None
 
-    def _run(self, statement: Statement, driver: Driver, match: _Match | None) -> Steps[None]:
+    def _run(self, request: Request, driver: Driver, match: _Match | None) -> Steps[None]:
         if match and (yield from self._serve(driver, match)):
             return
         start, has_failed = perf_counter(), True
@@ -70,8 +70,8 @@ class Router:
             for monitor in match.monitors if match else ():
                 monitor.original_took(FAILED if has_failed else seconds)
             # Nothing but a query can be tuned, and other statements can hold passwords.
-            if self._times_everything and seconds >= self._slow and is_query(statement.text):
-                self._note_slow(statement, seconds)
+            if self._times_everything and seconds >= self._slow and is_query(request.text):
+                self._note_slow(request, seconds)
 
     def _serve(self, driver: Driver, match: _Match) -> Steps[bool]:
         for monitor in match.monitors:
@@ -81,7 +81,7 @@ class Router:
             try:
                 if monitor.pin.is_outdated:
                     raise Stale([OUTDATED])
-                if (yield from driver.run_pin(match.statement, match.call, monitor)):
+                if (yield from driver.run_pin(match.request, match.call, monitor)):
                     self._note_served(monitor, perf_counter() - start)
                     return True
             except Stale as stale:
@@ -109,11 +109,11 @@ class Router:
             monitor.changed = changed
             log.warning("pin %s (%s) is stale, and not served: %s", monitor.id, monitor.pin.name, why_stale(changed))
 
-    def _note_slow(self, statement: Statement, seconds: float) -> None:
+    def _note_slow(self, request: Request, seconds: float) -> None:
         try:
             if self._recorder:
-                self._recorder.add(statement.text, statement.arguments(), seconds)
+                self._recorder.add(request.text, request.arguments(), seconds)
             if self._model:
-                self._model.notice(statement.text, seconds)
+                self._model.notice(request.text, seconds)
         except Exception as error:  # the statement has run, and the application is owed its result
             log.warning("cannot take note of a slow query: %s", type(error).__name__)

@@ -19,9 +19,9 @@ from joinwise.core.tree import tree_as_json, tree_from_json
 from joinwise.cost.cout import COut
 from joinwise.cost.fitting import fit_coefficients, work_of
 from joinwise.cost.physical import Coefficients, PhysicalCost
+from joinwise.estimators.approximate_graph import GraphExtractor
 from joinwise.estimators.counting import Counter
 from joinwise.estimators.reading import KeyReader
-from joinwise.estimators.skimming import Skimmer
 from joinwise.measure.runner import Runner
 from joinwise.search.dynamic import Dynamic
 from joinwise.search.greedy import Greedy
@@ -136,11 +136,11 @@ class Collector:
 
     def cost_threshold(self, policy: Policy) -> CostThreshold:
         """Fitted to the native runs. It suits every policy that has these sketches and cost coefficients."""
-        skimmer, seen = Skimmer(self.engine, policy.synopsis), []
+        extract, seen = GraphExtractor(self.engine, policy.synopsis), []
         for example in self.examples:
             analysis = example.proposal.analysis
-            if (skim := skimmer(analysis.template)).is_whole:
-                seen.append((skim, analysis.values, example.native))
+            if (graph := extract(analysis.template)).is_whole:
+                seen.append((graph, analysis.values, example.native))
         return CostThreshold.fitted(policy.coefficients, policy.cost_threshold.planning, seen)
 
     def with_planning_time(self, policy: Policy, threshold: CostThreshold) -> Policy:

@@ -8,7 +8,7 @@ import numpy as np
 from joinwise.model.agent import EpisodeCounts
 from joinwise.model.network import Array
 
-# DDOS's u: the weights of the budget used, and of the shares of episodes above and below the greedy plan's return.
+# DDOS's u: the weights of the budget used, and of the fractions of episodes above and below the greedy plan's return.
 _U_USED, _U_ABOVE, _U_BELOW = 1.2, 0.1, 0.1
 
 
@@ -29,8 +29,8 @@ class EpsilonGreedy(NamedTuple):
 def softmax(values: Array, v: float) -> Array:
     """DDOS Eq. 9."""
     weights = np.exp(v * (values - values.max()))
-    shares: Array = weights / weights.sum()
-    return shares
+    probabilities: Array = weights / weights.sum()
+    return probabilities
 
 
 def progressive(used: float, counts: EpisodeCounts) -> float:

@@ -37,7 +37,7 @@ class JoinPath(NamedTuple):
 
 
 @dataclass
-class _Shape:
+class _QueryDraft:
     tables: list[str] = field(default_factory=list)
     conditions: list[str] = field(default_factory=list)
 
@@ -85,7 +85,7 @@ class QueryGenerator:
         tables = self._tables(block)
         if not tables:
             return None
-        shape, chosen = _Shape(), [self._random.choice(list(tables))]
+        shape, chosen = _QueryDraft(), [self._random.choice(list(tables))]
         for _ in range(self._random.randint(1, len(tables))):
             steps = [b for a in chosen for b in tables if b not in chosen and joined_columns(block, a, b)]
             chosen += self._random.sample(steps, min(1, len(steps)))
@@ -109,7 +109,11 @@ class QueryGenerator:
         return path._replace(table=self._random.choice(others)) if others and self._random.random() < 0.4 else path
 
     def _add(
-        self, shape: _Shape, table: str, filters: list[Filter], joins: list[tuple[int, tuple[tuple[str, str], ...]]]
+        self,
+        shape: _QueryDraft,
+        table: str,
+        filters: list[Filter],
+        joins: list[tuple[int, tuple[tuple[str, str], ...]]],
     ) -> None:
         alias, quote = f"t{len(shape.tables)}", self._quote
         shape.tables.append(table)
@@ -120,7 +124,7 @@ class QueryGenerator:
             operand = f"({listed})" if test.operator.endswith("in") else listed
             shape.conditions.append(f"{alias}.{quote(test.column)} {test.operator.upper()} {operand}")
 
-    def _sql(self, shape: _Shape) -> str:
+    def _sql(self, shape: _QueryDraft) -> str:
         relation = self._random.randrange(len(shape.tables))
         names = sorted(self._synopsis[shape.tables[relation]].columns)
         column = f"t{relation}.{self._quote(self._random.choice(names))}"

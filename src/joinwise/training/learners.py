@@ -14,7 +14,7 @@ from joinwise.model.recipe import Recipe
 from joinwise.model.table import keys_of, table_weights
 from joinwise.training.budget import annealed
 from joinwise.training.optimizer import Optimizer
-from joinwise.training.replay import Replay, Step
+from joinwise.training.replay import Replay, Transition
 from joinwise.training.targets import TARGETS, NextStates
 
 _HUBER_DELTA = 0.1
@@ -67,7 +67,7 @@ class QNetwork(_NetworkLearner):
         due, self.waiting = divmod(self.waiting + fresh, self.recipe.steps_per_update)
         return [self._update(replay.sample(self.recipe.batch, self.random), used) for _ in range(due)]
 
-    def targets(self, steps: Sequence[Step]) -> Array:
+    def targets(self, steps: Sequence[Transition]) -> Array:
         targets = np.array([step.reward for step in steps], np.float32)
         if following := [step.following for step in steps if step.following is not None]:
             states = NextStates(np.concatenate(following), np.cumsum([0, *map(len, following[:-1])]))
@@ -77,7 +77,7 @@ class QNetwork(_NetworkLearner):
         # The environment is deterministic, so a return that was earned once can be earned again.
         return np.maximum(targets, [step.to_go for step in steps], dtype="f") if self.recipe.floor else targets
 
-    def _update(self, steps: Sequence[Step], used: float) -> float:
+    def _update(self, steps: Sequence[Transition], used: float) -> float:
         taken = np.array([step.rows[step.action] for step in steps])
         error = huber_error if self.recipe.huber else squared_error
         loss = self.optimizer.step(error, annealed(self.recipe.rate, used), taken, self.targets(steps))
@@ -142,7 +142,7 @@ class PolicyGradient(_NetworkLearner):
                 losses.append(self.optimizer.step(clipped_surrogate, annealed(self.recipe.rate, used), *batch))
         return losses
 
-    def _advantages(self, steps: Sequence[Step]) -> Array:
+    def _advantages(self, steps: Sequence[Transition]) -> Array:
         advantages = np.array([step.to_go - self._usual.get(step.problem, 0.0) for step in steps], np.float32)
         for step in steps:
             if step.following is None:

@@ -49,8 +49,8 @@ class ParametricTuning:
     def __init__(self, collector: Collector, tuner: Tuner, model: Learned, own: Sequence[Analysis]) -> None:
         """`own` are the workload's statements of one template."""
         self.collector, self.tuner, self.model, self.own = collector, tuner, model, own
-        self.skim, self.dependencies = model.skim(own[0].template), own[0].widest_dependencies
-        self.order = tuple(step.relation for step in self.skim.steps(own[0].values))
+        self.graph, self.dependencies = model.approximate(own[0].template), own[0].widest_dependencies
+        self.order = tuple(step.relation for step in self.graph.steps(own[0].values))
         self.plans: list[KeptPlan] = []
         self.cases: list[_Case] = []
         self._seconds = collector.runner.remaining
@@ -77,7 +77,7 @@ class ParametricTuning:
         start = perf_counter()
         self._point(self.own[0].values)
         placing = np.log1p((perf_counter() - start) / best).mean()
-        # Choosing by the constants has to beat the best single choice, with the time of sizing them included.
+        # Choosing by the constants has to beat the best single choice, with the time of estimating them included.
         if len(losses) > 1 and _NOISE * np.exp(_loss_on_unseen(losses, points) + placing - losses.mean(0).min()) < 1:
             return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses, self.order, points)
         return ParametricPlans(self.dependencies, self.fingerprint, tuple(self.plans), losses)
@@ -116,13 +116,11 @@ class ParametricTuning:
 
     def _raced(self, analysis: Analysis) -> KeptPlan | None:
         race = Race(Search(self.tuner, analysis), Verifier(self.tuner.runner, analysis))
-        race.advance(_RACED_PLANS, self._seconds * _RACE_SHARE)
+        allowance = self._seconds * _RACE_SHARE
+        race.advance(_RACED_PLANS, allowance)
         if not (leader := race.leader()):
             return None
-        if (
-            race.verifier.rule(leader.plan, leader.rows, leader.seconds, self._seconds * _RACE_SHARE)
-            is not RowMatch.EQUAL
-        ):
+        if race.verifier.rule(leader.plan, leader.rows, leader.seconds, allowance) is not RowMatch.EQUAL:
             return None
         plan = leader.candidate.plan
         return KeptPlan(plan, tuple((slot, analysis.values[slot]) for slot in sorted(plan.fixed_slots)))
@@ -144,7 +142,7 @@ class ParametricTuning:
         return run.seconds if run and run.finished else _HOPELESS * limit
 
     def _point(self, values: Values) -> Floats:
-        return point_of(self.skim, values, self.order)
+        return point_of(self.graph, values, self.order)
 
 
 def _loss_on_unseen(losses: Floats, points: Floats) -> float:

@@ -15,7 +15,7 @@ from joinwise.core.statement import Statement
 from joinwise.cost.physical import Coefficients
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.sketches import Synopsis
-from joinwise.estimators.surveying import Survey
+from joinwise.estimators.synopsis_builder import SynopsisBuilder
 from joinwise.extras import require_extra
 from joinwise.measure.runner import Runner
 from joinwise.model.agent import Agent
@@ -88,7 +88,7 @@ class Pipeline:
             self.report.verdict = "there is no query with a join to learn from"
             return self.report
         training, held_out = self.dataset.split()
-        policy = Policy(self.engine.dialect, self._survey(), Coefficients(**self.engine.traits.coefficients))
+        policy = Policy(self.engine.dialect, self._sketch_tables(), Coefficients(**self.engine.traits.coefficients))
         policy = self._collect(policy, training)
         agent = self._train_agent(policy, self.recipe) if self.recipe else None
         policy = self._evaluate(policy, agent, held_out)
@@ -98,14 +98,14 @@ class Pipeline:
         self._tune_templates(policy, statements, servers)
         return self.report
 
-    def _survey(self) -> Synopsis:
+    def _sketch_tables(self) -> Synopsis:
         self.progress("sketching tables", "")
         earlier: Synopsis = {}
         with suppress(StoreError):
             earlier = load_synopsis(self.files.synopsis)
-        survey = Survey(self.engine, self.dataset.analyses)
-        self.collector.is_store_current = not survey.has_drifted(earlier)
-        synopsis = survey.synopsis(earlier, self._after(0.35))
+        builder = SynopsisBuilder(self.engine, self.dataset.analyses)
+        self.collector.is_store_current = not builder.has_drifted(earlier)
+        synopsis = builder.build(earlier, self._after(0.35))
         save_synopsis(synopsis, self.files.synopsis)
         self.report.tables = len(synopsis)
         return synopsis

@@ -11,7 +11,7 @@ from joinwise.model.network import Array
 CAPACITY = 200 * 2**20  # bytes
 
 
-class Step(NamedTuple):
+class Transition(NamedTuple):
     rows: Array  # one for each legal move
     action: int
     reward: float
@@ -22,7 +22,7 @@ class Step(NamedTuple):
 
 class Replay:
     def __init__(self, capacity: int = CAPACITY) -> None:
-        self.steps: deque[Step] = deque()
+        self.steps: deque[Transition] = deque()
         self._room = capacity
 
     def add(self, problem: int, episode: Sequence[tuple[Array, int, float]]) -> None:
@@ -30,14 +30,14 @@ class Replay:
         to_go = sum(reward for _, _, reward in episode)
         for index, (rows, action, reward) in enumerate(episode, 1):
             following = episode[index][0] if index < len(episode) else None
-            self.steps.append(Step(rows, action, reward, following, to_go, problem))
+            self.steps.append(Transition(rows, action, reward, following, to_go, problem))
             to_go -= reward
             self._room -= rows.nbytes
         while self._room < 0 and len(self.steps) > len(episode):
             self._room += self.steps.popleft().rows.nbytes
 
-    def sample(self, count: int, random: np.random.Generator) -> list[Step]:
+    def sample(self, count: int, random: np.random.Generator) -> list[Transition]:
         return [self.steps[index] for index in random.integers(len(self.steps), size=count).tolist()]
 
-    def latest(self, count: int) -> list[Step]:
+    def latest(self, count: int) -> list[Transition]:
         return [self.steps[-back] for back in range(min(count, len(self.steps)), 0, -1)]

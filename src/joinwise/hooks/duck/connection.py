@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import duckdb
 
 from joinwise.engines.duck.session import is_ctrl_c
-from joinwise.hooks.duck.guard import Guard
-from joinwise.hooks.duck.session import Session
+from joinwise.hooks.duck.guard import DuckGuard
+from joinwise.hooks.duck.session import HookedSession
 from joinwise.pins.matching import Call
 from joinwise.serving.driver import Stale, Steps, completed
 from joinwise.serving.outline import is_query
@@ -30,8 +30,8 @@ _CALL = compile("__joinwise_call()", "<joinwise>", "eval")
 class Connection:
     def __init__(self, connection: duckdb.DuckDBPyConnection, router: Router, is_exposed: bool) -> None:
         self._connection, self._router = connection, router
-        self._session = Session(connection, is_exposed)
-        self._guard = Guard(self._session)
+        self._session = HookedSession(connection, is_exposed)
+        self._guard = DuckGuard(self._session)
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -78,13 +78,13 @@ class Connection:
 
 
 class _Execution(NamedTuple):
-    """The router's `Statement` and `Driver` in one."""
+    """The router's `Request` and `Driver` in one."""
 
     text: str
     parameters: Any
     original: Callable[[], object]
-    database: Session
-    guard: Guard
+    database: HookedSession
+    guard: DuckGuard
     are_bound: bool = True
 
     def arguments(self) -> Mapping[str, object]:
@@ -102,7 +102,7 @@ class _Execution(NamedTuple):
     def run_original(self) -> Steps[object]:
         return completed(self.original())
 
-    def run_pin(self, statement: object, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+    def run_pin(self, request: object, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
         if self.guard.is_fresh(monitor):
             if not self._run(call, monitor):
                 return completed(False)

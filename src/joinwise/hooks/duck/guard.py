@@ -15,7 +15,7 @@ from joinwise.core.errors import JoinwiseError
 from joinwise.engines.duck import Duck
 from joinwise.engines.duck.dependencies import meaning_settings
 from joinwise.engines.duck.schema import Schema
-from joinwise.hooks.duck.session import Session
+from joinwise.hooks.duck.session import HookedSession
 from joinwise.serving.plan_cache import file_version
 from joinwise.serving.regression_monitor import RegressionMonitor
 
@@ -35,8 +35,8 @@ class _Check(NamedTuple):
     signs: object  # while these stay the same, so does the fingerprint
 
 
-class Guard:
-    def __init__(self, session: Session) -> None:
+class DuckGuard:
+    def __init__(self, session: HookedSession) -> None:
         self.changed: list[str] = []  # the objects that differed when a pin was last found stale
         self._session = session
         self._databases = ""  # the query for them, and for the settings that this release has
@@ -44,8 +44,8 @@ class Guard:
         self._files: dict[str, object] = {}  # the databases' own, with their versions at the last look
         self._check_seconds = self._rested_at = 0.0
 
-    def is_fresh(self, watch: RegressionMonitor) -> bool:
-        pin, check = watch.pin, self._checks.get(watch.pin.dependencies)
+    def is_fresh(self, monitor: RegressionMonitor) -> bool:
+        pin, check = monitor.pin, self._checks.get(monitor.pin.dependencies)
         if not check or check.signs is None or check.signs != self._signs(check.views_and_files, pin.fingerprint):
             if monotonic() < self._rested_at and pin.native_seconds - pin.seconds < self._check_seconds:
                 self.changed = []  # it is not known to be stale
@@ -54,12 +54,12 @@ class Guard:
         self.changed = changed_objects(pin.fingerprint, check.fingerprint)
         return not self.changed
 
-    def has_stayed_fresh(self, watch: RegressionMonitor) -> bool:
+    def has_stayed_fresh(self, monitor: RegressionMonitor) -> bool:
         """For after the pin has run: another thread may have committed a migration since `is_fresh`."""
         if all(file_version(file) == version for file, version in self._files.items()):
             return True
-        now = Duck(self._session.aside()).fingerprint(watch.pin.dependencies)
-        self.changed = changed_objects(watch.pin.fingerprint, now)
+        now = Duck(self._session.aside()).fingerprint(monitor.pin.dependencies)
+        self.changed = changed_objects(monitor.pin.fingerprint, now)
         return not self.changed
 
     def _check(self, dependencies: Dependencies, expected: Fingerprint) -> _Check:

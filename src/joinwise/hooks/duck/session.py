@@ -16,7 +16,7 @@ _SHORT_WAIT_SECONDS = 0.02
 _INTERRUPT_SECONDS = 0.005
 
 
-class Session:
+class HookedSession:
     plans_on_own_connection = True  # no other sees its temporary tables and search path
 
     def __init__(self, connection: duckdb.DuckDBPyConnection, is_exposed: bool) -> None:

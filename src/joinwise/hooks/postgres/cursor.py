@@ -16,7 +16,7 @@ from psycopg.abc import Params, PQGen, Query
 from psycopg.conninfo import make_conninfo
 
 from joinwise.core.engine import Engine
-from joinwise.hooks.postgres.guard import Guard
+from joinwise.hooks.postgres.guard import PostgresGuard
 from joinwise.hooks.postgres.pipeline import Recovered
 from joinwise.hooks.postgres.sent import Sent, sent_as
 from joinwise.hooks.postgres.signature import columns_of, signature_of
@@ -78,7 +78,7 @@ class _Driver:
 
     def run_pin(self, sent: Sent, call: Call, monitor: RegressionMonitor) -> PQGen[bool]:
         connection, address, declared = self._cursor._conn, self.database.address(), sent.declared_types
-        guard = monitor.guards.get(address) or monitor.guards.setdefault(address, Guard(monitor.pin))
+        guard = monitor.guards.get(address) or monitor.guards.setdefault(address, PostgresGuard(monitor.pin))
         prepare = False if isinstance(self._query, PostgresClientQuery) else self._prepare  # a pooler may rely on that
         # The server types an untyped parameter by its first use, which the pin may have moved.
         key = (address, declared, call.shape()) if declared else None

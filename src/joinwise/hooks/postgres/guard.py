@@ -22,7 +22,7 @@ _VERSIONS_KEPT = 256
 _UNSETTLED = "the catalogue, which another transaction has been changing"
 
 
-class Guard:
+class PostgresGuard:
     """For one pin on one database. All connections share it, since a catalog version covers the session too."""
 
     def __init__(self, pin: Pin) -> None:
@@ -31,7 +31,7 @@ class Guard:
         self._survey = Survey(pin.dependencies)
         self._settings = tuple(pin.settings.items())
         self._latest: CatalogVersion | None = None
-        self._is_doubted = True
+        self._must_verify = True
         # What had changed at each version. Sessions with other roles or search paths have other versions.
         self._verdicts: dict[CatalogVersion, list[str]] = {}
         self._stale_until: WeakKeyDictionary[BaseConnection[Any], float] = WeakKeyDictionary()
@@ -41,7 +41,7 @@ class Guard:
         stale_until = self._stale_until.get(connection)
         if stale_until and monotonic() < stale_until:
             return None
-        version = (yield from self._verify(connection)) if stale_until or self._is_doubted else self._latest
+        version = (yield from self._verify(connection)) if stale_until or self._must_verify else self._latest
         if not version:
             return None
         try:
@@ -64,7 +64,7 @@ class Guard:
         try:
             *_, result, checked = yield from attempt(pgconn, [*first, before, query, after])
         except Exception as error:
-            self._is_doubted = True  # a stale pin that timed out must not get to do so again
+            self._must_verify = True  # a stale pin that timed out must not get to do so again
             disown(connection, around if isinstance(error, Recovered) and error.lost_prepared else first)
             raise
         # TRUNCATE or an unrelated column changes the version, but not the fingerprint.
@@ -73,7 +73,7 @@ class Guard:
 
     def _verify(self, connection: BaseConnection[Any]) -> PQGen[CatalogVersion | None]:
         """The catalog version, if the pin is fresh."""
-        self._is_doubted = True
+        self._must_verify = True
         self._stale_until[connection] = monotonic() + _RECHECK_SECONDS
         version, changed = self._latest, None
         if version:
@@ -84,7 +84,7 @@ class Guard:
         if changed:
             self.changed = changed
             return None
-        self._latest, self._is_doubted = version, False
+        self._latest, self._must_verify = version, False
         self._stale_until.pop(connection, None)
         return version
 

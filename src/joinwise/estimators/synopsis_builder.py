@@ -41,7 +41,7 @@ _CELLS_A_SECOND = 100_000  # for which a short budget allows, with the reading o
 _NARROW = 4  # in a table with no more columns than this, any of them may be a key
 
 
-class Survey:
+class SynopsisBuilder:
     def __init__(self, engine: Engine, analyses: Sequence[Analysis]) -> None:
         self.engine = engine
         self.tables = {
@@ -54,7 +54,7 @@ class Survey:
     def has_drifted(self, earlier: Synopsis) -> bool:
         return any(earlier[name].drift(table) for name, (_, table) in self.tables.items() if name in earlier)
 
-    def synopsis(self, earlier: Synopsis, deadline: float) -> Synopsis:
+    def build(self, earlier: Synopsis, deadline: float) -> Synopsis:
         """Tables that have no current sketch are read first. The others keep theirs if time is short."""
         current = {
             name: earlier[name]
@@ -85,13 +85,15 @@ class Survey:
         keys = self._keys_of(table, {column.name: column for column in columns})
         key_columns = [column for column in columns if any(column.name in key for key in keys)]
         codes = [f"COALESCE({self._code(column.family, self._name(column))}, {NULL_CODE})" for column in key_columns]
-        share = min(1.0, 0.5 * MAX_ROWS / table.rows) if table.rows > MAX_ROWS else 1.0
-        scan = f"FROM {source} AS sketched{self.engine.sampling(share) if share < 1 and table.can_be_sampled else ''}"
+        fraction = min(1.0, 0.5 * MAX_ROWS / table.rows) if table.rows > MAX_ROWS else 1.0
+        scan = f"FROM {source} AS sketched{self.engine.sampling(fraction) if fraction < 1 and table.can_be_sampled else ''}"
 
         outputs = ", ".join(f"{each} AS c{n}" for n, each in enumerate(codes or ["CAST(0 AS bigint)"]))
         plan = Plan(f"SELECT {outputs} {scan} LIMIT {MAX_ROWS}")
         read = self.engine.codes(plan, len(codes) or 1, deadline - monotonic())
-        counts = _key_counts({column.name: each for column, each in zip(key_columns, read, strict=False)}, keys, share)
+        counts = _key_counts(
+            {column.name: each for column, each in zip(key_columns, read, strict=False)}, keys, fraction
+        )
 
         selected = [*map(self._value, columns), *codes]
         room = cells // max(1, len(columns))
@@ -103,7 +105,7 @@ class Survey:
             source,
             signature_of(table),
             table.rows,
-            len(read[0]) / share,
+            len(read[0]) / fraction,
             self.engine.estimate(f"SELECT * FROM {source}").effort,
             size,
             {
@@ -117,12 +119,12 @@ class Survey:
             counts,
         )
 
-    def _sample(self, selected: list[str], scan: str, share: float, deadline: float) -> list[list[Any]]:
+    def _sample(self, selected: list[str], scan: str, fraction: float, deadline: float) -> list[list[Any]]:
         """Rows are picked by their hash, since the engines' own sampling takes whole pages of similar rows."""
         if not selected:
             raise Unsupported("it has no column that can be compared")
         row_hash = self._code(Family.TEXT, f"concat({', '.join(selected[:8])})")
-        picking = f" WHERE abs({row_hash} % 100000) < {100000 * share:.0f}" if share < 1 else ""
+        picking = f" WHERE abs({row_hash} % 100000) < {100000 * fraction:.0f}" if fraction < 1 else ""
         rows: list[Row] = []
         plan = Plan(f"SELECT {', '.join(selected)} {scan}{picking} LIMIT {_TABLE_CELLS}")
         self.engine.run(plan, deadline - monotonic(), rows.extend)
@@ -176,12 +178,12 @@ def _compared_as_text(analysis: Analysis) -> Iterator[tuple[str, str]]:
                     yield relation.table.name, test.column
 
 
-def _key_counts(codes: dict[str, Codes], keys: Iterable[Key], share: float) -> dict[Key, KeyCounts]:
+def _key_counts(codes: dict[str, Codes], keys: Iterable[Key], fraction: float) -> dict[Key, KeyCounts]:
     hashes = {name: _hashed(column) for name, column in codes.items()}
     counts = {}
     for key in sorted(keys, key=sorted):
         known = np.all([codes[name] != NULL_CODE for name in key], axis=0)
-        counts[key] = KeyCounts.of(np.add.reduce([hashes[name] for name in key], dtype=np.uint32)[known], 1 / share)
+        counts[key] = KeyCounts.of(np.add.reduce([hashes[name] for name in key], dtype=np.uint32)[known], 1 / fraction)
     return dict(sorted(counts.items(), key=lambda item: (-item[1].distinct, -len(item[0]))))
 
 

@@ -1,4 +1,4 @@
-"""A rough idea of a statement's joins, in a tenth of the time that it takes to parse and bind it.
+"""An approximate join graph of a statement, in a tenth of the time that it takes to parse and bind it.
 
 Patterns pick out tables, equalities and filters, and all are taken as one inner join. That is good enough to tell a
 short statement from a long one, or one set of constants from another. No rewrite rests on it.
@@ -15,7 +15,7 @@ from joinwise.core.catalog import Catalog, Table
 from joinwise.core.graph import EquivalenceClass, JoinGraph, Relation
 from joinwise.estimators.filters import Form
 from joinwise.estimators.selection import Selection
-from joinwise.estimators.sketched import SketchedSizes
+from joinwise.estimators.sketched import SketchedCardinalities
 from joinwise.estimators.sketches import Synopsis, TableSketch
 from joinwise.sql.text.template import Template
 
@@ -35,7 +35,7 @@ _FORMS = [
     re.compile(rf" (between) {_CONSTANT} and {_CONSTANT}"),
     re.compile(r" (is null|is not null)"),
 ]
-_SHARE_OF_A_PATTERN = 0.005  # that the sample cannot match
+_PATTERN_SELECTIVITY = 0.005  # for one that the sample cannot match
 _MOST_TABLES = 60  # with more, it finds none
 _COLLAPSE_LIMIT = 8  # PostgreSQL keeps the written order of any more JOINs
 
@@ -43,7 +43,7 @@ Place = tuple[int, str]  # a relation and one of its columns
 
 
 @dataclass
-class _Found:
+class _TableMention:
     alias: str
     position: int  # in the text
     sketch: TableSketch
@@ -52,30 +52,32 @@ class _Found:
     forms: list[tuple[str, Form]] = field(default_factory=list)  # of its filters, with their columns
 
 
-class Step(NamedTuple):
+class JoinStep(NamedTuple):
     """One more relation, joined to those before it."""
 
     relation: int
     sketch: TableSketch
-    share: float  # of its rows that pass its filters
+    selectivity: float  # of its filters
     is_indexed: bool  # on a column that is joined or, for the first relation, filtered
     is_grouped: bool
     before: float  # rows, and 0 for the first relation
     after: float
 
 
-class Skim:
+class ApproximateGraph:
     """What a template joins."""
 
     def __init__(self, text: str, tables: Mapping[str, tuple[TableSketch, Table]]) -> None:
-        self._found: list[_Found] = []
+        self._found: list[_TableMention] = []
         unknown, longest_list, qualifiers = set(), 0, {*_QUALIFIER.findall(text)}
         for match in _FROM.finditer(text):
             longest_list = max(longest_list, 1 + match[1].count(","))
             for name, *alias in map(str.split, match[1].split(",")):
                 if known := tables.get(name := name.rpartition(".")[2]):
                     own = alias[-1] if alias and alias[-1] in qualifiers else name
-                    self._found.append(_Found(own, match.start(), *known, text.startswith(" group by", match.end())))
+                    self._found.append(
+                        _TableMention(own, match.start(), *known, text.startswith(" group by", match.end()))
+                    )
                 else:
                     unknown.add(name)
         if len(self._found) > _MOST_TABLES:
@@ -83,25 +85,23 @@ class Skim:
         self.is_whole = bool(self._found) and unknown <= {*_CTE.findall(text)}  # it reads no view or unknown table
         self.searched = max(longest_list, min(len(self._found), _COLLAPSE_LIMIT))  # relations that are ordered at once
         self.graph = self._graph(list(self._equalities(text)))
-        self._partners = [
-            union(holders for holders in self.graph.holders if holders >> n & 1) for n in self.graph.indexes
-        ]
+        self._partners = [union(each for each in self.graph.holders if each >> n & 1) for n in self.graph.indexes]
         # A table that is neither joined nor filtered here is most likely a branch of a union.
         self._relevant = {n for n, each in enumerate(self._found) if self._partners[n] or each.forms or each.is_grouped}
 
-    def can_walk(self, order: Sequence[int]) -> bool:
+    def can_follow(self, order: Sequence[int]) -> bool:
         return {*order} == self._relevant
 
-    def steps(self, values: tuple[str, ...], order: Sequence[int] = ()) -> Iterator[Step]:
+    def steps(self, values: tuple[str, ...], order: Sequence[int] = ()) -> Iterator[JoinStep]:
         """With no order given, each connected part from its smallest relation, then the most selective neighbour."""
         selections = dict(enumerate(self._selection(found, values) for found in self._found))
-        sizes = SketchedSizes(self.graph, selections, [each.rows for each in selections.values()])
-        shares = {n: each.rows / self.graph.relations[n].rows for n, each in selections.items()}
+        estimator = SketchedCardinalities(self.graph, selections, [each.rows for each in selections.values()])
+        selectivities = {n: each.rows / self.graph.relations[n].rows for n, each in selections.items()}
         pending, joined, rows = list(order or sorted(self._relevant)), 0, 0.0
 
         def rank(n: int) -> tuple[float, ...]:
             is_near = self._partners[n] & joined
-            return 0 if is_near else 1, shares[n] if is_near else shares[n] == 1, selections[n].rows
+            return 0 if is_near else 1, selectivities[n] if is_near else selectivities[n] == 1, selections[n].rows
 
         while pending:
             pending.remove(relation := pending[0] if order else min(pending, key=rank))
@@ -109,14 +109,14 @@ class Skim:
                 joined, rows = 0, 0.0
             found, is_indexed = self._found[relation], self._is_indexed(relation, joined)
             joined, before = joined | 1 << relation, rows
-            rows = sizes.rows(joined)
-            yield Step(relation, found.sketch, shares[relation], is_indexed, found.is_grouped, before, rows)
+            rows = estimator.rows(joined)
+            yield JoinStep(relation, found.sketch, selectivities[relation], is_indexed, found.is_grouped, before, rows)
 
-    def _selection(self, found: _Found, values: tuple[str, ...]) -> Selection:
+    def _selection(self, found: _TableMention, values: tuple[str, ...]) -> Selection:
         masks = [found.sketch.passing(form.filled(name, values)) for name, form in found.forms]
         selection = Selection(found.sketch, masks)
         if any(mask is None and form.operator == "like" for mask, (_, form) in zip(masks, found.forms, strict=True)):
-            selection.consult(max(1.0, _SHARE_OF_A_PATTERN * selection.rows))
+            selection.cap(max(1.0, _PATTERN_SELECTIVITY * selection.rows))
         return selection
 
     def _is_indexed(self, relation: int, joined: int) -> bool:
@@ -170,7 +170,7 @@ class Skim:
         return JoinGraph(relations, classes)
 
 
-class Skimmer:
+class GraphExtractor:
     def __init__(self, catalog: Catalog, synopsis: Synopsis) -> None:
         sketches = {sketch.source: sketch for sketch in synopsis.values() if sketch.sampled}
         self._tables = {
@@ -178,11 +178,11 @@ class Skimmer:
             for source, table in catalog.tables(sketches).items()
             if not sketches[source].drift(table)
         }
-        self._skim = lru_cache(1024)(self._skim_pieces)
+        self._cached = lru_cache(1024)(self._extract)
 
-    def __call__(self, template: Template) -> Skim:
-        return self._skim(template.pieces)
+    def __call__(self, template: Template) -> ApproximateGraph:
+        return self._cached(template.pieces)
 
-    def _skim_pieces(self, pieces: tuple[str, ...]) -> Skim:
+    def _extract(self, pieces: tuple[str, ...]) -> ApproximateGraph:
         marked = "".join(f"{piece}{_SLOT}{slot}{_SLOT}" for slot, piece in enumerate(pieces[:-1])) + pieces[-1]
-        return Skim(" ".join(marked.lower().replace('"', "").split()), self._tables)
+        return ApproximateGraph(" ".join(marked.lower().replace('"', "").split()), self._tables)

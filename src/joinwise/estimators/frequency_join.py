@@ -1,4 +1,4 @@
-"""Joins two tallies, or a sample of their pairs if there are too many."""
+"""Joins two frequency tables, or a sample of their pairs if there are too many."""
 
 import operator
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from joinwise.core.bits import members
 from joinwise.core.engine import NULL_CODE
 from joinwise.core.graph import JoinKind, Predicate
-from joinwise.estimators.engine import GUESSED_SHARE
+from joinwise.estimators.engine import DEFAULT_SELECTIVITY
 from joinwise.estimators.frequencies import Codes, Keys, Side, Weights
 
 SAMPLE_ROWS = 20_000
@@ -48,20 +48,20 @@ def join(a: Side, b: Side, keys: tuple[Keys, Keys], kind: JoinKind, residuals: l
     if after := [each for each in residuals if each not in matching]:
         passed = _passing(after, _gather(a, i) | _gather(b, j), len(i))
         i, j = i[passed], j[passed]
-    weights = _take(a.tally.weights, i, 1.0), _take(b.tally.weights, j, 1.0)
+    weights = _take(a.frequencies.weights, i, 1.0), _take(b.frequencies.weights, j, 1.0)
     return Joined(_gather(b, j) | _gather(a, i), *weights, stride, is_exact)
 
 
 def _pairs(ours: Keys, theirs: Keys) -> tuple[Codes, Codes, float]:
     """The rows of each side in every matching pair, or in evenly spaced pairs if there are too many."""
     i, j = ours.overlap(theirs)
-    sizes = ours.counts[i] * theirs.counts[j]
-    ends = np.cumsum(sizes)
+    pairs = ours.counts[i] * theirs.counts[j]
+    ends = np.cumsum(pairs)
     total = int(ends[-1]) if len(ends) else 0
     stride = max(1.0, total / SAMPLE_ROWS)
     picks = np.arange(total) if stride == 1 else _spread(total)
     key = np.searchsorted(ends, picks, side="right")
-    row, other_row = np.divmod(picks - (ends - sizes)[key], theirs.counts[j[key]])
+    row, other_row = np.divmod(picks - (ends - pairs)[key], theirs.counts[j[key]])
     return ours.order[ours.starts[i[key]] + row], theirs.order[theirs.starts[j[key]] + other_row], stride
 
 
@@ -77,7 +77,7 @@ def _thinned(rows: Codes) -> tuple[Codes, float]:
 
 def _matched(side: Side, ours: Keys, theirs: Keys, rows: Codes | None) -> NDArray[np.bool_]:
     """Which rows have a match: those given, or else all whose key the other side has."""
-    matched = np.zeros(len(side.tally.weights), bool)
+    matched = np.zeros(len(side.frequencies.weights), bool)
     matched[ours.rows(ours.overlap(theirs)[0]) if rows is None else rows] = True
     return matched
 
@@ -88,7 +88,7 @@ def _take(values: NDArray[Any], rows: Codes, missing: float) -> NDArray[Any]:
 
 
 def _gather(side: Side, rows: Codes) -> dict[int, Codes]:
-    return {v: _take(column, rows, NULL_CODE) for v, column in zip(side.classes, side.tally.columns, strict=True)}
+    return {c: _take(column, rows, NULL_CODE) for c, column in zip(side.classes, side.frequencies.columns, strict=True)}
 
 
 def _passing(predicates: list[Predicate], columns: dict[int, Codes], length: int) -> NDArray[np.bool_]:
@@ -101,5 +101,5 @@ def _passing(predicates: list[Predicate], columns: dict[int, Codes], length: int
             arms = ([np.ones(length, bool), *(columns[flag] == 1 for flag in members(arm))] for arm in predicate.arms)
             passed &= np.any([np.all(flags, axis=0) for flags in arms], axis=0)
         else:
-            passed &= np.arange(length) % round(1 / GUESSED_SHARE) == 0
+            passed &= np.arange(length) % round(1 / DEFAULT_SELECTIVITY) == 0
     return passed
