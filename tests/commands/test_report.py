@@ -78,6 +78,16 @@ def test_a_pin_that_is_not_served_saves_nothing(new_tuned):
     assert "0 of 1queries pinned" in text and "disabled" in text and "saved" not in text
 
 
+def test_a_stale_pin_is_called_stale_until_it_is_seen_fresh(new_tuned):
+    sandbox = new_tuned("postgresql")
+    for stars, state, pinned in (("bigint", "stale", 0), ("integer", "pinned", 1)):
+        sandbox.sql(f"ALTER TABLE review ALTER stars TYPE {stars}")
+        joinwise.plan(sandbox.database, sandbox.folder / "slow.sql", sandbox.store.folder)
+        page = report(sandbox.store)
+        assert set(re.findall(r'class="badge (\w+)"', page)) == {state}
+        assert f"{pinned} of 1queries pinned" in text_of(page)
+
+
 def test_constants_can_be_left_out(new_tuned):
     sandbox = new_tuned("postgresql")
     sql = "SELECT $$private$$ /* private */ FROM sale WHERE n = 424242"

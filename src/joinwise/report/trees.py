@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from joinwise.core.outcome import PlanNode
 
-# In pixels. The style sheet's font cardinalities go with them.
+# In pixels. The style sheet's font sizes go with them.
 BOX_HEIGHT, _LEVEL, _GAP, _MARGIN = 36, 56, 14, 4
 _LETTER, _SMALL_LETTER, _PADDING = 7.5, 6.0, 18
 _LONGEST_LABEL = 28
@@ -19,21 +19,12 @@ _FAR_OFF = 4
 @dataclass(frozen=True)
 class Box:
     node: PlanNode
+    label: str
+    cardinalities: str
+    width: float
     x: float  # of its middle
     y: float  # of its top
     parent: "Box | None"
-
-    @property
-    def label(self) -> str:
-        return _label(self.node)
-
-    @property
-    def cardinalities(self) -> str:
-        return _cardinalities(self.node)
-
-    @property
-    def width(self) -> float:
-        return _width(self.node)
 
     @property
     def kind(self) -> str:
@@ -95,7 +86,8 @@ def _layout(node: PlanNode) -> _Layout:
 
 
 def _boxes(layout: _Layout, x: float, y: float, parent: Box | None) -> Iterator[Box]:
-    yield (box := Box(layout.node, x, y, parent))
+    node = layout.node
+    yield (box := Box(node, _label(node), _cardinalities(node), _width(node), x, y, parent))
     for offset, child in layout.children:
         yield from _boxes(child, x + offset, y + _LEVEL, box)
 
