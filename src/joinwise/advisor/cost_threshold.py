@@ -35,26 +35,26 @@ class CostThreshold(NamedTuple):
     def fitted(cls, coefficients: Coefficients, planning: float, seen: Sequence[NativeRun] = ()) -> "CostThreshold":
         prior = fit = cls(cls().seconds._replace(effort=coefficients.effort), planning)
         for _ in range(2):
-            runs = [(fit.work(approx, values, _LONG_SECONDS), run) for approx, values, run in seen if run.finished]
+            runs = [(fit.work(graph, values, _LONG_SECONDS), run) for graph, values, run in seen if run.finished]
             short = [(work, run.seconds) for work, run in runs if max(fit.time_of(work), run.seconds) < _LONG_SECONDS]
             fit = cls(fit_coefficients(prior.seconds, short), planning)
         return fit
 
-    def objection(self, approx: ApproximateGraph, values: tuple[str, ...]) -> str:
+    def objection(self, graph: ApproximateGraph, values: tuple[str, ...]) -> str:
         """Why the statement is not worth planning, if it is not."""
         limit = _MARGIN * self.planning
-        is_simple = approx.is_whole and len(approx.graph.relations) <= _MOST_RELATIONS
-        if is_simple and (seconds := self.time_of(self.work(approx, values, limit))) < limit:
+        is_simple = graph.is_whole and len(graph.joins.relations) <= _MOST_RELATIONS
+        if is_simple and (seconds := self.time_of(self.work(graph, values, limit))) < limit:
             return too_short(seconds)
         return ""
 
     def time_of(self, work: Work) -> float:
         return sum(each * amount for each, amount in zip(self.seconds, work, strict=True))
 
-    def work(self, approx: ApproximateGraph, values: tuple[str, ...], limit: float) -> Work:
+    def work(self, graph: ApproximateGraph, values: tuple[str, ...], limit: float) -> Work:
         """It stops adding up as soon as the time is past the limit."""
-        work = Work(1.0, orders_weighed(approx.graph, approx.searched), 0.0, 0.0, 0.0)
-        steps = approx.steps(values)
+        work = Work(1.0, orders_weighed(graph.joins, graph.searched), 0.0, 0.0, 0.0)
+        steps = graph.steps(values)
         while self.time_of(work) < limit and (step := next(steps, None)):
             fetched = step.sketch.rows if step.is_grouped else step.after
             scan = work._replace(effort=work.effort + step.sketch.effort, fetches=work.fetches + fetched)

@@ -58,11 +58,15 @@ class Proposal:
         return self.parameterized.fill(self.analysis.values)
 
 
-def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None) -> Proposal:
+def propose(
+    engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None, perturbation: int = 0
+) -> Proposal:
     agent, operators = policy.agent if policy.chooser is Chooser.AGENT else None, engine.traits.operators
     planner = planner or (AgentPlanner(agent) if agent else AdaptiveSearch())
     cardinalities = Cardinalities(engine, estimator=partial(_estimator, engine, policy))
-    strategy = Strategy("the model's", operators, coefficients=policy.coefficients, planner=planner)
+    strategy = Strategy(
+        "the model's", operators, coefficients=policy.coefficients, perturbation=perturbation, planner=planner
+    )
     plans = {block: found[0] for block, found in search_blocks(analysis.normalized, cardinalities, strategy).items()}
     cost = PhysicalCost(policy.coefficients)
     spaces = {block: PlanSpace(cardinalities.blocks[block].estimates, cost, operators) for block in plans}

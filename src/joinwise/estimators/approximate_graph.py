@@ -43,7 +43,7 @@ Place = tuple[int, str]  # a relation and one of its columns
 
 
 @dataclass
-class _TableMention:
+class _Mention:
     alias: str
     position: int  # in the text
     sketch: TableSketch
@@ -68,24 +68,22 @@ class ApproximateGraph:
     """What a template joins."""
 
     def __init__(self, text: str, tables: Mapping[str, tuple[TableSketch, Table]]) -> None:
-        self._found: list[_TableMention] = []
+        self._found: list[_Mention] = []
         unknown, longest_list, qualifiers = set(), 0, {*_QUALIFIER.findall(text)}
         for match in _FROM.finditer(text):
             longest_list = max(longest_list, 1 + match[1].count(","))
             for name, *alias in map(str.split, match[1].split(",")):
                 if known := tables.get(name := name.rpartition(".")[2]):
                     own = alias[-1] if alias and alias[-1] in qualifiers else name
-                    self._found.append(
-                        _TableMention(own, match.start(), *known, text.startswith(" group by", match.end()))
-                    )
+                    self._found.append(_Mention(own, match.start(), *known, text.startswith(" group by", match.end())))
                 else:
                     unknown.add(name)
         if len(self._found) > _MOST_TABLES:
             self._found = []
         self.is_whole = bool(self._found) and unknown <= {*_CTE.findall(text)}  # it reads no view or unknown table
         self.searched = max(longest_list, min(len(self._found), _COLLAPSE_LIMIT))  # relations that are ordered at once
-        self.graph = self._graph(list(self._equalities(text)))
-        self._partners = [union(each for each in self.graph.holders if each >> n & 1) for n in self.graph.indexes]
+        self.joins = self._graph(list(self._equalities(text)))
+        self._partners = [union(each for each in self.joins.holders if each >> n & 1) for n in self.joins.indexes]
         # A table that is neither joined nor filtered here is most likely a branch of a union.
         self._relevant = {n for n, each in enumerate(self._found) if self._partners[n] or each.forms or each.is_grouped}
 
@@ -95,8 +93,8 @@ class ApproximateGraph:
     def steps(self, values: tuple[str, ...], order: Sequence[int] = ()) -> Iterator[JoinStep]:
         """With no order given, each connected part from its smallest relation, then the most selective neighbour."""
         selections = dict(enumerate(self._selection(found, values) for found in self._found))
-        estimator = SketchedCardinalities(self.graph, selections, [each.rows for each in selections.values()])
-        selectivities = {n: each.rows / self.graph.relations[n].rows for n, each in selections.items()}
+        estimator = SketchedCardinalities(self.joins, selections, [each.rows for each in selections.values()])
+        selectivities = {n: each.rows / self.joins.relations[n].rows for n, each in selections.items()}
         pending, joined, rows = list(order or sorted(self._relevant)), 0, 0.0
 
         def rank(n: int) -> tuple[float, ...]:
@@ -112,7 +110,7 @@ class ApproximateGraph:
             rows = estimator.rows(joined)
             yield JoinStep(relation, found.sketch, selectivities[relation], is_indexed, found.is_grouped, before, rows)
 
-    def _selection(self, found: _TableMention, values: tuple[str, ...]) -> Selection:
+    def _selection(self, found: _Mention, values: tuple[str, ...]) -> Selection:
         masks = [found.sketch.passing(form.filled(name, values)) for name, form in found.forms]
         selection = Selection(found.sketch, masks)
         if any(mask is None and form.operator == "like" for mask, (_, form) in zip(masks, found.forms, strict=True)):
@@ -120,7 +118,7 @@ class ApproximateGraph:
         return selection
 
     def _is_indexed(self, relation: int, joined: int) -> bool:
-        found, graph = self._found[relation], self.graph
+        found, graph = self._found[relation], self.joins
         tied = (each for each, holders in zip(graph.classes, graph.holders, strict=True) if holders & joined)
         given = {name for eq_class in tied for holder, name in eq_class.columns if holder == relation}
         return any(index.columns[0] in (given or dict(found.forms)) for index in found.table.indexes)

@@ -86,7 +86,8 @@ class SynopsisBuilder:
         key_columns = [column for column in columns if any(column.name in key for key in keys)]
         codes = [f"COALESCE({self._code(column.family, self._name(column))}, {NULL_CODE})" for column in key_columns]
         fraction = min(1.0, 0.5 * MAX_ROWS / table.rows) if table.rows > MAX_ROWS else 1.0
-        scan = f"FROM {source} AS sketched{self.engine.sampling(fraction) if fraction < 1 and table.can_be_sampled else ''}"
+        sampling = self.engine.sampling(fraction) if fraction < 1 and table.can_be_sampled else ""
+        scan = f"FROM {source} AS sketched{sampling}"
 
         outputs = ", ".join(f"{each} AS c{n}" for n, each in enumerate(codes or ["CAST(0 AS bigint)"]))
         plan = Plan(f"SELECT {outputs} {scan} LIMIT {MAX_ROWS}")
@@ -99,21 +100,21 @@ class SynopsisBuilder:
         room = cells // max(1, len(columns))
         wanted = room if len(read[0]) <= room else min(room, _SAMPLE_ROWS)
         sample = self._sample(selected, scan, wanted / max(1, len(read[0])), deadline)
-        size = len(sample[0])
-        order = np.random.default_rng(0).permutation(size)
+        sampled = len(sample[0])
+        order = np.random.default_rng(0).permutation(sampled)
         return TableSketch(
             source,
             signature_of(table),
             table.rows,
             len(read[0]) / fraction,
             self.engine.estimate(f"SELECT * FROM {source}").effort,
-            size,
+            sampled,
             {
                 column.name: ColumnSample.of(self._kind(table, column), values).reordered(order)
                 for column, values in zip(columns, sample, strict=False)
             },
             {
-                column.name: _hashed(np.fromiter(map(int, values), np.int64, size))[order]
+                column.name: _hashed(np.fromiter(map(int, values), np.int64, sampled))[order]
                 for column, values in zip(key_columns, sample[len(columns) :], strict=True)
             },
             counts,

@@ -21,6 +21,7 @@ from joinwise.search.quickpick import QuickPick
 NAMES = ("default", "ddos", "ddqn", "dq", "rejoin", "latent", *PLANNERS)
 
 Solver = Callable[[JobQuery], JoinTree]
+EstimatorOf = Callable[[JobQuery], Estimator]
 Entrant = Callable[[Lab, Sequence[JobQuery], int], Solver]  # given the training queries and a seed
 
 
@@ -42,13 +43,11 @@ def agent(recipe: Recipe, lab: Lab, training: Sequence[JobQuery], seed: int) -> 
     return solver(model, corrected(training, seed)) if is_corrected else solver(model)
 
 
-def solver(
-    planner: Planner, estimator: Callable[[JobQuery], Estimator] = lambda query: query.known.estimator
-) -> Solver:
+def solver(planner: Planner, estimator: EstimatorOf = lambda query: query.known.estimator) -> Solver:
     return lambda query: planner.plan(PlanSpace(estimator(query), query.known.cost_model))[0].tree
 
 
-def corrected(training: Sequence[JobQuery], seed: int) -> Callable[[JobQuery], Estimator]:
+def corrected(training: Sequence[JobQuery], seed: int) -> EstimatorOf:
     correction = fit_correction([(query.known.estimator, query.filters, query.true_rows) for query in training], seed)
     return lambda query: CorrectedCardinalities(correction, query.known.estimator, query.filters)
 

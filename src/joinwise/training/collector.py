@@ -1,10 +1,8 @@
 """Times plans and counts sub-joins for training. The store keeps both, so neither is done twice."""
 
-import random
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from statistics import geometric_mean, median
 from time import monotonic, thread_time
 
@@ -32,8 +30,8 @@ from joinwise.store import Experience, Store
 _RERUN_SECONDS = 0.03
 # Past this, a slower native plan says nothing more about whether the model should answer.
 _HOPELESS, _HOPELESS_SECONDS = 12, 0.15
-_OTHER_PLANS, _PLANNINGS_TIMED = 2, 11
-_PERTURBATIONS, _WIDTH = 8, 4
+_OTHER_PLANS, _WIDTH = 2, 4
+_PLANNINGS_TIMED = 11
 
 
 @dataclass
@@ -80,9 +78,8 @@ class Collector:
         return run
 
     def native(self, analysis: Analysis, ours: float) -> Run:
-        return self.run(
-            analysis, Plan(analysis.source.text), min(max(_HOPELESS * ours, _HOPELESS_SECONDS), self.patience)
-        )
+        limit = min(max(_HOPELESS * ours, _HOPELESS_SECONDS), self.patience)
+        return self.run(analysis, Plan(analysis.source.text), limit)
 
     def time(self, proposal: Proposal, limit: float) -> Run:
         trees = [tree_as_json(plan.tree) for plan in proposal.plans.values()]
@@ -97,8 +94,11 @@ class Collector:
                 return
             ours = self.time(proposal, self.patience)
             native = self.native(analysis, ours.seconds)
-            if ours.finished:
-                for other in islice(other_plans(proposal, policy.coefficients), _OTHER_PLANS):
+            # The best plans under perturbed costs are those that a change of coefficients has to choose between.
+            for turn in range(_OTHER_PLANS if ours.finished else 0):
+                seed = int(digest(analysis.source.text, turn), 16)
+                other = propose(self.engine, policy, analysis, Dynamic(width=_WIDTH), perturbation=seed)
+                if analysis.has_same_columns(other.plan.sql):
                     self.time(other, 3 * ours.seconds + 0.01)
             timed = [(proposal, ours), *self.stored_runs(proposal)]
             work = [(self._work(each, policy.coefficients), run.seconds) for each, run in timed if run.finished]
@@ -119,10 +119,8 @@ class Collector:
 
     def fitted(self, policy: Policy) -> Policy:
         """With the cost coefficients and the benefit model that fit the runs so far."""
-        coefficients = fit_coefficients(
-            Coefficients(**self.engine.traits.coefficients),
-            [each for example in self.examples for each in example.work],
-        )
+        work = [each for example in self.examples for each in example.work]
+        coefficients = fit_coefficients(Coefficients(**self.engine.traits.coefficients), work)
         seen = [
             Observation(_recosted(each.proposal, coefficients).features, each.native, each.seconds)
             for each in self.examples
@@ -175,21 +173,6 @@ class Collector:
         return [sum(amounts) for amounts in zip(*each, strict=True)]
 
 
-def other_plans(proposal: Proposal, coefficients: Coefficients) -> Iterator[Proposal]:
-    """The best under perturbed costs, which are the plans that a change of coefficients has to choose between."""
-    noise = random.Random(proposal.analysis.source.text)
-    for turn in range(_PERTURBATIONS):
-        other = _recosted(
-            proposal, Coefficients(*(each * noise.lognormvariate(0, 0.3 + 0.2 * turn) for each in coefficients))
-        )
-        other = replace(other, plans={b: Dynamic(width=_WIDTH).plan(space)[0] for b, space in other.spaces.items()})
-        if other.analysis.has_same_columns(other.plan.sql):
-            yield other
-
-
 def _recosted(proposal: Proposal, coefficients: Coefficients) -> Proposal:
-    spaces = {
-        b: PlanSpace(space.estimator, PhysicalCost(coefficients), space.operators)
-        for b, space in proposal.spaces.items()
-    }
+    spaces = {block: space.under(PhysicalCost(coefficients)) for block, space in proposal.spaces.items()}
     return replace(proposal, spaces=spaces, plans={b: spaces[b].price(plan.tree) for b, plan in proposal.plans.items()})

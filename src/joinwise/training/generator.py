@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -28,12 +28,14 @@ _OPENS_LIST = re.compile(r"\bin\s*\(\s*$", re.IGNORECASE)
 _DRAWING_SECONDS = 1.0
 _DRAWN_FROM, _DRAWN = 100_000, 200  # rows
 
+ColumnPairs = tuple[tuple[str, str], ...]
+
 
 class JoinPath(NamedTuple):
     """A way to join another table."""
 
     table: str
-    columns: tuple[tuple[str, str], ...]  # the own column and the other table's
+    columns: ColumnPairs  # the own column and the other table's
 
 
 @dataclass
@@ -108,13 +110,7 @@ class QueryGenerator:
         others = [name for name, sketch in self._synopsis.items() if key in sketch.keys]
         return path._replace(table=self._random.choice(others)) if others and self._random.random() < 0.4 else path
 
-    def _add(
-        self,
-        shape: _QueryDraft,
-        table: str,
-        filters: list[Filter],
-        joins: list[tuple[int, tuple[tuple[str, str], ...]]],
-    ) -> None:
+    def _add(self, shape: _QueryDraft, table: str, filters: list[Filter], joins: list[tuple[int, ColumnPairs]]) -> None:
         alias, quote = f"t{len(shape.tables)}", self._quote
         shape.tables.append(table)
         shape.conditions += [f"t{n}.{quote(a)} = {alias}.{quote(b)}" for n, columns in joins for a, b in columns]
@@ -182,14 +178,10 @@ def _filters_on(analysis: Analysis, block: Block, relation: int) -> list[Filter]
     return [each for each in found if each and table.column(each.column).column.family is not Family.OTHER]
 
 
-def joined_columns(block: Block, a: int, b: int) -> tuple[tuple[str, str], ...]:
-    def pairs() -> Iterator[tuple[str, str]]:
-        for eq_class in members(block.graph.classes_of(1 << a) & block.graph.classes_of(1 << b)):
-            ours, theirs = (block.column(eq_class, relation) for relation in (a, b))
-            if ours and theirs:
-                yield ours.name, theirs.name
-
-    return tuple(pairs())
+def joined_columns(block: Block, a: int, b: int) -> ColumnPairs:
+    shared = members(block.graph.classes_of(1 << a) & block.graph.classes_of(1 << b))
+    pairs = ((block.column(eq_class, a), block.column(eq_class, b)) for eq_class in shared)
+    return tuple((ours.name, theirs.name) for ours, theirs in pairs if ours and theirs)
 
 
 def _pattern_like(pattern: str, value: str, share: float) -> str:

@@ -9,7 +9,6 @@ from time import monotonic
 from joinwise.advisor.policy import Policy
 from joinwise.core.errors import StoreError, Unsupported
 from joinwise.core.graph import JoinGraph, Relation
-from joinwise.core.space import PlanSpace
 from joinwise.cost.physical import PhysicalCost
 from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
@@ -38,11 +37,8 @@ class Networks:
     ) -> None:
         self.examples, self.recipe, self.files, self.seed = examples, recipe, files, seed
         spaces = (space for example in examples for space in example.proposal.spaces.values())
-        self.spaces = {
-            space: PlanSpace(space.estimator, PhysicalCost(policy.coefficients), space.operators)
-            for space in spaces
-            if len(space.graph.relations) <= _MOST_RELATIONS
-        }
+        cost = PhysicalCost(policy.coefficients)
+        self.spaces = {space: space.under(cost) for space in spaces if len(space.graph.relations) <= _MOST_RELATIONS}
         lone_tables = [JoinGraph([Relation(name, name)]) for name in ("", *policy.synopsis)]
         self.vocabulary = Vocabulary.of([*(space.graph for space in self.spaces), *lone_tables])
         self.earlier = self._checkpoint()
