@@ -1,4 +1,4 @@
-"""Counted sizes against COUNT(*)."""
+"""Counted cardinalities against COUNT(*)."""
 
 import random
 
@@ -15,6 +15,8 @@ from joinwise.estimators.exact import ExactCounter
 from joinwise.estimators.frequency_join import SAMPLE_ROWS
 from joinwise.estimators.reading import KeyReader
 from joinwise.estimators.statistics import measured_graph
+from joinwise.sql.ir.expressions import Or
+from joinwise.sql.ir.nodes import Ref
 from joinwise.sql.scans import Scans
 
 DIALECTS = ["postgresql", "duckdb"]
@@ -34,7 +36,7 @@ def count(engine, sql):
 
 
 def counter_for(kind, engine, analysis, block):
-    scans = Scans(analysis.workshop, block)
+    scans = Scans(analysis, block)
     return kind(KeyReader(engine), scans, measured_graph(engine, scans))
 
 
@@ -45,17 +47,17 @@ def is_exactly_countable(block, type_of):
     def is_exact(predicate, condition):
         if predicate.late or not condition:
             return False
-        sides = (condition.test.left, condition.test.right) if predicate.comparison else ()
+        sides = (condition.left, condition.right) if predicate.comparison else ()
         # On a row that an outer join makes up, any expression is taken to be NULL.
-        if is_outer and not (sides and all(side.ref for side in sides)):
+        if is_outer and not (sides and all(isinstance(side, Ref) for side in sides)):
             return False
         if sides:
             families = {type_of(side).family for side in sides}
             return predicate.comparison.operator in ("=", "<>") or families == {Family.INTEGER}
-        parts = [each.text for arm in condition.arms for each in arm]
-        return bool(parts) and all(len(text.items) == 1 and not (text.selects or text.can_raise) for text in parts)
+        parts = [each for arm in condition.arms for each in arm] if isinstance(condition, Or) else []
+        return bool(parts) and all(len(each.reads) == 1 and not (each.subqueries or each.can_raise) for each in parts)
 
-    return not block.select.outer_refs and all(map(is_exact, block.graph.predicates, block.conditions))
+    return not block.select.refs and all(map(is_exact, block.graph.predicates, block.conditions))
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
@@ -64,7 +66,7 @@ def test_every_subjoin_of_a_random_query_is_counted_exactly(open_database, diale
     for seed in range(60):
         analysis = analyse(engine, Generator(seed, dialect).query().sql)
         for block in analysis.joins:
-            if is_exactly_countable(block, analysis.workshop.type_of):
+            if is_exactly_countable(block, analysis.context.type_of):
                 counter = counter_for(ExactCounter if seed % 2 else Counter, engine, analysis, block)
                 tree = random_tree(block.graph, (Method.ENGINE,), random.Random(seed))
                 for relations in {node.relations for node in nodes(tree)}:

@@ -10,6 +10,8 @@ from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Script
 from joinwise.engines import dialect_of, open_engine
+from joinwise.sql.text.lexer import code
+from joinwise.sql.text.safety import called_names
 from joinwise.sql.text.template import template_of
 
 SCHEMA = """
@@ -30,10 +32,11 @@ def pin_of(
     rewrite: str | None = None,
     tables: Sequence[str] = TABLES,
     functions: Sequence[str] = (),
+    dependencies: Dependencies | None = None,
     **fields: object,
 ) -> Pin:
     """In the rewrite, {0} stands for the original's first constant. All of them are free."""
-    template, dependencies = template_of(original), Dependencies(tuple(tables), tuple(functions))
+    template, dependencies = template_of(original), dependencies or Dependencies(tuple(tables), tuple(functions))
     parts = [int(part) if index % 2 else part for index, part in enumerate(re.split(r"\{(\d+)\}", rewrite or ""))]
     with closing(open_engine(database)) as engine:
         fingerprint = engine.fingerprint(dependencies)
@@ -54,3 +57,11 @@ def pin_of(
         seconds=10.0,
     )
     return replace(pin, **fields)
+
+
+def narrow_pin(database, original, rewrite, tables, settings=None, **needs):
+    """Like a tuned pin, it relies only on what its texts name, and on `needs`. None of its constants is free."""
+    stream = code(f"{original} {rewrite}")
+    names = {token.text.strip('"').lower() for token in stream if token.kind in ("word", "quoted")}
+    dependencies = Dependencies(tuple(tables), tuple(sorted(called_names(stream))), tuple(sorted(names)), **needs)
+    return pin_of(database, original, rewrite, dependencies=dependencies, settings=settings or {}, free=())

@@ -38,9 +38,9 @@ def save_model(database, store):
     with closing(open_engine(database)) as engine:
         analysis = Analysis(engine, template, template.values())
         synopsis = SynopsisBuilder(engine, [analysis]).build({}, time.monotonic() + 60)
-        forecast = replace(BenefitModel(), native=BenefitModel().native._replace(statements=60.0))
+        benefit = replace(BenefitModel(), native=BenefitModel().native._replace(statements=60.0))
         save_synopsis(synopsis, files.synopsis)
-        Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients), forecast).save(files)
+        Policy(engine.dialect, synopsis, Coefficients(**engine.traits.coefficients), benefit).save(files)
 
 
 def test_a_slow_template_gets_the_models_plan_and_never_a_stale_one(url, admin, store, caplog):

@@ -6,7 +6,7 @@ from contextlib import suppress
 import duckdb
 import psycopg
 import pytest
-from handmade_pins import handmade_pin
+from handmade import narrow_pin
 
 import joinwise
 
@@ -80,7 +80,7 @@ def test_random_migrations(request, tmp_path, store, dialect, seed):
     with connect(database, **options) as plain:
         plain.execute(TABLES + FUNCTIONS[dialect])
     needs = {"whole_tables": ("shop",), "constraints": (f"not null {schema}.sale (shop_id)",)}
-    store.put_pins(handmade_pin(database, QUERY, REWRITE.format(type=total), ["shop", "paid", "sale"], **needs))
+    store.put_pins(narrow_pin(database, QUERY, REWRITE.format(type=total), ["shop", "paid", "sale"], **needs))
 
     draw = random.Random(seed)
     harmless, harmful = UNRELATED + OWN_UNRELATED[dialect], RELATED + OWN_RELATED[dialect]

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import psycopg
 import pytest
-from handmade_pins import handmade_pin
+from handmade import FORCING, narrow_pin
 
 import joinwise
 from joinwise.hooks.postgres import guard
 
-FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
 SETUP = """
 CREATE ROLE {role}; CREATE ROLE {role}_readers; GRANT {role}_readers TO {role};
 CREATE FUNCTION twice(n bigint) RETURNS bigint LANGUAGE sql STABLE RETURN 2 * n;
@@ -69,7 +68,7 @@ def connect(request, url, admin, store, role):
     admin.execute(SETUP.format(role=role))
     as_role = f"{url}?options=-crole%3D{role}"
     needs = {"whole_tables": ("clubs",), "constraints": ("unique public.clubs (id)",), "indexes": (INDEX,)}
-    store.put_pins(handmade_pin(as_role, QUERY, REWRITE, ["clubs", "early", "members"], FORCING, **needs))
+    store.put_pins(narrow_pin(as_role, QUERY, REWRITE, ["clubs", "early", "members"], FORCING, **needs))
 
     def served(**keywords):
         db = joinwise.connect(as_role, store.folder, prepare_threshold=request.param, **keywords)
@@ -125,7 +124,7 @@ def test_a_pin_whose_index_has_gone_does_not_start(url, admin, store, eventually
     admin.execute("""CREATE INDEX by_club ON members (club_id);
         CREATE FUNCTION announce() RETURNS bool LANGUAGE plpgsql AS $$BEGIN RAISE NOTICE 'ran'; RETURN true; END$$""")
     query, started = "SELECT false FROM members LIMIT 1", []
-    store.put_pins(handmade_pin(url, query, "SELECT announce() FROM members LIMIT 1", ["members"], indexes=(INDEX,)))
+    store.put_pins(narrow_pin(url, query, "SELECT announce() FROM members LIMIT 1", ["members"], indexes=(INDEX,)))
     with joinwise.connect(url, store.folder, autocommit=autocommit) as db, ThreadPoolExecutor(1) as thread:
         db.add_notice_handler(started.append)
         for _ in range(8):  # until the checks are prepared statements
@@ -173,7 +172,7 @@ def test_a_pin_is_served_again_once_the_session_is_as_it_was(connect, role, monk
 def test_names_that_need_quotes(url, admin, store):
     name = '"a ""b"", {c} \'d\' 100% é"'
     admin.execute(f"CREATE TABLE {name} AS SELECT 1 AS n")
-    store.put_pins(handmade_pin(url, f"SELECT false FROM {name}", "SELECT true", [name]))
+    store.put_pins(narrow_pin(url, f"SELECT false FROM {name}", "SELECT true", [name]))
     with joinwise.connect(url, store.folder) as db:
         assert [db.execute(f"SELECT false FROM {name}").fetchall() for _ in range(2)] == [[(True,)]] * 2
 
@@ -183,7 +182,7 @@ def test_a_session_that_spells_dates_otherwise_is_served(url, admin, store, auto
     admin.execute(
         "CREATE VIEW dated AS SELECT timestamptz '2024-02-01 00:00Z' AS at, interval '-1 day 2 hours' AS span"
     )
-    store.put_pins(handmade_pin(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
+    store.put_pins(narrow_pin(url, "SELECT false FROM dated", "SELECT true", ["dated"]))
     options = "-c TimeZone=Asia/Tokyo -c DateStyle=German -c IntervalStyle=sql_standard"
     spelled = "SELECT CAST(dated AS text) FROM dated"
     with joinwise.connect(url, store.folder, autocommit=autocommit, options=options) as db:
@@ -198,7 +197,7 @@ def test_a_change_to_a_duckdb_session_that_goes_past_the_hook(tmp_path, store, c
     path, query = str(tmp_path / "rates.duckdb"), "SELECT false, 3 / rate()"
     with duckdb.connect(path) as plain:
         plain.execute("CREATE MACRO rate() AS 2")
-    store.put_pins(handmade_pin(path, query, "SELECT true, 1.5::double", []))
+    store.put_pins(narrow_pin(path, query, "SELECT true, 1.5::double", []))
     with duckdb.connect(path) as plain:
         db = joinwise.attach(plain, store=store.folder)
         assert db.execute(query).fetchall() == [(True, 1.5)]

@@ -9,7 +9,7 @@ import joinwise
 from joinwise.advisor import Origin
 from joinwise.advisor.benefit_model import BenefitModel, Observation, TimeFeatures
 from joinwise.advisor.learned import Learned
-from joinwise.advisor.parametric_plans import OpenPlan, ParametricPlans
+from joinwise.advisor.parametric_plans import KeptPlan, ParametricPlans
 from joinwise.advisor.planner import propose
 from joinwise.core.plan import Plan, Run
 from joinwise.engines import open_engine
@@ -93,7 +93,7 @@ def test_a_parametric_plan_serves_other_constants_until_a_view_changes(
         policy = untrained(engine)
         analysis = analyse(engine, sql.format(11))
         proposal, fingerprint = propose(engine, policy, analysis), engine.fingerprint(analysis.dependencies)
-        plan = OpenPlan(proposal.rewrite.script, proposal.plan.settings, ())
+        plan = KeptPlan(proposal.parameterized, ())
         parametric = ParametricPlans(analysis.dependencies, fingerprint, (plan,), np.array([[1.0, 1.0, 0.0]]))
         store = saved(replace(policy, parametric_plans={analysis.template.key: parametric}), tmp_path)
         for is_current in (True, False):

@@ -14,12 +14,12 @@ LONG = "SELECT count(*) FROM loan l, review r WHERE l.book_id = r.book_id AND l.
 
 
 @pytest.fixture
-def approximated(engine, policy):
-    def approx(sql):
+def graph_of(engine, policy):
+    def extract(sql):
         template = template_of(sql)
         return GraphExtractor(engine, policy.synopsis)(template), template.values()
 
-    return approx
+    return extract
 
 
 @pytest.mark.parametrize(
@@ -34,17 +34,15 @@ def approximated(engine, policy):
         "SELECT count(*) FILTER (WHERE l.days = 1) FROM book b, loan l WHERE l.book_id = b.id AND b.id IN (3, 4)",
     ],
 )
-def test_a_skim_finds_the_join_and_its_filters(approximated, sql):
-    approx, values = approximated(sql)
-    assert approx.is_whole
-    assert [step.after for step in approx.steps(values)] == pytest.approx([2, 400], rel=0.2)
+def test_an_approximate_graph_has_the_join_and_its_filters(graph_of, sql):
+    graph, values = graph_of(sql)
+    assert graph.is_whole
+    assert [step.after for step in graph.steps(values)] == pytest.approx([2, 400], rel=0.2)
 
 
-def test_each_branch_of_a_union_has_its_own_aliases(approximated):
-    approx, values = approximated(
-        "SELECT 1 FROM book b WHERE b.id < 5 UNION ALL SELECT 1 FROM book b WHERE b.id >= 3990"
-    )
-    assert [step.after for step in approx.steps(values)] == [5, 10]
+def test_each_branch_of_a_union_has_its_own_aliases(graph_of):
+    graph, values = graph_of("SELECT 1 FROM book b WHERE b.id < 5 UNION ALL SELECT 1 FROM book b WHERE b.id >= 3990")
+    assert [step.after for step in graph.steps(values)] == [5, 10]
 
 
 @pytest.mark.parametrize(
@@ -56,29 +54,29 @@ def test_each_branch_of_a_union_has_its_own_aliases(approximated):
         ("SELECT 1 FROM book b, (SELECT book_id FROM loan GROUP BY book_id) l WHERE b.id = 7", False),
     ],
 )
-def test_only_what_is_surely_short_is_dismissed(approximated, policy, sql, is_short):
+def test_only_what_is_surely_short_is_dismissed(graph_of, policy, sql, is_short):
     assert (
         bool(
             CostThreshold.fitted(
                 policy.coefficients, planning=0.0004 if policy.dialect == "duckdb" else 0.0015
-            ).objection(*approximated(sql))
+            ).objection(*graph_of(sql))
         )
         is is_short
     )
 
 
-def test_a_very_wide_join_is_not_skimmed(approximated):
-    approx, values = approximated(
+def test_a_very_wide_join_has_no_approximate_graph(graph_of):
+    graph, values = graph_of(
         "SELECT 1 FROM book b0" + "".join(f" JOIN book b{n} ON b{n}.id = b0.id" for n in range(1, 1000))
     )
-    assert (approx.is_whole, list(approx.steps(values))) == (False, [])
+    assert (graph.is_whole, list(graph.steps(values))) == (False, [])
 
 
-def test_the_threshold_learns_a_slow_server(approximated, policy):
-    assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*approximated(SHORT))
-    assert not CostThreshold.fitted(
-        policy.coefficients, 0.003, [(*approximated(SHORT), Run(0.03, True))] * 50
-    ).objection(*approximated(SHORT))
+def test_the_threshold_learns_a_slow_server(graph_of, policy):
+    assert CostThreshold.fitted(policy.coefficients, 0.003).objection(*graph_of(SHORT))
+    assert not CostThreshold.fitted(policy.coefficients, 0.003, [(*graph_of(SHORT), Run(0.03, True))] * 50).objection(
+        *graph_of(SHORT)
+    )
 
 
 def test_a_short_statement_is_vetted_but_not_analysed(library, policy, saved, tmp_path, monkeypatch):

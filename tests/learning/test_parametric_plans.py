@@ -8,9 +8,9 @@ import pytest
 
 from joinwise.advisor import Origin
 from joinwise.advisor.learned import Learned
-from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE, OpenPlan, ParametricPlans, point_of
+from joinwise.advisor.parametric_plans import AFRESH, FIRST_PLAN, NATIVE, KeptPlan, ParametricPlans, point_of
 from joinwise.core.dependencies import Dependencies
-from joinwise.core.plan import Plan, Script
+from joinwise.core.plan import ParameterizedPlan, Plan, Script
 from joinwise.engines import open_engine
 from joinwise.measure.runner import Runner
 from joinwise.sql.text.template import template_of
@@ -23,36 +23,36 @@ EXPLODING = "SELECT count(*) FROM loan l, review r, book b WHERE l.book_id = b.i
 
 
 @pytest.fixture
-def approx(engine, policy):
-    return Learned(engine, policy).approx(template_of(EXPLODING.format(1)))
+def graph(engine, policy):
+    return Learned(engine, policy).approximate(template_of(EXPLODING.format(1)))
 
 
-def plans_over(approx, losses, fixed=()):
-    order = tuple(step.relation for step in approx.steps(("1",)))
-    points = np.array([point_of(approx, (bound,), order) for bound in losses])
-    plans = (OpenPlan(Script(("SELECT ", 0)), {}, fixed),)
-    return ParametricPlans(Dependencies(), "", plans, np.array([*losses.values()], float), order, points)
+def plans_over(graph, losses, fixed=()):
+    order = tuple(step.relation for step in graph.steps(("1",)))
+    points = np.array([point_of(graph, (bound,), order) for bound in losses])
+    plans = (KeptPlan(ParameterizedPlan(Script(("SELECT ", 0)), {}), fixed),)
+    return ParametricPlans(Dependencies(), {}, plans, np.array([*losses.values()], float), order, points)
 
 
-def test_the_choice_that_won_on_the_most_similar_constants_is_chosen(approx):
+def test_the_choice_that_won_on_the_most_similar_constants_is_chosen(graph):
     parametric = ParametricPlans.from_json(
-        plans_over(approx, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json()
+        plans_over(graph, {"1": [0, 2, 1], "10": [1, 0, 1], "100": [3, 1, 0]}).as_json()
     )
-    assert [parametric.choose(approx, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
+    assert [parametric.choose(graph, (bound,)) for bound in ("0", "12", "3000")] == [NATIVE, AFRESH, FIRST_PLAN]
 
 
-def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(approx):
-    parametric = plans_over(approx, {"50": [3, 1, 0], "100": [3, 1, 0]}, fixed=((0, "100"),))
-    assert [parametric.choose(approx, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
+def test_a_plan_is_not_chosen_for_constants_that_it_is_not_right_for(graph):
+    parametric = plans_over(graph, {"50": [3, 1, 0], "100": [3, 1, 0]}, fixed=((0, "100"),))
+    assert [parametric.choose(graph, (bound,)) for bound in ("100", "99")] == [FIRST_PLAN, AFRESH]
 
 
-def test_one_choice_for_all_constants_is_recalled_without_a_skim(engine, policy):
+def test_one_choice_for_all_constants_is_recalled_without_an_approximate_graph(engine, policy):
     template, parametric = (
         template_of(EXPLODING.format(1)),
-        ParametricPlans(Dependencies(), "", (), np.array([[0.0, 1.0]])),
+        ParametricPlans(Dependencies(), {}, (), np.array([[0.0, 1.0]])),
     )
     model = Learned(engine, replace(policy, parametric_plans={template.key: parametric}))
-    del model.approx
+    del model.approximate
     assert model.recall(template, template.values()).source is Origin.NATIVE
 
 

@@ -149,7 +149,7 @@ def test_generated_queries_have_other_constants_parts_and_paths(engine, policy, 
     templates = {each.template.key for each in analyses}
     assert len({each.source.text for each in generator} - {*workload}) == 30
     assert {each.template.key in templates for each in generator} == {True, False}
-    assert {2, 3, 4} <= {len(each.joins[0].items) for each in generator}
+    assert {2, 3, 4} <= {len(each.joins[0].tables) for each in generator}
 
 
 def test_the_command_runs_no_write_and_names_what_it_leaves(new_library, workload, tmp_path):

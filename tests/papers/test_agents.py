@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
-from toy_joins import nested_space, random_space, small, trap, tree_of
+from toy_joins import hypergraph_space, random_space, small, trap, tree_of
 
 from joinwise.core.errors import StoreError, Unsupported
 from joinwise.core.tree import joins
@@ -29,7 +29,7 @@ from joinwise.training.representation import Example, Settings, train_representa
 from joinwise.training.targets import TARGETS
 
 SPACES = [random_space(5, seed) for seed in range(3)]
-VOCABULARY = Vocabulary.of(space.graph for space in [*SPACES, nested_space()])
+VOCABULARY = Vocabulary.of(space.graph for space in [*SPACES, hypergraph_space()])
 
 
 @cache
@@ -95,7 +95,7 @@ def test_latent_learns_from_its_other_rewards(signal):
 
 @pytest.mark.parametrize("name", AGENTS)
 def test_each_agent_makes_legal_plans_of_nested_joins(name):
-    space = nested_space()
+    space = hypergraph_space()
     plans = run(small(name), 6, [Problem(space)]).model.plan(space, 3)
     assert len({plan.tree for plan in plans}) == 3
     for plan in plans:

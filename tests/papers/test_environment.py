@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from pytest import approx
-from toy_joins import nested_space, random_space, small, trap, tree_of
+from toy_joins import hypergraph_space, random_space, small, trap, tree_of
 
 from joinwise.core.errors import Unsupported
 from joinwise.core.tree import Method, PartialAggregate, joins, nodes
@@ -23,11 +23,11 @@ def rewards_of(env, tree):
 
 @pytest.mark.parametrize("name", ["ddos", "dq", "default"])
 def test_gymnasiums_checker(name):
-    check_env(JoinEnv([Problem(trap()), Problem(nested_space())], small(name)), skip_render_check=True)
+    check_env(JoinEnv([Problem(trap()), Problem(hypergraph_space())], small(name)), skip_render_check=True)
 
 
 def test_the_moves_are_the_spaces_and_their_costs_add_up():
-    space = nested_space()
+    space = hypergraph_space()
     env = JoinEnv([Problem(space)], small("default"))
     env.action_space.seed(0)
     made = []

@@ -72,7 +72,7 @@ def test_an_agent_with_a_dot_in_its_name_is_trained_for_each_fold(job, tmp_path)
     assert len(list((tmp_path / "runs").glob("*.safetensors"))) == FOLDS
 
 
-def test_a_held_out_querys_true_sizes_change_none_of_its_trees(job):
+def test_a_held_out_querys_true_cardinalities_change_none_of_its_trees(job):
     def trees(sizes, *planners):
         choice = [word for planner in planners for word in ("--planner", planner)]
         lines = lines_of(reproduce(job, "table1", "--json", "--sizes", sizes, *choice, episodes=8))
@@ -84,7 +84,7 @@ def test_a_held_out_querys_true_sizes_change_none_of_its_trees(job):
     lines = path.read_text().splitlines()
     inverted = [f"{bits} {10**9 // (1 + int(rows))}" for bits, rows in map(str.split, lines[3:])]
     path.write_text("\n".join(lines[:3] + inverted))
-    path = job / "postgres_estimates" / "1a.json"  # it repeats the true sizes
+    path = job / "postgres_estimates" / "1a.json"  # it repeats the true cardinalities
     recorded = json.loads(path.read_text())
     path.write_text(json.dumps(recorded | {"subsets": [[names, 7, guess] for names, _, guess in recorded["subsets"]]}))
     assert trees("estimates", *planners) == blind

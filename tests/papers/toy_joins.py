@@ -49,7 +49,7 @@ def trap():
     return PlanSpace(RecordedSizes(graph, rows | {1 << r: 1000 for r in range(4)}), COut())
 
 
-def nested_space():
+def hypergraph_space():
     """Outer, semi and anti joins, with partial aggregation, indexes and every method."""
     edges = [(0, 1), (1, 2), (2, 3), (0, 4), (4, 5), (1, 6), (0, 7)]
     classes = [EquivalenceClass(((a, f"k{n}"), (b, f"k{n}"))) for n, (a, b) in enumerate(edges)]

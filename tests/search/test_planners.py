@@ -22,7 +22,7 @@ from joinwise.search.exhaustive import Exhaustive
 from joinwise.search.quickpick import QuickPick
 
 
-class RandomSizes(Estimator):
+class RandomCardinalities(Estimator):
     def __init__(self, graph):
         self.graph = graph
 
@@ -39,7 +39,7 @@ def random_graph(seed):
 
 
 @pytest.fixture(scope="module")
-def nested_graphs():
+def hypergraphs():
     engine = Duck(duckdb.connect().execute(schema(0, "duckdb")))
     analyses = (analyse(engine, Generator(seed, "duckdb").query().sql) for seed in range(100))
     graphs = [block.graph for analysis in analyses for block in analysis.joins if block.graph.hyperedges]
@@ -50,7 +50,7 @@ def nested_graphs():
 
 def all_costs(graph, is_linear=False):
     """C_out of every tree, counting a join and its mirror image as one."""
-    sizes = RandomSizes(graph)
+    estimator = RandomCardinalities(graph)
 
     @cache
     def costs(relations):
@@ -58,7 +58,7 @@ def all_costs(graph, is_linear=False):
             return [0.0]
         splits = ((a, relations ^ a) for a in range(1, relations) if a & relations == a and a < relations ^ a)
         return [
-            x + y + sizes.rows(relations)
+            x + y + estimator.rows(relations)
             for a, b in splits
             if (graph.join_kind(a, b) or graph.join_kind(b, a)) and (not is_linear or is_single(a) or is_single(b))
             for x in costs(a)
@@ -69,11 +69,11 @@ def all_costs(graph, is_linear=False):
 
 
 def best_costs(planner, graph, count=1):
-    return [plan.cost for plan in planner.plan(PlanSpace(RandomSizes(graph), COut()), count)]
+    return [plan.cost for plan in planner.plan(PlanSpace(RandomCardinalities(graph), COut()), count)]
 
 
-def test_exhaustive_search_gives_the_k_best(nested_graphs):
-    for graph in [*map(random_graph, range(40)), *nested_graphs]:
+def test_exhaustive_search_gives_the_k_best(hypergraphs):
+    for graph in [*map(random_graph, range(40)), *hypergraphs]:
         assert best_costs(Exhaustive(), graph, 7) == all_costs(graph)[:7]
 
 
@@ -88,15 +88,20 @@ def test_dynamic_programming_gives_the_best_of_its_shape(shape):
     [*(PLANNERS | {"quickpick": QuickPick(trials=3)}).values(), Dynamic(width=1)],
     ids=lambda each: type(each).__name__,
 )
-def test_every_tree_is_legal(nested_graphs, planner):
+def test_every_tree_is_legal(hypergraphs, planner):
     rules = Operators((Method.HASH, Method.SEMI_JOIN_REDUCTION), partial_aggregation=True)
-    for graph in nested_graphs:
-        plans = planner.plan(PlanSpace(RandomSizes(graph), PhysicalCost(Coefficients(**TRAITS.coefficients)), rules), 3)
+    for graph in hypergraphs:
+        plans = planner.plan(
+            PlanSpace(RandomCardinalities(graph), PhysicalCost(Coefficients(**TRAITS.coefficients)), rules), 3
+        )
         assert plans
         for plan in plans:
             assert plan.tree.relations == graph.everything
             for join in joins(plan.tree):
                 assert graph.join_kind(join.left.relations, join.right.relations) is join.kind
                 for side in (join.left, join.right):
-                    is_reduced, is_required = isinstance(side, PartialAggregate), graph.must_aggregate(side.relations)
-                    assert is_required or graph.can_aggregate(side.relations) if is_reduced else not is_required
+                    is_aggregated, is_required = (
+                        isinstance(side, PartialAggregate),
+                        graph.must_aggregate(side.relations),
+                    )
+                    assert is_required or graph.can_aggregate(side.relations) if is_aggregated else not is_required
