@@ -13,7 +13,7 @@ from joinwise.core.plan import ParameterizedPlan, Plan
 from joinwise.core.space import Planner, PlanSpace, Subplan
 from joinwise.cost.physical import PhysicalCost
 from joinwise.estimators.engine import TextbookEstimates
-from joinwise.estimators.sketched import sketched_sizes
+from joinwise.estimators.sketched import sketched_cardinalities
 from joinwise.estimators.statistics import measured_graph
 from joinwise.model.agent import Agent
 from joinwise.model.features import basic_features
@@ -58,11 +58,15 @@ class Proposal:
         return self.parameterized.fill(self.analysis.values)
 
 
-def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None) -> Proposal:
+def propose(
+    engine: Engine, policy: Policy, analysis: Analysis, planner: Planner | None = None, perturbation: int = 0
+) -> Proposal:
     agent, operators = policy.agent if policy.chooser is Chooser.AGENT else None, engine.traits.operators
     planner = planner or (AgentPlanner(agent) if agent else AdaptiveSearch())
     cardinalities = Cardinalities(engine, estimator=partial(_estimator, engine, policy))
-    strategy = Strategy("the model's", operators, coefficients=policy.coefficients, planner=planner)
+    strategy = Strategy(
+        "the model's", operators, coefficients=policy.coefficients, perturbation=perturbation, planner=planner
+    )
     plans = {block: found[0] for block, found in search_blocks(analysis.normalized, cardinalities, strategy).items()}
     cost = PhysicalCost(policy.coefficients)
     spaces = {block: PlanSpace(cardinalities.blocks[block].estimates, cost, operators) for block in plans}
@@ -72,7 +76,7 @@ def propose(engine: Engine, policy: Policy, analysis: Analysis, planner: Planner
 def _estimator(engine: Engine, policy: Policy, scans: Scans, inner: Mapping[Block, Estimator]) -> Estimator:
     if policy.cardinalities is CardinalitySource.ENGINE:
         return TextbookEstimates(measured_graph(engine, scans))
-    sketched = sketched_sizes(engine, scans, policy.synopsis, inner.items())
+    sketched = sketched_cardinalities(engine, scans, policy.synopsis, inner.items())
     agent = policy.agent
     if policy.cardinalities is CardinalitySource.LEARNED and agent and agent.representation:
         return LearnedSizes(agent.representation, basic_features(sketched, agent.vocabulary))
