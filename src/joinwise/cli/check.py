@@ -55,6 +55,7 @@ def _summary(checkup: "Checkup") -> dict[str, object]:
         "health": checkup.health,
         "reason": checkup.reason,
         "status": shown_status(checkup.pin, checkup.is_stale),
+        "verified_on": checkup.pin.verified_on,
         "changed": checkup.changed,
         **time_fields(checkup.native, checkup.seconds),
     }

@@ -13,6 +13,7 @@ from rich.tree import Tree
 
 from joinwise.cli.fields import time_fields
 from joinwise.core.outcome import Outcome, PlanNode, Verdict
+from joinwise.core.pin import slices_note
 from joinwise.core.wording import duration, gain, run_time
 from joinwise.sql.pasting import pasteable
 
@@ -43,6 +44,7 @@ def summary(outcome: Outcome) -> dict[str, Any]:
         "query": outcome.name,
         "verdict": outcome.verdict,
         "reason": outcome.reason,
+        "verified_on": outcome.verified_on,
         **time_fields(outcome.native, outcome.seconds),
         "speedup": outcome.speedup and round(outcome.speedup, 2),
         "sql": outcome.plan.sql if outcome.plan else outcome.sql,
@@ -71,7 +73,7 @@ def show_outcomes(outcomes: Sequence[Outcome], dialect: str) -> None:
     for each in outcomes:
         note = each.verdict if each.verdict is Verdict.PINNED else f"{each.verdict}: {each.reason}"
         times = run_time(each.native), duration(each.seconds), gain(each.native, each.seconds)
-        table.add_row(*map(Text, (each.name, *times, note)))
+        table.add_row(*map(Text, (each.name, *times, note + slices_note(each.verified_on))))
     if outcomes:
         console.print(table)
     if gains := [each.speedup for each in outcomes if each.speedup and each.verdict is Verdict.PINNED]:

@@ -11,7 +11,7 @@ import typer
 from joinwise.cli.fields import time_fields
 from joinwise.cli.options import AsJson, StoreFolder
 from joinwise.core.errors import Unsupported
-from joinwise.core.pin import Pin
+from joinwise.core.pin import Pin, slices_note
 from joinwise.core.plan import Run
 from joinwise.core.wording import duration, gain, run_time
 from joinwise.store import DEFAULT_STORE
@@ -133,6 +133,7 @@ def _summary(pin: Pin, served: int, changed: list[str]) -> dict[str, object]:
         "query": pin.name,
         "engine": pin.dialect,
         "status": shown_status(pin, bool(changed)),
+        "verified_on": pin.verified_on,
         "changed": changed,
         **time_fields(Run(pin.native_seconds, pin.native_finished), pin.seconds),
         "served": served,
@@ -150,6 +151,7 @@ def _show_table(found: Sequence[Pin], served: Mapping[str, int], stale: Mapping[
         native = Run(pin.native_seconds, pin.native_finished)
         times = run_time(native), duration(pin.seconds), gain(native, pin.seconds)
         status, free = shown_status(pin, pin.id in stale), f"{len(pin.free)} of {len(pin.values)}"
+        status += slices_note(pin.verified_on)
         rows.append((pin.id[:8], pin.name, status, free, str(len(pin.settings)), *times, f"{served.get(pin.id, 0):,}"))
     # Laid out plainly, since a table that fits itself to the terminal would cut ids and names short.
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

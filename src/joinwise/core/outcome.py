@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from joinwise.core.errors import JoinwiseError, Rejected
+from joinwise.core.pin import Verification
 from joinwise.core.plan import Plan, Run
 
 
@@ -61,6 +62,7 @@ class Outcome:
     attempts: list[Attempt] = field(default_factory=list)
     tuning_seconds: float = 0.0
     may_hold_drawn_values: bool = False  # format 1 filled placeholders with values from the data, and did not say where
+    verified_on: Verification | None = None
 
     @property
     def speedup(self) -> float | None:
@@ -77,6 +79,7 @@ class Outcome:
     def from_json(cls, fields: Mapping[str, Any]) -> "Outcome":
         converted = {
             "verdict": Verdict(fields["verdict"]),
+            "verified_on": Verification(fields["verified_on"]) if fields.get("verified_on") else None,
             "native": fields["native"] and Run(*fields["native"]),
             "plan": fields["plan"] and Plan(**fields["plan"]),
             "native_tree": fields["native_tree"] and PlanNode.from_json(fields["native_tree"]),

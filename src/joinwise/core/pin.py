@@ -25,6 +25,13 @@ class Status(StrEnum):
     RETIRED = "retired"  # it no longer wins
 
 
+class Verification(StrEnum):
+    """The data on which a pin was seen to give the original's rows."""
+
+    WHOLE = "whole"
+    SLICES = "slices"  # the original does not end on all of it
+
+
 IN_USE = (Status.ACTIVE, Status.UNVERIFIED)
 
 
@@ -53,6 +60,7 @@ class Pin:
     parameters: tuple[tuple[str, ...], ...] = ()
     rules: tuple[str, ...] = ()  # those that made its rewrite
     kept_id: str = ""  # from format 1
+    verified_on: Verification | None = None  # None if it was not, or if that was not recorded
 
     @property
     def id(self) -> str:
@@ -97,6 +105,7 @@ class Pin:
                 "dependencies": Dependencies(*map(tuple, fields["dependencies"])),
                 "fingerprint": fingerprint_from_json(fields["fingerprint"]),
                 "status": Status(fields["status"]),
+                "verified_on": Verification(fields["verified_on"]) if fields.get("verified_on") else None,
             }
             pin = cls(**{name: value for name, value in {**fields, **converted}.items() if name != "hints"})
             pin.validate()
@@ -133,6 +142,11 @@ def from_format_1(pin: Pin) -> Pin:
     }
     # One parameter may have filled several slots.
     return replace(pin, kept_id=pin.id, drawn=tuple(slot for slot, value in enumerate(pin.values) if value in suspects))
+
+
+def slices_note(verified_on: Verification | None) -> str:
+    """What follows a status or a verdict where it is shown."""
+    return ", verified on slices" if verified_on is Verification.SLICES else ""
 
 
 def bare(value: str) -> str:

@@ -1,6 +1,7 @@
 """A summary of a result, in constant memory, that is equal for any two answers which a query allows."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from joinwise.core.engine import Row
 # scales, since in a plain sum errors could cancel, and a large value would hide the error in a small one.
 _TOLERANCES: dict[Callable[[float], float], float] = {float: 1e-9, math.asinh: 1e-7}
 _MASK = (1 << 64) - 1
+_NOTHING = re.compile(r"None|-?0(\.0*)?|0E-\d+")
 
 
 class Digest:
@@ -17,12 +19,15 @@ class Digest:
         """`sort_keys` are the columns whose sequence counts; `unordered`, those built in an open order."""
         self.sort_keys, self.unordered = sort_keys, unordered
         self.rows = 0
+        self.is_blank = True  # it has no row, or a lone one of zeros and NULLs
         self._bag = 0
         self._sequence = 0
         self._floats: dict[tuple[int, Any], tuple[float, float]] = {}
 
     def add(self, batch: Sequence[Row]) -> None:
         self.rows += len(batch)
+        if batch:
+            self.is_blank = self.rows == 1 and all(_NOTHING.fullmatch(str(value)) for value in batch[0])
         columns = list(zip(*batch, strict=True))
         exact = [list(self._exact(position, column)) for position, column in enumerate(columns)]
         hashes = list(map(hash, zip(*exact, strict=True)))

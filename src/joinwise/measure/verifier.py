@@ -1,26 +1,27 @@
 """Checks a plan's rows against the original's. A rewrite is right by construction; this is the second guard."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from enum import Enum, auto
 
 from joinwise.core.engine import Settings
 from joinwise.core.errors import Rejected
+from joinwise.core.pin import Verification
 from joinwise.core.plan import Plan, Run, Script
+from joinwise.core.tree import Method
 from joinwise.measure.binding import Binding
+from joinwise.measure.comparison import Comparison, RowMatch
 from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
+from joinwise.measure.slicing import SliceSearch
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.answers import Answer
 from joinwise.sql.text.template import Slot
 
+__all__ = ["RowMatch", "Verifier"]
 
-class RowMatch(Enum):
-    EQUAL = auto()
-    DIFFERENT = auto()
-    OPEN = auto()  # they differ, and the query allows more than one answer
-    PENDING = auto()  # the original has not finished yet
+# Before slices are tried, the whole original gets this long, or this many times as long as the plan.
+_MODEST_SECONDS, _MODEST_FACTOR = 1.6, 4
 
 
 class Verifier:
@@ -36,11 +37,19 @@ class Verifier:
         values = analysis.values if values is None else values
         self._binding = Binding(runner.engine, analysis.template.script, values, placeholders)
         self.original = self._binding.original
-        self.kept_other_ties: set[str] = set()  # the keys of plans whose rows were equal only with the ties broken
+        self.kept_other_ties: set[str] = set()  # the keys of plans whose rows were equal but for ties at the LIMIT
+        self.goes_straight_to_slices = False  # the original is known not to end
         self.native: Run | None = None  # the longest that the native plan has been seen to run
         self.seconds = 0.0  # spent on getting the original's rows
         self._reference: tuple[Plan, Digest, float] | None = None
         self._attempts: Iterator[tuple[Settings, float]] | None = None
+        self._takes_detours = analysis.allows_settings and not analysis.can_raise_early
+        self._slices = SliceSearch(runner, analysis)
+
+    @property
+    def verification(self) -> Verification:
+        """How a plan that is ruled equal now has been compared."""
+        return Verification.WHOLE if self._reference else Verification.SLICES
 
     @property
     def reference_seconds(self) -> float:
@@ -66,33 +75,59 @@ class Verifier:
             self.native = self._run_original({}, limit)
         return self.native
 
-    def compare(self, plan: Plan, limit: float) -> RowMatch:
+    def compare(self, plan: Plan, limit: float, constraints: Collection[str] | None = None) -> RowMatch:
         """Run a plan and the original, each for no longer than the limit, and compare their rows."""
         digest = self.digest()
         run = self.runner.run(plan, limit, digest.add)
         if not run.finished:
             return RowMatch.PENDING
+        if self.goes_straight_to_slices:
+            return self._on_slices(plan, run.seconds, limit, constraints)
         self._find_reference(limit / 3, limit)
-        return self.rule(plan, digest, run.seconds, 0.0)
+        return self._on_whole(plan, digest, run.seconds)
 
-    def rule(self, plan: Plan, digest: Digest, seconds: float, allowance: float) -> RowMatch:
-        """Compare the rows of a run that took `seconds`. Getting the original's may take about the allowance."""
-        self._find_reference(max(3 * seconds, 0.35), allowance)
+    def rule(
+        self, plan: Plan, digest: Digest, seconds: float, allowance: float, constraints: Collection[str] | None = None
+    ) -> RowMatch:
+        """Compare the rows of a run that took `seconds`. Getting the original's may take about the allowance.
+
+        `constraints` are those that the plan relies on, if they are known.
+        """
+        limit, until = max(3 * seconds, 0.35), self.runner.now() + allowance
+        if not self.goes_straight_to_slices:
+            self._find_reference(limit, min(allowance, max(_MODEST_SECONDS, _MODEST_FACTOR * seconds) - self.seconds))
+        if (
+            not self._reference
+            and (match := self._on_slices(plan, seconds, allowance, constraints)) is not RowMatch.PENDING
+        ):
+            return match
+        self._find_reference(limit, until - self.runner.now())
+        return self._on_whole(plan, digest, seconds)
+
+    def _on_whole(self, plan: Plan, digest: Digest, seconds: float) -> RowMatch:
         if not self._reference:
             return RowMatch.PENDING
         original, expected, took = self._reference
         if digest.matches(expected):
             return RowMatch.EQUAL
-        limit = 5 * max(took, seconds) + 1
-        if self.answer.is_limited and self._agree(self._untied(original), self._untied(plan), limit):
-            self.kept_other_ties.add(plan.key)
-            return RowMatch.EQUAL
-        if self._agree(original, plan, limit):  # the data changed between the two runs
-            return RowMatch.EQUAL
-        return RowMatch.OPEN if self.answer.is_open else RowMatch.DIFFERENT
+        comparison = Comparison(self.runner, self.answer, original, plan, 5 * max(took, seconds) + 1)
+        with self.runner.engine.snapshot():
+            if comparison.differs_only_in_ties(digest, expected):
+                self.kept_other_ties.add(plan.key)
+                return RowMatch.EQUAL
+            # The data may have changed between the two runs.
+            return RowMatch.EQUAL if comparison.agrees() else comparison.mismatch
 
-    def _untied(self, plan: Plan) -> Plan:
-        return replace(plan, sql=self.answer.untied(plan.sql))
+    def _on_slices(self, plan: Plan, seconds: float, allowance: float, constraints: Collection[str] | None) -> RowMatch:
+        # The engine takes a slice for a handful of rows and would nest its loops, so it is told to hash, in any order.
+        engine, started = self.runner.engine, self.runner.now()
+        hashing = dict(engine.forcing([Method.HASH]).items() - engine.forcing([]).items())
+        settings = {**hashing, **(engine.traits.jit.off if engine.traits.jit else {})} if self._takes_detours else {}
+        comparison = Comparison(self.runner, self.answer, replace(self.original, settings=settings), plan, 3 * seconds)
+        match, has_other_ties = self._slices.compare(comparison, constraints, started + allowance)
+        self.seconds += self.runner.now() - started
+        self.kept_other_ties |= {plan.key} if has_other_ties else set()
+        return match
 
     def _find_reference(self, limit: float, allowance: float) -> None:
         """The original's rows are the same under any settings, so whichever finishes first gives them."""
@@ -108,8 +143,7 @@ class Verifier:
 
     def _schedule(self, limit: float) -> Iterator[tuple[Settings, float]]:
         """Each round is longer. The native plan gets most, since its time is worth knowing too."""
-        takes_detours = self.analysis.allows_settings and not self.analysis.can_raise_early
-        detours = self.runner.engine.traits.detours if takes_detours else ()
+        detours = self.runner.engine.traits.detours if self._takes_detours else ()
         if self._known_detour:
             yield self._known_detour, limit
         while True:
@@ -124,14 +158,3 @@ class Verifier:
         if run.finished:
             self._reference = plan, digest, run.seconds
         return run
-
-    def _agree(self, original: Plan, plan: Plan, limit: float) -> bool:
-        ours, theirs = self.digest(), self.digest()
-        try:
-            with self.runner.engine.snapshot():
-                finished = all(
-                    self.runner.run(*each).finished for each in ((plan, limit, ours.add), (original, limit, theirs.add))
-                )
-        except Rejected:  # a column that cannot be sorted
-            return False
-        return finished and ours.matches(theirs)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from joinwise.core.errors import JoinwiseError, Unsupported, UsageError
-from joinwise.core.pin import Pin
+from joinwise.core.pin import Pin, slices_note
 from joinwise.core.plan import Plan
 from joinwise.pins.files import pin_as_toml, pin_from_toml
 from joinwise.pins.parameters import parameterized, with_original_types
@@ -71,7 +71,8 @@ def _as_sql(pin: Pin) -> str:
         raise Unsupported("its rewrite cannot be trusted until `joinwise check` has derived it again")
     script = with_original_types(pin, parameterized(pin, pin.drawn)[0])
     plan = Plan(script.fill(published(pin).values), pin.settings)
-    return f"{comment(f'{pin.name}: joinwise pin {pin.id} ({pin.status})')}\n{pasteable(plan, pin.dialect)}\n"
+    status = f"{pin.status}{slices_note(pin.verified_on)}"
+    return f"{comment(f'{pin.name}: joinwise pin {pin.id} ({status})')}\n{pasteable(plan, pin.dialect)}\n"
 
 
 def _files(path: Path) -> list[Path]:

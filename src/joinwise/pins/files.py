@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from joinwise.core.dependencies import Dependencies, fingerprint_from_json
 from joinwise.core.errors import JoinwiseError, Unsupported
-from joinwise.core.pin import Pin, Status, from_format_1
+from joinwise.core.pin import Pin, Status, Verification, from_format_1
 from joinwise.core.plan import Script
 from joinwise.pins.privacy import published
 from joinwise.sql.dialects import DIALECTS
@@ -28,7 +28,7 @@ _Field = TypeVar("_Field")
 
 def pin_as_toml(pin: Pin) -> str:
     pin = published(pin)
-    optional = {"database": pin.database, "apart": pin.is_apart, "id": pin.kept_id}
+    optional = {"database": pin.database, "apart": pin.is_apart, "id": pin.kept_id, "verified_on": pin.verified_on}
     sections: dict[str, dict[str, object]] = {
         "": {"format": FORMAT, "name": pin.name, "engine": pin.dialect, "status": pin.status},
         "sql": {"original": pin.original, "rewrite": pin.script},
@@ -113,6 +113,7 @@ def _pin(file: dict[str, Any]) -> Pin:
         drawn=_list(slots, "drawn", int),
         parameters=tuple(map(tuple, _list(slots, "parameters", list))),
         kept_id=_field(file, "id", str),
+        verified_on=Verification(file["verified_on"]) if "verified_on" in file else None,
     )
     pin.validate()
     return from_format_1(pin) if version == 1 else pin

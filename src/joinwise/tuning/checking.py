@@ -7,7 +7,7 @@ from time import monotonic
 
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
-from joinwise.core.pin import IN_USE, REFUTED, Pin, Status
+from joinwise.core.pin import IN_USE, REFUTED, Pin, Status, slices_note
 from joinwise.core.plan import Run, digest
 from joinwise.measure.ab_test import ab_test
 from joinwise.measure.runner import BudgetSpent, Runner
@@ -149,6 +149,7 @@ class Checker:
     def _derived(self, runner: Runner, pin: Pin) -> Checkup:
         new = self._deriver.derive(runner, _with_values(runner, pin))
         reason = f"it {'would be' if self._dry_run else 'was'} derived again, and wins with the same rows"
+        reason += slices_note(new.verified_on)
         return Checkup(new, Health.DERIVED, reason, Run(new.native_seconds, new.native_finished), new.seconds)
 
     def _tried(self, runner: Runner, pin: Pin) -> Checkup:
@@ -157,7 +158,7 @@ class Checker:
         if result.native and result.seconds:
             native = result.native
             pin = replace(pin, seconds=result.seconds, native_seconds=native.seconds, native_finished=native.finished)
-        return replace(result, pin=pin)
+        return replace(result, pin=replace(pin, verified_on=result.pin.verified_on) if result.passed else pin)
 
     def _keep(self, before: Pin, checkup: Checkup) -> None:
         after = checkup.pin
@@ -194,10 +195,15 @@ def _timed(runner: Runner, pin: Pin) -> Checkup:
     result = ab_test(runner, verifier.original, plan, run.seconds)
     if not result.is_won:
         return Checkup(pin, Health.SLOWER, "it no longer beats the native plan beyond noise", result.native)
-    match = verifier.rule(plan, rows, run.seconds, runner.remaining / 2)
+    if pin.native_finished:  # it is worth waiting for, since all the data is better evidence than slices
+        verifier.run_native(min(2 * pin.native_seconds, runner.remaining / 2))
+    match = verifier.rule(plan, rows, run.seconds, runner.remaining / 2, pin.dependencies.constraints)
     if match is RowMatch.DIFFERENT:
         return Checkup(pin, Health.DIFFERENT, "its rows are not the original's")
     native = result.native if result.native.finished else max(result.native, verifier.native or result.native)
     if match is not RowMatch.EQUAL:
         return Checkup(pin, Health.UNCHECKED, "it wins, but its rows could not be compared", native, result.seconds)
-    return Checkup(pin, Health.HOLDS, "it wins, with the same rows", native, result.seconds)
+    pin = replace(pin, verified_on=verifier.verification)
+    return Checkup(
+        pin, Health.HOLDS, f"it wins, with the same rows{slices_note(pin.verified_on)}", native, result.seconds
+    )

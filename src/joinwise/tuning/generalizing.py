@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from joinwise.core.errors import Rejected
-from joinwise.core.pin import Pin, Status
+from joinwise.core.pin import Pin, Status, Verification
 from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.pins.matching import Call, Matcher
@@ -69,10 +69,12 @@ class _Trial:
 
     def _match(self, values: Values) -> RowMatch | None:
         verifier = self.verifier.for_values(values)
+        verifier.goes_straight_to_slices = self.pin.verified_on is Verification.SLICES
         plan = verifier.sent(self.pin.script, self.pin.settings)
         try:
             if is_no_slower(verifier.runner, verifier.original, plan, self.pin.seconds, self.limit):
-                return verifier.compare(plan, max(self.limit, 2 * self.verifier.reference_seconds))
+                limit = max(self.limit, 2 * self.verifier.reference_seconds)
+                return verifier.compare(plan, limit, self.pin.dependencies.constraints)
         except Rejected:
             pass
         return None

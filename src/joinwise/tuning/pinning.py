@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from joinwise.core.pin import IN_USE, Pin, Status
+from joinwise.core.pin import IN_USE, Pin, Status, Verification
 from joinwise.core.plan import Plan, Run, digest
 from joinwise.optimizer.candidates import Candidate
 from joinwise.pins import lifecycle
@@ -34,7 +34,9 @@ class Pinner:
             for pin in pins
         ]
 
-    def pin(self, candidate: Candidate, native: Run, seconds: float, is_verified: bool, is_reserve: bool) -> Pin:
+    def pin(
+        self, candidate: Candidate, native: Run, seconds: float, verified_on: Verification | None, is_reserve: bool
+    ) -> Pin:
         analysis, engine = self.analysis, self.engine
         plan = Plan(candidate.script.fill(analysis.values), candidate.settings)
         dependencies = candidate.dependencies._replace(indexes=engine.indexes_used(plan))
@@ -60,13 +62,37 @@ class Pinner:
             native_seconds=native.seconds,
             native_finished=native.finished,
             seconds=seconds,
-            status=Status.ACTIVE if is_verified else Status.UNVERIFIED,
+            status=Status.ACTIVE if verified_on else Status.UNVERIFIED,
+            verified_on=verified_on,
         )
         self.pins[is_reserve] = self._placed(pin)
         return self.pins[is_reserve]
 
     def add_widened(self, pin: Pin) -> None:
         self._placed(pin)
+
+    def confirm(self, is_reserve: bool) -> None:
+        """A pin has given the rows of the whole original."""
+        pin = self.pins[is_reserve]
+        status = Status.ACTIVE if pin.status is Status.UNVERIFIED else pin.status
+        self.pins[is_reserve] = replace(pin, status=status, verified_on=Verification.WHOLE)
+        lifecycle.supersede(self.store, pin, self.pins[is_reserve])
+
+    def withdraw(self, is_reserve: bool, is_wrong: bool) -> None:
+        """A pin's rows on the whole data were not the original's, so neither it nor a wider twin is served."""
+
+        def withdrawn(pin: Pin) -> Pin:
+            pin = replace(
+                pin, status=Status.UNVERIFIED if pin.status is Status.ACTIVE else pin.status, verified_on=None
+            )
+            return lifecycle.retired(pin, is_wrong) if is_wrong else pin
+
+        own = self.pins.pop(is_reserve)
+        stored = self.store.pins(own.dialect, own.template)
+        twins = (pin for pin in stored if pin.plan() == own.plan() and pin.database == own.database)
+        self.store.put_pins(*map(withdrawn, twins))
+        if not is_wrong:
+            self.pins[is_reserve] = withdrawn(own)
 
     def note_native(self, run: Run) -> None:
         for key, pin in self.pins.items():

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from joinwise.core.errors import Rejected
 from joinwise.core.outcome import Outcome, Verdict
-from joinwise.core.pin import IN_USE, Pin, Status
+from joinwise.core.pin import IN_USE, Pin, Status, Verification
 from joinwise.core.statement import Statement
 from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.runner import Runner
@@ -89,8 +89,9 @@ def _failing_slots(runner: Runner, pin: Pin, slots: set[int]) -> set[int]:
 def _holds(runner: Runner, pin: Pin) -> bool:
     try:
         verifier = verifier_for(runner, pin)
+        verifier.goes_straight_to_slices = pin.verified_on is Verification.SLICES
         plan, limit = verifier.sent(pin.script, pin.settings), seconds_needed(pin)
-        is_equal = verifier.compare(plan, limit) is RowMatch.EQUAL
+        is_equal = verifier.compare(plan, limit, pin.dependencies.constraints) is RowMatch.EQUAL
         return is_equal and is_no_slower(runner, verifier.original, plan, pin.seconds, limit)
     except Rejected:
         return False

@@ -1,12 +1,12 @@
 """Takes one statement, with one set of values, from its first candidate to a pin."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
 from joinwise.core.outcome import Finding, Outcome, Verdict
-from joinwise.core.pin import Pin, Status
+from joinwise.core.pin import Pin, Status, Verification
 from joinwise.core.wording import counted
 from joinwise.measure.ab_test import ABResult, ab_test
 from joinwise.measure.verifier import RowMatch, Verifier
@@ -64,8 +64,9 @@ class TuningSession:
         self.race = Race(self.search, self.verifier, self._spent)
         self.pinner = Pinner(tuner, analysis, outcome.name, drawn.slots)
         self.is_pending = False  # the leader waits for the original's rows
-        self._has_failed = False
+        self._has_failed = self._is_refuted = False
         self._judged: dict[bool, TimedCandidate] = {}  # the last leader that was, by whether it is the reserve
+        self._pinned: dict[bool, TimedCandidate] = {}  # likewise
         self._started = self.runner.now()
 
     @property
@@ -137,15 +138,46 @@ class TuningSession:
 
     def time_native(self, allowance: float) -> None:
         """The verdict needed only to see the native plan lose. A person also wants to know by how much."""
+        pins = self.pinner.pins.items()
+        # Those that have not been compared with the whole original. If it ends now, they are.
+        awaiting = [
+            key
+            for key, pin in pins
+            if pin.verified_on is Verification.SLICES or (self.is_pending and not pin.verified_on)
+        ]
         if self.outcome.native and not self.outcome.native.finished:
-            self.outcome.native = max(self.outcome.native, self.verifier.run_native(allowance))
+            with self.runner.engine.snapshot() if awaiting else nullcontext():
+                for is_reserve in awaiting:  # the data may have changed since the race
+                    timed, rows = self._pinned[is_reserve], self.verifier.digest()
+                    if self.runner.run(timed.plan, allowance, rows.add).finished:
+                        self._pinned[is_reserve] = replace(timed, rows=rows)
+                native = self.verifier.run_native(min(allowance, 0.9 * self.runner.remaining))
+            self.outcome.native = max(self.outcome.native, native)
             self.pinner.note_native(self.outcome.native)
+        for is_reserve in awaiting if self.verifier.verification is Verification.WHOLE else ():
+            self._compare_whole(is_reserve)
+
+    def _compare_whole(self, is_reserve: bool) -> None:
+        """The original has ended after all, and its rows outrank those of any slice."""
+        timed, match = self._pinned[is_reserve], RowMatch.OPEN
+        try:
+            match = self.verifier.rule(timed.plan, timed.rows, timed.seconds, 0.0)
+        finally:  # only rows that differ take time, so a pin is withdrawn if the budget ends here
+            if match is RowMatch.EQUAL:
+                self.pinner.confirm(is_reserve)
+            else:
+                self.pinner.withdraw(is_reserve, is_wrong=match is RowMatch.DIFFERENT)
+            if match is RowMatch.DIFFERENT:
+                self._drop(timed)
+            self._report(timed, is_reserve)
 
     @property
     def _native_stands(self) -> bool:
         return not self.pinner.pins and bool(self.verifier.native and self.verifier.native.finished)
 
     def _why_native(self) -> str:
+        if self._is_refuted:
+            return "the fastest plan gave other rows"
         leader, tried = self.race.leader(), counted(len(self.race.attempts), "plan")
         if self.is_open or (leader and self._is_promising(leader, is_final=True, is_reserve=False)):
             return f"the budget ran out with {tried} tried"
@@ -153,11 +185,12 @@ class TuningSession:
 
     def _judge(self, allowance: float, is_final: bool = False, is_reserve: bool = False) -> None:
         while (leader := self.race.leader(is_reserve)) and self._is_promising(leader, is_final, is_reserve):
-            match = self.verifier.rule(leader.plan, leader.rows, leader.seconds, allowance)
+            match = self.verifier.rule(
+                leader.plan, leader.rows, leader.seconds, allowance, leader.candidate.dependencies.constraints
+            )
             self.is_pending, is_rematch = match is RowMatch.PENDING, bool(self.pinner.pins)
             if match is RowMatch.DIFFERENT:
-                self.race.finished.remove(leader)
-                self.outcome.findings.append(Finding(f"The plan '{leader.candidate.label}' gave other rows."))
+                self._drop(leader)
                 continue
             # Getting the original's rows may have shown that the native plan is the faster.
             if not (self.is_pending and is_rematch) and self._is_promising(leader, is_final, is_reserve):
@@ -168,6 +201,10 @@ class TuningSession:
                 self._judged[is_reserve] = leader
             return
         self.is_pending = False
+
+    def _drop(self, wrong: TimedCandidate) -> None:
+        self.race.finished = [each for each in self.race.finished if each.plan != wrong.plan]
+        self.outcome.findings.append(Finding(f"The plan '{wrong.candidate.label}' gave other rows."))
 
     def _is_promising(self, leader: TimedCandidate, is_final: bool, is_reserve: bool) -> bool:
         native, judged = self.verifier.native, self._judged.get(is_reserve)
@@ -186,16 +223,29 @@ class TuningSession:
         # A fresh run that finished is best; failing that, the longest that the native plan has been seen to take.
         seen = [run for run in (result.native, outcome.native, self.verifier.native) if run]
         native = next((run for run in seen if run.finished), max(seen))
-        pin = self.pinner.pin(leader.candidate, native, result.seconds, is_verified, is_reserve)
-        pin = self.pinner.pins[is_reserve] = self._reconciled(pin)
-        if leader.plan.key in self.verifier.kept_other_ties and _OTHER_TIES not in outcome.findings:
-            outcome.findings.append(_OTHER_TIES)
+        verified_on = self.verifier.verification if is_verified else None
+        pin = self.pinner.pin(leader.candidate, native, result.seconds, verified_on, is_reserve)
+        self.pinner.pins[is_reserve], self._pinned[is_reserve] = self._reconciled(pin), leader
         if not is_reserve:
             outcome.native, outcome.seconds = native, result.seconds
             outcome.plan = self.drawn.shown(leader.candidate.plan)
-            outcome.verdict = Verdict.UNVERIFIED if pin.status is Status.UNVERIFIED else Verdict.PINNED
-            outcome.reason = _WHY_NOT_SERVED.get(pin.status) or leader.candidate.label
             outcome.trees = trees.chosen_trees(self.search, leader.candidate)
+        self._report(leader, is_reserve)
+
+    def _report(self, timed: TimedCandidate, is_reserve: bool) -> None:
+        """Bring the outcome's verdict into step with the pin of this plan."""
+        outcome, pin = self.outcome, self.pinner.pins.get(is_reserve)
+        if timed.plan.key in self.verifier.kept_other_ties and _OTHER_TIES not in outcome.findings:
+            outcome.findings.append(_OTHER_TIES)
+        if is_reserve:
+            return
+        outcome.verified_on = pin.verified_on if pin else None
+        if pin:
+            outcome.verdict = Verdict.UNVERIFIED if pin.status is Status.UNVERIFIED else Verdict.PINNED
+            outcome.reason = _WHY_NOT_SERVED.get(pin.status) or timed.candidate.label
+        else:
+            outcome.verdict, outcome.seconds, outcome.plan, outcome.trees = Verdict.NATIVE, None, None, []
+            self._is_refuted = True
 
     def _reconciled(self, pin: Pin) -> Pin:
         """The store keeps a pin with settings apart from one without. Both are disabled together, and one is enough."""
