@@ -1,5 +1,7 @@
 """A statement whose original never ends gets an active pin, which says how it was verified."""
 
+from dataclasses import replace
+
 import duckdb
 import pytest
 
@@ -7,6 +9,7 @@ import joinwise
 from joinwise.cli.display import summary
 from joinwise.core.outcome import Verdict
 from joinwise.core.pin import REFUTED, Status, Verification
+from joinwise.core.plan import Script
 from joinwise.measure import slicing, verifier
 from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.pins.exports import pin_as_text
@@ -15,9 +18,9 @@ from joinwise.store import Store
 from joinwise.tuning import schedule
 from joinwise.tuning.checking import Health
 
-LIKES = "CREATE TABLE likes AS SELECT n AS id, n % 11 AS post FROM generate_series(1, {}) AS t(n); ANALYZE;"
+LIKES = "CREATE TABLE likes AS SELECT n % 2 AS kind, n % 11 AS post FROM generate_series(1, {}) AS t(n); ANALYZE;"
 PAIRS = "SELECT count(*) FROM likes a JOIN likes b ON b.post = a.post"
-ENDLESS = f"{PAIRS} JOIN likes c ON c.post = b.post WHERE a.id > 5"
+ENDLESS = f"{PAIRS} JOIN likes c ON c.post = b.post WHERE a.kind = 1"
 
 
 @pytest.fixture(autouse=True)
@@ -45,6 +48,11 @@ def test_it_is_pinned_and_checked_on_slices(dialect, new_postgres_database, tmp_
     checkups = joinwise.check(database, store=tmp_path)
     assert {(each.health, each.pin.verified_on) for each in checkups} == {(Health.HOLDS, Verification.SLICES)}
 
+    store, pin = Store(tmp_path), next(pin for pin in pins if not pin.free)
+    store.put_pins(replace(pin, script=Script(("SELECT count(*) FROM likes WHERE kind = ", 0))))
+    (checkup,) = joinwise.check(database, [pin.id], store=tmp_path)
+    assert (checkup.health, checkup.reason) == (Health.DIFFERENT, "its rows are not the original's")
+
 
 @pytest.mark.parametrize(
     ("match", "verdict", "status"),
@@ -62,7 +70,7 @@ def test_an_original_that_ends_after_all_has_the_last_word(
     seen = set()
     (outcome,) = joinwise.tune(
         new_postgres_database(LIKES.format(8_000)),
-        f"{PAIRS} WHERE a.id > 5",
+        f"{PAIRS} WHERE a.kind = 1",
         "60s",
         tmp_path,
         lambda _, each: seen.add(each.verified_on),

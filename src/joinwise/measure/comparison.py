@@ -71,7 +71,7 @@ class Comparison:
             return False
         first = offset + rows + _FIRST_TIES
         for clause in (f"LIMIT {first}", ""):
-            check = TieCheck(kept, offset, sort_keys, self.answer.unordered)
+            check = TieCheck(kept, offset, sort_keys, self.answer)
             with suppress(Decided):
                 self._run(replace(self.original, sql=f"{sql}\n{clause}"), check.add)
             if check.is_allowed is not None or check.rows < first:

@@ -1,10 +1,11 @@
 """Tells whether some rows are among the answers that a LIMIT allows, when it may keep any of the rows that tie."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from joinwise.core.engine import Row
+from joinwise.sql.answers import Answer
 
 
 class Decided(Exception):
@@ -17,8 +18,8 @@ class TieCheck:
     Rows with equal sort keys are a group. The kept rows at the places of each group have to be contained in it.
     """
 
-    def __init__(self, kept: Sequence[Row], offset: int, sort_keys: Sequence[int], unordered: Collection[int]) -> None:
-        self._sort_keys, self._unordered, self._width = sort_keys, unordered, len(kept[0])
+    def __init__(self, kept: Sequence[Row], offset: int, sort_keys: Sequence[int], answer: Answer) -> None:
+        self._sort_keys, self._unordered, self._width = sort_keys, answer.unordered, answer.width
         self._kept, self._offset = [self._comparable(row) for row in kept], offset
         self._key: Row | None = None
         self._surplus: Counter[Row] = Counter()  # of the group's rows over the kept ones, for rows that were kept

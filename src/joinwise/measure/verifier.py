@@ -96,13 +96,10 @@ class Verifier:
         limit, until = max(3 * seconds, 0.35), self.runner.now() + allowance
         if not self.goes_straight_to_slices:
             self._find_reference(limit, min(allowance, max(_MODEST_SECONDS, _MODEST_FACTOR * seconds) - self.seconds))
-        if (
-            not self._reference
-            and (match := self._on_slices(plan, seconds, allowance, constraints)) is not RowMatch.PENDING
-        ):
-            return match
-        self._find_reference(limit, until - self.runner.now())
-        return self._on_whole(plan, digest, seconds)
+        match = RowMatch.PENDING if self._reference else self._on_slices(plan, seconds, allowance, constraints)
+        if match in (RowMatch.PENDING, RowMatch.OPEN):  # a slice can have ties that the whole data has not
+            self._find_reference(limit, until - self.runner.now())
+        return self._on_whole(plan, digest, seconds) if self._reference else match
 
     def _on_whole(self, plan: Plan, digest: Digest, seconds: float) -> RowMatch:
         if not self._reference:

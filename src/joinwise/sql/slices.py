@@ -135,8 +135,8 @@ class Slicer:
         for _ in cuts:  # a parent that becomes whole needs its own parents whole
             for name, reference in references:
                 child, parent = cuts[name], cuts[reference.parent]
-                pair = tuple(cut.column.name if cut.column else "" for cut in (child, parent))
-                is_shared = pair in zip(reference.columns, reference.parent_columns, strict=True)
+                own, other = (cut.column.name if cut.column else "" for cut in (child, parent))
+                is_shared = (own, other) in zip(reference.columns, reference.parent_columns, strict=True)
                 cuts[parent.table] = parent._replace(thinning=1) if is_shared else Cut(parent.table)
 
 

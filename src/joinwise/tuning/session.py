@@ -66,7 +66,7 @@ class TuningSession:
         self.is_pending = False  # the leader waits for the original's rows
         self._has_failed = self._is_refuted = False
         self._judged: dict[bool, TimedCandidate] = {}  # the last leader that was, by whether it is the reserve
-        self._pinned: dict[bool, TimedCandidate] = {}  # likewise
+        self._awaiting: dict[bool, TimedCandidate] = {}  # likewise, those pinned before the whole original has ended
         self._started = self.runner.now()
 
     @property
@@ -138,19 +138,13 @@ class TuningSession:
 
     def time_native(self, allowance: float) -> None:
         """The verdict needed only to see the native plan lose. A person also wants to know by how much."""
-        pins = self.pinner.pins.items()
-        # Those that have not been compared with the whole original. If it ends now, they are.
-        awaiting = [
-            key
-            for key, pin in pins
-            if pin.verified_on is Verification.SLICES or (self.is_pending and not pin.verified_on)
-        ]
+        awaiting = list(self._awaiting)
         if self.outcome.native and not self.outcome.native.finished:
             with self.runner.engine.snapshot() if awaiting else nullcontext():
                 for is_reserve in awaiting:  # the data may have changed since the race
-                    timed, rows = self._pinned[is_reserve], self.verifier.digest()
+                    timed, rows = self._awaiting[is_reserve], self.verifier.digest()
                     if self.runner.run(timed.plan, allowance, rows.add).finished:
-                        self._pinned[is_reserve] = replace(timed, rows=rows)
+                        self._awaiting[is_reserve] = replace(timed, rows=rows)
                 native = self.verifier.run_native(min(allowance, 0.9 * self.runner.remaining))
             self.outcome.native = max(self.outcome.native, native)
             self.pinner.note_native(self.outcome.native)
@@ -159,13 +153,13 @@ class TuningSession:
 
     def _compare_whole(self, is_reserve: bool) -> None:
         """The original has ended after all, and its rows outrank those of any slice."""
-        timed, match = self._pinned[is_reserve], RowMatch.OPEN
+        timed, match = self._awaiting[is_reserve], RowMatch.OPEN
         try:
             match = self.verifier.rule(timed.plan, timed.rows, timed.seconds, 0.0)
         finally:  # only rows that differ take time, so a pin is withdrawn if the budget ends here
             if match is RowMatch.EQUAL:
                 self.pinner.confirm(is_reserve)
-            else:
+            elif match is RowMatch.DIFFERENT or self.pinner.pins[is_reserve].verified_on:
                 self.pinner.withdraw(is_reserve, is_wrong=match is RowMatch.DIFFERENT)
             if match is RowMatch.DIFFERENT:
                 self._drop(timed)
@@ -225,7 +219,9 @@ class TuningSession:
         native = next((run for run in seen if run.finished), max(seen))
         verified_on = self.verifier.verification if is_verified else None
         pin = self.pinner.pin(leader.candidate, native, result.seconds, verified_on, is_reserve)
-        self.pinner.pins[is_reserve], self._pinned[is_reserve] = self._reconciled(pin), leader
+        self.pinner.pins[is_reserve], self._awaiting[is_reserve] = self._reconciled(pin), leader
+        if self.verifier.verification is Verification.WHOLE:
+            del self._awaiting[is_reserve]
         if not is_reserve:
             outcome.native, outcome.seconds = native, result.seconds
             outcome.plan = self.drawn.shown(leader.candidate.plan)
