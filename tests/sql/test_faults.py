@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from harness.checking import TIMEOUT, analyse, check, random_plans, rows_of
-from joinwise.core.errors import Rejected, Unsupported
+from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.postgres import Postgres
 from joinwise.optimizer.enumeration import first_plans
@@ -98,7 +98,6 @@ def test_an_average_of_decimals_on_duckdb_is_rounded_once(open_database):
     assert_all_give(engine, sql, [(1, 0.1, 1), (2, 1.005, 1)])
 
 
-@pytest.mark.xfail(raises=Rejected, strict=True, reason="some rewrites read p.name without grouping by it")
 def test_a_primary_key_does_not_cover_an_inheritance_child(open_database):
     engine = open_database(
         "postgresql",

@@ -1,8 +1,8 @@
 """Each file in golden/ holds the cases of one rule. `make golden` writes their SQL again, for you to read in the diff.
 
 A case is a title, the rules that must and must not fire, a query, and the SQL that it gives under the written order of
-its joins. It may name a `dialect` (postgresql unless it does) and a `method` for the joins. Every case is also run, as
-it is and under random trees, and has to give the original's rows.
+its joins. It may name a `dialect` (postgresql unless it does), a `method` for the joins, and rules to do `without`.
+Every case is also run, as it is and under random trees, and has to give the original's rows.
 """
 
 import random
@@ -50,7 +50,7 @@ def rewrites_of(analysis, fields):
 def test_the_rules_fire_as_stated_and_keep_the_answer(engines, pytestconfig, path, case):
     fields = fields_of(case)
     engine = engines[fields.get("dialect", ["postgresql"])[0]]
-    analysis, expected = analyse(engine, case["sql"]), rows_of(engine, Plan(case["sql"]))
+    analysis, expected = analyse(engine, case["sql"], fields.get("without", [])), rows_of(engine, Plan(case["sql"]))
     rewrites = list(rewrites_of(analysis, fields))
     fired = [each for each in rewrites if {*fields.get("fires", [])} <= {*each.rules}]
 

@@ -11,7 +11,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.core.pin import Pin
 from joinwise.core.plan import ParameterizedPlan, Plan
 from joinwise.pins import lifecycle
-from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.matching import Invocation, Matcher
 from joinwise.pins.parameters import with_original_types
 from joinwise.sql.analysis import Analysis, vet
 from joinwise.sql.text.template import Template
@@ -78,7 +78,7 @@ class Advisor:
 
     def advise_unfilled(self, template: Template) -> Advice:
         """For placeholders with no values, only a pin that serves any value of them will do."""
-        pin, reason = self._fresh_pin(Call(template, {}))
+        pin, reason = self._fresh_pin(Invocation(template, {}))
         if not pin:
             return Advice(Origin.NATIVE, f"its parameters have no values, and {reason}")
         if template.unfilled(pin.script) is None or not (sql := template.unfilled(with_original_types(pin, template))):
@@ -87,7 +87,7 @@ class Advisor:
 
     def advise(self, template: Template, values: tuple[str, ...]) -> Advice:
         """Raises `Rejected` for a statement that the engine refuses."""
-        pin, reason = self._fresh_pin(Call.written(template, values))
+        pin, reason = self._fresh_pin(Invocation.written(template, values))
         if pin:
             return Advice(Origin.PINNED, reason, pin.plan(values))
         if reason == _DISABLED:
@@ -98,7 +98,7 @@ class Advisor:
         is_news = reason.startswith(_STALE) and reason not in advice.reason
         return replace(advice, reason=f"{advice.reason}; {reason}") if is_news else advice
 
-    def _fresh_pin(self, call: Call) -> tuple[Pin | None, str]:
+    def _fresh_pin(self, call: Invocation) -> tuple[Pin | None, str]:
         """The pin to serve, if there is one, and why."""
         pins, is_disabled = self._matcher.servable(call)
         for pin in pins:

@@ -22,13 +22,13 @@ NULL_CODE = -(2**63) + 1
 
 
 @dataclass(frozen=True)
-class Operator:
+class ExplainNode:
     """A node of the engine's own plan."""
 
     name: str
     detail: str  # what tells it from another of the same name: its conditions, its index
     estimate: float
-    children: tuple["Operator", ...] = ()
+    children: tuple["ExplainNode", ...] = ()
     table: str = ""
     alias: str = ""
     is_join: bool = False
@@ -36,13 +36,13 @@ class Operator:
     seconds: float | None = None  # its own, without its children's
     cost: float = 0.0  # the engine's, with its children's
 
-    def walk(self) -> Iterator["Operator"]:
+    def walk(self) -> Iterator["ExplainNode"]:
         yield self
         for child in self.children:
             yield from child.walk()
 
     @property
-    def scans(self) -> list["Operator"]:
+    def scans(self) -> list["ExplainNode"]:
         return [node for node in self.walk() if node.table]
 
     @property
@@ -80,9 +80,9 @@ class Engine(Catalog, Protocol):
         """The settings under which joins run in their written order, and by these methods."""
         ...
 
-    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator: ...
+    def explain(self, plan: Plan, timeout: float = 30.0) -> ExplainNode: ...
 
-    def profile(self, plan: Plan, timeout: float) -> Operator: ...
+    def profile(self, plan: Plan, timeout: float) -> ExplainNode: ...
 
     def run(self, plan: Plan, timeout: float, sink: Callable[[Sequence[Row]], None] | None = None) -> float:
         """Run a query to its last row, handing the rows over in batches. Gives the seconds that it took."""

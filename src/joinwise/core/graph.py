@@ -59,7 +59,7 @@ class EquivalenceClass:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class ClassComparison:
     operator: str
     left: int
     right: int
@@ -71,7 +71,7 @@ class Predicate:
 
     needs: int  # it runs at the first join that holds all of these
     classes: int
-    comparison: Comparison | None = None
+    comparison: ClassComparison | None = None
     arms: tuple[int, ...] = ()  # for an OR: it holds if all the boolean classes of one arm do
     matching: bool = False  # part of the ON of an outer, semi or anti join
     late: bool = False  # it can raise, so it runs behind a fence

@@ -27,7 +27,7 @@ _MAX_SLICE_KEYS = 5000
 class Counter(Estimator):
     def __init__(self, reader: KeyReader, scans: Scans, graph: JoinGraph) -> None:
         self.reader, self.scans, self.graph = reader, scans, graph
-        self.sizes: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was counted
+        self.counted: dict[int, tuple[float, float]] = {}  # the rows and groups of every sub-join that was counted
         self.deadline = NEVER
         self._unsampled: set[int] = set()
         self._splits: dict[int, tuple[float, int, int]] = {}  # the least sampled way to make each
@@ -84,9 +84,9 @@ class Counter(Estimator):
         return self._looked_up(left, relation, lookup)[1:]
 
     def _cardinality(self, relations: int) -> tuple[float, float]:
-        if relations not in self.sizes:
+        if relations not in self.counted:
             self._side(relations)
-        return self.sizes[relations]
+        return self.counted[relations]
 
     def _count(self, relations: int) -> Side:
         self.deadline.check()
@@ -104,8 +104,8 @@ class Counter(Estimator):
             side = Side(frequencies, classes)
         # A sample that misses every match has not shown that there is none.
         floor = 0.0 if side.frequencies.is_exact else 1.0
-        if relations not in self.sizes:
-            self.sizes[relations] = max(floor, side.frequencies.rows), max(floor, side.frequencies.groups)
+        if relations not in self.counted:
+            self.counted[relations] = max(floor, side.frequencies.rows), max(floor, side.frequencies.groups)
             if side.frequencies.is_exact and side.frequencies.rows < 2**53:  # past that, a float skips integers
                 self._unsampled.add(relations)
         return side
@@ -115,7 +115,7 @@ class Counter(Estimator):
             return self._splits[relations][1:]
         for index in members(relations):
             rest = relations & ~(1 << index)
-            if rest in self.sizes and self.graph.join_kind(rest, 1 << index):
+            if rest in self.counted and self.graph.join_kind(rest, 1 << index):
                 return rest, 1 << index
         # Build it from its smallest piece outwards.
         forest = [1 << index for index in members(relations)]

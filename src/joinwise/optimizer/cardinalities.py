@@ -47,7 +47,7 @@ class BlockCardinalities:
     def known(self, relations: int) -> tuple[float, float] | None:
         """The rows and groups of a sub-join, if they have been counted with all of its conditions applied."""
         counter = self.counter
-        return counter.sizes.get(relations) if counter and counter.applies_every_condition(relations) else None
+        return counter.counted.get(relations) if counter and counter.applies_every_condition(relations) else None
 
     def is_exact(self, relations: int) -> bool:
         return bool(self.counter and self.counter.is_exact(relations))

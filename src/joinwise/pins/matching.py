@@ -13,7 +13,7 @@ _UNKNOWN = "\0"  # equal to nothing that a pin holds
 _INT4_DIGITS = 9
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     """One execution of a statement."""
 
     template: Template
@@ -21,7 +21,7 @@ class Call(NamedTuple):
     are_bound: bool = False  # by the engine, and not merged into the text by the driver
 
     @classmethod
-    def written(cls, template: Template, values: Sequence[str]) -> "Call":
+    def written(cls, template: Template, values: Sequence[str]) -> "Invocation":
         """The statement with this SQL in its slots."""
         return cls(replace(template, slots=tuple((Constant(value),) for value in values)), {})
 
@@ -63,7 +63,7 @@ class Matcher:
     def has_template(self, template: Template) -> bool:
         return template.key in self._pins
 
-    def matches(self, call: Call) -> Iterator[Pin]:
+    def matches(self, call: Invocation) -> Iterator[Pin]:
         """Of any status, best first."""
         for held, by_values in self._pins.get(call.template.key, {}).items():
             # A log quotes every parameter, so 3 and '3' are one value wherever only speed depends on it.
@@ -71,7 +71,7 @@ class Matcher:
                 if not pin.fixed or _keeps_fixed_slots(call, pin):
                     yield pin
 
-    def servable(self, call: Call) -> tuple[list[Pin], bool]:
+    def servable(self, call: Invocation) -> tuple[list[Pin], bool]:
         """The active pins to try in turn, and whether a disabled one then says that the native plan is wanted."""
         active: list[Pin] = []
         for pin in self.matches(call):
@@ -82,7 +82,7 @@ class Matcher:
         return active, False
 
 
-def _keeps_fixed_slots(call: Call, pin: Pin) -> bool:
+def _keeps_fixed_slots(call: Invocation, pin: Pin) -> bool:
     """Whether the constants that the rewrite relies on mean here what they meant when it was made."""
     for slot in pin.fixed:
         if call.value(slot) != pin.values[slot]:

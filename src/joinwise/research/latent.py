@@ -51,7 +51,7 @@ class _LiveQuery:
     def counts(self) -> dict[int, float]:
         counter = Counter(self.site.reader, self.scans, self.space.graph)
         QuickPick(_COUNTED_TREES).plan(PlanSpace(counter, COut()))
-        return {relations: rows for relations, (rows, _) in counter.sizes.items()}
+        return {relations: rows for relations, (rows, _) in counter.counted.items()}
 
     def _plan(self, tree: JoinTree) -> Plan:
         return Proposal(self.site.engine, self.analysis, {}, {self.block: self.space.price(tree)}).plan

@@ -8,7 +8,7 @@ from collections.abc import Generator, Mapping, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
 from joinwise.core.engine import Engine
-from joinwise.pins.matching import Call
+from joinwise.pins.matching import Invocation
 from joinwise.serving.regression_monitor import RegressionMonitor
 
 _Result = TypeVar("_Result")
@@ -67,7 +67,7 @@ class Driver(Protocol):
         """Whether a pin could fail here and now without harm."""
         ...
 
-    def run_pin(self, request: Any, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+    def run_pin(self, request: Any, call: Invocation, monitor: RegressionMonitor) -> Steps[bool]:
         """Hand the application the pin's result, or give False if it does not suit. Raises `Stale` or `Failed`."""
         ...
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from joinwise.core.pin import Pin
-from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.matching import Invocation, Matcher
 from joinwise.serving.outline import signature, template_among
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.sql.text.safety import starts_query
@@ -45,7 +45,7 @@ class PinIndex:
         self._texts[text] = template
         return template
 
-    def servable(self, call: Call) -> tuple[list[RegressionMonitor], bool]:
+    def servable(self, call: Invocation) -> tuple[list[RegressionMonitor], bool]:
         """As `Matcher.servable`."""
         pins, is_disabled = self._matcher.servable(call)
         return [self._monitors[id(pin)] for pin in pins], is_disabled

@@ -16,7 +16,7 @@ from joinwise.advisor.loading import model_for
 from joinwise.core.engine import Engine
 from joinwise.core.errors import Disconnected
 from joinwise.core.pin import Pin
-from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.matching import Invocation, Matcher
 from joinwise.serving.driver import Database
 from joinwise.serving.outline import signature, template_among
 from joinwise.serving.plan_cache import file_version
@@ -57,7 +57,7 @@ class ModelPlanSource:
     def template(self, text: str) -> Template | None:
         return template_among(self._signatures, text) if self._signatures else None
 
-    def pins_for(self, call: Call, database: Database) -> list[RegressionMonitor]:
+    def pins_for(self, call: Invocation, database: Database) -> list[RegressionMonitor]:
         template = call.template.key
         if template not in self._slow:
             return []

@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from joinwise.pins.lifecycle import OUTDATED, why_stale
-from joinwise.pins.matching import Call
+from joinwise.pins.matching import Invocation
 from joinwise.serving.driver import Driver, Failed, Request, Stale, Steps
 from joinwise.serving.options import Options
 from joinwise.serving.plan_cache import plan_cache_of
@@ -19,7 +19,7 @@ log = logging.getLogger("joinwise")
 
 class _Match(NamedTuple):
     request: Request
-    call: Call
+    call: Invocation
     monitors: list[RegressionMonitor]  # best first
 
 
@@ -48,7 +48,7 @@ class Router:
         index, model = self._cache.indexes[self._dialect], self._model
         if not (template := index.template(request.text) or (model and model.template(request.text))):
             return None
-        call = Call(template, request.arguments(), request.are_bound)
+        call = Invocation(template, request.arguments(), request.are_bound)
         monitors, is_disabled = index.servable(call)
         if (monitors or (model and not is_disabled)) and call.is_complete() and driver.can_serve():
             if model and not monitors:

@@ -114,7 +114,7 @@ class Collector:
                 reader.deadline = min(self.runner.deadline, monotonic() + self.patience)
                 with suppress(Rejected, TimedOut, Unsupported):
                     Greedy().plan(PlanSpace(counter, COut()))
-                self.store.put_counts(self.engine.name, example.key, number, counts := counter.sizes)
+                self.store.put_counts(self.engine.name, example.key, number, counts := counter.counted)
             example.counts[space] = {bits: rows for bits, (rows, _) in counts.items() if bits <= space.graph.everything}
 
     def fitted(self, policy: Policy) -> Policy:

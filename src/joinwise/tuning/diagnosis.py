@@ -75,7 +75,7 @@ def _worst_estimate(tree: PlanNode) -> Iterator[Finding]:
 def _stale_tables(block: Block, cardinalities: BlockCardinalities) -> Iterator[str]:
     for index, source in enumerate(block.tables):
         if (table := source.table) and not table.is_view:
-            size = cardinalities.counter.sizes.get(1 << index) if cardinalities.counter else None
+            size = cardinalities.counter.counted.get(1 << index) if cardinalities.counter else None
             # Rows that were loaded and analysed in one transaction are all still counted as changed.
             changed = table.changed_rows if abs(table.changed_rows - table.rows) > 0.02 * table.rows else 0
             if max(changed * 2, size[0] / 2 if size else 0) > table.rows + 1000:
@@ -86,7 +86,7 @@ def _missing_indexes(search: Search, block: Block, tree: JoinTree, seconds: floa
     """A large table that is read whole for the sake of a few rows, and that takes much of the remaining time."""
     cardinalities = search.cardinalities.blocks[block]
     graph = cardinalities.estimates.graph
-    sizes = cardinalities.counter.sizes if cardinalities.counter else {}
+    sizes = cardinalities.counter.counted if cardinalities.counter else {}
     for index, (source, relation) in enumerate(zip(block.tables, graph.relations, strict=True)):
         own = 1 << index
         join = next(each for each in joins(tree) if own in (each.left.relations, each.right.relations))

@@ -7,7 +7,7 @@ from joinwise.core.errors import Rejected
 from joinwise.core.pin import Pin, Status, Verification
 from joinwise.measure.ab_test import is_no_slower
 from joinwise.measure.verifier import RowMatch, Verifier
-from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.matching import Invocation, Matcher
 from joinwise.tuning.drawing import draw_values
 from joinwise.tuning.entries import Values
 from joinwise.tuning.pinning import Pinner
@@ -33,7 +33,7 @@ def generalize(verifier: Verifier, pinner: Pinner, samples: Sequence[Values], li
         wide = replace(pin, free=tuple(sorted(free)))
         extremes = [_with(pin.values, {slot: drawn[slot][end] for slot in free & drawn.keys()}) for end in (0, -1)]
         matcher, template = Matcher([wide]), verifier.analysis.template
-        served = [each for each in samples if any(matcher.matches(Call.written(template, each)))][:_SAMPLES_TRIED]
+        served = [each for each in samples if any(matcher.matches(Invocation.written(template, each)))][:_SAMPLES_TRIED]
         if free and trial.passes([*served, *extremes]) and (free := free - trial.unverified_slots):
             pinner.add_widened(replace(pin, free=tuple(sorted(free))))
 

@@ -6,7 +6,7 @@ from joinwise.core.pin import IN_USE, Pin, Status, Verification
 from joinwise.core.plan import Plan, Run, digest
 from joinwise.optimizer.candidates import Candidate
 from joinwise.pins import lifecycle
-from joinwise.pins.matching import Call, Matcher
+from joinwise.pins.matching import Invocation, Matcher
 from joinwise.pins.parameters import parameter_names
 from joinwise.sql.analysis import Analysis
 from joinwise.tuning.tuner import Tuner
@@ -24,7 +24,7 @@ class Pinner:
         """Those that serve this statement and are not stale."""
         template = self.analysis.template
         matcher = Matcher(self.store.pins(self.engine.dialect, template.key))
-        pins = matcher.matches(Call.written(template, self.analysis.values))
+        pins = matcher.matches(Invocation.written(template, self.analysis.values))
         return [pin for pin in pins if not lifecycle.changes_under(pin, self.engine)]
 
     def incumbents(self) -> list[Candidate]:

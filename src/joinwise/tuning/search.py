@@ -85,7 +85,7 @@ class Search:
             if each.counter:
                 each.counter.release()
                 if block in numbers:
-                    self.tuner.store.put_counts(self.engine.name, self.key, numbers[block], each.counter.sizes)
+                    self.tuner.store.put_counts(self.engine.name, self.key, numbers[block], each.counter.counted)
 
     def _safe_from_jit(self, candidate: Candidate, cost: float, timeout: float) -> Candidate | None:
         """A pin may be served where JIT is on, whatever it is here. None if nothing can make this one safe there."""

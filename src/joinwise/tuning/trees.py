@@ -2,7 +2,7 @@
 
 from joinwise.core.bits import bits_of
 from joinwise.core.deadline import Deadline
-from joinwise.core.engine import Operator
+from joinwise.core.engine import ExplainNode
 from joinwise.core.graph import JoinKind
 from joinwise.core.outcome import PlanNode
 from joinwise.core.plan import Plan
@@ -22,7 +22,7 @@ def native_tree(search: Search, deadline: Deadline) -> PlanNode:
     outermost = leading_select(search.analysis.normalized.statement.query)
     blocks = {block: each for block, each in search.cardinalities.blocks.items() if block.select == outermost}
 
-    def with_count(shown: PlanNode, operator: Operator) -> PlanNode:
+    def with_count(shown: PlanNode, operator: ExplainNode) -> PlanNode:
         for block, cardinalities in blocks.items():
             found = [_relation(block, scan, plan) for scan in operator.scans]
             relations = bits_of(index for index in found if index is not None)
@@ -31,7 +31,7 @@ def native_tree(search: Search, deadline: Deadline) -> PlanNode:
                 return shown._replace(rows=count[0], is_exact=cardinalities.is_exact(relations))
         return shown
 
-    def node(operator: Operator, is_repeated: bool) -> PlanNode:
+    def node(operator: ExplainNode, is_repeated: bool) -> PlanNode:
         """The estimate of a join that is run again for each outer row cannot be set against its count."""
         inputs = [child for child in operator.children if child.scans]
         if len(inputs) == 1 and not operator.table:
@@ -63,7 +63,7 @@ def chosen_trees(search: Search, candidate: Candidate) -> list[PlanNode]:
     return [node(tree, search.cardinalities.blocks[block]) for block, tree in candidate.trees.items()]
 
 
-def _relation(block: Block, scan: Operator, plan: Operator) -> int | None:
+def _relation(block: Block, scan: ExplainNode, plan: ExplainNode) -> int | None:
     """Where the engine shows no aliases, only a table that it reads once can be told."""
     if sum((each.table, each.alias) == (scan.table, scan.alias) for each in plan.scans) > 1:
         return None

@@ -4,7 +4,7 @@ SELECT b.id, count(DISTINCT c.id), max(r.total) FROM buyer b LEFT JOIN cart c ON
 -- gives
 SELECT b.id,
   (
-  SELECT count(c_2.id)
+  SELECT count(*)
   FROM cart AS c_2
   WHERE c_2.buyer_id = b.id
 ) AS count,
@@ -21,14 +21,14 @@ SELECT b.id, count(l.name) FROM buyer b LEFT JOIN cart c ON c.buyer_id = b.id LE
 -- gives
 SELECT b.id,
   (
-  SELECT count(l_2.name)
+  SELECT count(*)
   FROM cart AS c_2
   JOIN sticker AS l_2 ON l_2.cart_id = c_2.id
   WHERE c_2.buyer_id = b.id
 ) AS count
 FROM buyer AS b
 WHERE (
-  SELECT count(l_2.name)
+  SELECT count(*)
   FROM cart AS c_2
   JOIN sticker AS l_2 ON l_2.cart_id = c_2.id
   WHERE c_2.buyer_id = b.id

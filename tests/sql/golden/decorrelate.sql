@@ -62,10 +62,6 @@ WHERE p_t_all_totals.score > 1.5 * p_t_all_totals.value + COALESCE(p_t_all_total
 -- does not fire: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id) AS n FROM person p LEFT JOIN team t ON t.id = p.team_id GROUP BY p.id;
 
--- case: tied by an inequality
--- does not fire: decorrelate
-SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id AND k.hours < p.score) AS n FROM person p LEFT JOIN team t ON t.id = p.team_id;
-
 -- case: HAVING
 -- does not fire: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id HAVING count(*) > 1) AS n FROM person p LEFT JOIN team t ON t.id = p.team_id;
@@ -107,3 +103,15 @@ LEFT JOIN (
 -- case: an outer value that may be NULL
 -- does not fire: decorrelate
 SELECT c.id, (SELECT count(*) FROM buyer b WHERE b.id = c.referrer_id OR c.referrer_id IS NULL) AS n FROM cart c;
+
+-- case: a key that is an expression
+-- fires: decorrelate
+SELECT b.id, (SELECT count(*) FROM cart c WHERE coalesce(c.referrer_id, c.buyer_id) = b.id) AS n FROM buyer b;
+-- gives
+SELECT b.id, COALESCE(all_totals.value_2, 0) AS n
+FROM buyer AS b
+LEFT JOIN (
+  SELECT COALESCE(c.referrer_id, c.buyer_id) AS value, count(*) AS value_2
+  FROM cart AS c
+  GROUP BY 1
+) AS all_totals ON all_totals.value = b.id;

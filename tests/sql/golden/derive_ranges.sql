@@ -35,3 +35,34 @@ SELECT c.id FROM cart c WHERE c.shipped_at::date = '2024-02-05';
 -- case: an inequality
 -- does not fire: derive_ranges
 SELECT c.id FROM cart c WHERE c.placed_at::date <> '2024-01-05';
+
+-- case: keyset pagination
+-- fires: derive_ranges
+SELECT c.id FROM cart c WHERE c.placed_at > '2024-01-08' OR (c.placed_at = '2024-01-08' AND c.id > 3);
+-- gives
+SELECT c.id
+FROM cart AS c
+WHERE (c.placed_at > '2024-01-08' OR (c.placed_at = '2024-01-08' AND c.id > 3))
+  AND c.placed_at >= LEAST(CAST(NULL AS timestamp with time zone), '2024-01-08', '2024-01-08');
+
+-- case: a shift by hours
+-- fires: derive_ranges
+SELECT c.id FROM cart c WHERE c.placed_at + interval '7 hours' <= '2024-01-08';
+-- gives
+SELECT c.id
+FROM cart AS c
+WHERE c.placed_at + (interval '7 hours') <= '2024-01-08'
+  AND c.placed_at <= CAST('2024-01-08' AS timestamp with time zone) - CAST(interval '7 hours' AS interval);
+
+-- case: a shift by a month
+-- fires: derive_ranges
+SELECT c.id FROM cart c WHERE c.placed_at - '1 month'::interval > '2023-12-20';
+-- gives
+SELECT c.id
+FROM cart AS c
+WHERE c.placed_at - ('1 month'::interval) > '2023-12-20'
+  AND c.placed_at >= (CAST('2023-12-20' AS timestamp with time zone) + CAST('1 month'::interval AS interval)) - CAST('4 days' AS interval);
+
+-- case: an arm with no bound
+-- does not fire: derive_ranges
+SELECT c.id FROM cart c WHERE c.placed_at > '2024-01-08' OR c.total = 3;

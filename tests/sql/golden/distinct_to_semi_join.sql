@@ -20,7 +20,7 @@ WITH l_rows AS (
   FROM sticker AS l
   WHERE l.name <> 'bulk'
 )
-SELECT count(c.id) AS count
+SELECT count(*) AS count
 FROM cart AS c
 JOIN l_rows ON l_rows.cart_id = c.id
 WHERE c.total > 1;

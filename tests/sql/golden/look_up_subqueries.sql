@@ -128,4 +128,5 @@ SELECT p.id, t.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE (p.te
 
 -- case: under NOT
 -- does not fire: look_up_subqueries
+-- without: simplify_predicates
 SELECT p.id, t.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE NOT (p.score = 0 OR p.team_id IN (SELECT person_id FROM task WHERE state = 'done'));

@@ -39,3 +39,18 @@ SELECT c.id, r.name FROM cart c JOIN buyer r ON r.id = c.referrer_id ORDER BY c.
 -- ordered: yes
 -- does not fire: push_down_limit
 SELECT c.id, r.name FROM cart c LEFT JOIN buyer r ON r.id = c.referrer_id ORDER BY r.name, c.id LIMIT 3;
+
+-- case: an offset over wide rows
+-- ordered: yes
+-- fires: push_down_limit
+SELECT * FROM cart c ORDER BY c.id LIMIT 3 OFFSET 70;
+-- gives
+SELECT c_2.id, c_2.buyer_id, c_2.referrer_id, c_2.status, c_2.total, c_2.placed_at, c_2.shipped_at
+FROM (
+  SELECT c.id
+  FROM cart AS c
+  ORDER BY c.id
+  LIMIT 3 OFFSET 70
+) AS page
+JOIN cart AS c_2 ON c_2.id = page.id
+ORDER BY page.id;

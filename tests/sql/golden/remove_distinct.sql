@@ -10,7 +10,7 @@ JOIN buyer AS b ON b.id = c.buyer_id;
 -- fires: remove_distinct
 SELECT b.name, count(DISTINCT c.id) FROM cart c JOIN buyer b ON b.id = c.buyer_id GROUP BY b.name;
 -- gives
-SELECT b.name, count(c.id) AS count
+SELECT b.name, count(*) AS count
 FROM cart AS c
 JOIN buyer AS b ON b.id = c.buyer_id
 GROUP BY b.name;

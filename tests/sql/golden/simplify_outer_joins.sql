@@ -18,6 +18,7 @@ WHERE t.budget > 1;
 
 -- case: one arm keeps the NULLs
 -- does not fire: simplify_outer_joins
+-- without: split_disjunction
 SELECT p.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE t.id = 1 OR p.score = 0;
 
 -- case: = NULL means IS NULL under transform_null_equals

@@ -62,11 +62,7 @@ SELECT c_4.value AS buyer_id,
   WHERE c_6.buyer_id = c_4.value
 )) AS max
 FROM steps AS c_4
-WHERE c_4.value IS NOT NULL OR EXISTS (
-  SELECT 1
-  FROM cart AS c_5
-  WHERE c_5.buyer_id IS NULL
-)
+WHERE c_4.value IS NOT NULL
 GROUP BY c_4.value;
 
 -- case: a count of each group
@@ -76,3 +72,29 @@ SELECT c.buyer_id, count(*) FROM cart c GROUP BY c.buyer_id;
 -- case: no index
 -- does not fire: skip_scan
 SELECT DISTINCT c.referrer_id FROM cart c;
+
+-- case: a list of keys
+-- fires: skip_scan
+SELECT c.buyer_id, min(c.placed_at) FROM cart c WHERE c.buyer_id IN (1, 4, 1) GROUP BY c.buyer_id;
+-- gives
+WITH steps AS MATERIALIZED (
+  SELECT (
+    SELECT c_2.buyer_id
+    FROM cart AS c_2
+    WHERE c_2.buyer_id IN (1, 4, 1)
+      AND c_2.buyer_id = listed.value
+    ORDER BY c_2.buyer_id
+    LIMIT 1
+  ) AS value
+  FROM unnest(ARRAY[CAST(NULL AS integer), 1, 4, 1]) AS listed(value)
+)
+SELECT c_3.value AS buyer_id,
+  min((
+  SELECT min(c_5.placed_at)
+  FROM cart AS c_5
+  WHERE c_5.buyer_id IN (1, 4, 1)
+    AND c_5.buyer_id = c_3.value
+)) AS min
+FROM steps AS c_3
+WHERE c_3.value IS NOT NULL
+GROUP BY c_3.value;

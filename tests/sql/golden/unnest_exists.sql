@@ -56,3 +56,15 @@ WHERE NOT EXISTS (SELECT 1 FROM cart AS c WHERE b.id = c.buyer_id);
 -- case: NOT IN over a nullable column
 -- does not fire: unnest_exists
 SELECT b.id FROM buyer b WHERE b.id NOT IN (SELECT c.referrer_id FROM cart c);
+
+-- case: NOT IN of a key that is cast
+-- fires: unnest_exists
+SELECT b.id FROM buyer b WHERE b.id::varchar(9) NOT IN (SELECT s.name FROM sticker s);
+-- gives
+SELECT b.id
+FROM buyer AS b
+WHERE NOT EXISTS (
+  SELECT 1
+  FROM sticker AS s
+  WHERE b.id::varchar(9) = s.name
+);

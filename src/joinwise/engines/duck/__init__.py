@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from joinwise.core.catalog import Estimate, Family
-from joinwise.core.engine import Operator, Row, Settings, Traits
+from joinwise.core.engine import ExplainNode, Row, Settings, Traits
 from joinwise.core.errors import TimedOut
 from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
@@ -59,10 +59,10 @@ class Duck(DuckCatalog):
     def forcing(self, methods: Collection[Method]) -> Settings:
         return _WRITTEN_ORDER
 
-    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
+    def explain(self, plan: Plan, timeout: float = 30.0) -> ExplainNode:
         return _operator(self._explained("FORMAT json", plan, timeout)[0])
 
-    def profile(self, plan: Plan, timeout: float) -> Operator:
+    def profile(self, plan: Plan, timeout: float) -> ExplainNode:
         return _operator(self._explained("ANALYZE, FORMAT json", plan, timeout)["operator"][0])
 
     def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
@@ -109,16 +109,16 @@ class Duck(DuckCatalog):
     def _explained(self, options: str, plan: Plan, timeout: float) -> Any:
         return json.loads(self.session.rows(f"EXPLAIN ({options}) {plan.sql}", plan.settings, timeout)[0][1])
 
-    def _effort(self, node: Operator) -> float:
+    def _effort(self, node: ExplainNode) -> float:
         """In about nanoseconds. DuckDB has no costs of its own to show."""
         table = self.tables([node.table]).get(node.table) if node.table else None
         rows = table.rows if table else node.estimate
         return rows * (1 + 4 * bool(node.detail)) if table else 10 * rows * bool(node.children)
 
 
-def _operator(node: Any) -> Operator:
+def _operator(node: Any) -> ExplainNode:
     facts, name = node.get("extra_info", {}), node["name"].strip()
-    return Operator(
+    return ExplainNode(
         name,
         " ".join(str(facts[key]) for key in ("Conditions", "Filters", "Expression", "Groups") if key in facts),
         float(facts.get("Estimated Cardinality", 0)),

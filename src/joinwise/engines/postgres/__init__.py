@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import psycopg
 
 from joinwise.core.catalog import Estimate, Family
-from joinwise.core.engine import Jit, Operator, Settings, Traits
+from joinwise.core.engine import ExplainNode, Jit, Settings, Traits
 from joinwise.core.plan import BoundPlan, Plan
 from joinwise.core.space import Operators
 from joinwise.core.tree import Method
@@ -97,10 +97,10 @@ class Postgres(PostgresCatalog):
         plan = self.explain(Plan(sql, _FOR_ESTIMATES))
         return Estimate(plan.estimate, plan.cost)
 
-    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
+    def explain(self, plan: Plan, timeout: float = 30.0) -> ExplainNode:
         return _operator(self.session.json(f"EXPLAIN (FORMAT JSON) {plan.sql}", (), timeout, plan.settings)[0]["Plan"])
 
-    def profile(self, plan: Plan, timeout: float) -> Operator:
+    def profile(self, plan: Plan, timeout: float) -> ExplainNode:
         explained = self.session.json(f"EXPLAIN (ANALYZE, FORMAT JSON) {plan.sql}", (), timeout, plan.settings)
         return _operator(explained[0]["Plan"])
 
@@ -166,14 +166,14 @@ def _is_partial(node: Any) -> bool:
     return "Workers Planned" not in node and (node["Parallel Aware"] or any(map(_is_partial, outer)))
 
 
-def _operator(node: Any, workers: int = 0) -> Operator:
+def _operator(node: Any, workers: int = 0) -> ExplainNode:
     def seconds(of: Any) -> float:
         return float(of["Actual Total Time"] * of["Actual Loops"]) / 1000
 
     children, was_run = node.get("Plans", ()), "Actual Rows" in node
     workers = node.get("Workers Planned", workers)
     processes = workers + max(0.0, 1 - 0.3 * workers)  # the planner's own count, with the leader's help
-    return Operator(
+    return ExplainNode(
         node["Node Type"],
         " ".join(node[key] for key in _DETAILS if key in node),
         node["Plan Rows"] * (processes if _is_partial(node) else 1),

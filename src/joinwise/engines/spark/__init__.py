@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from joinwise.core.catalog import Column, Estimate, Family, Function, Table
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_of
-from joinwise.core.engine import Operator, Row, Settings, Traits
+from joinwise.core.engine import ExplainNode, Row, Settings, Traits
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.core.plan import Plan
 from joinwise.core.space import Operators
@@ -70,11 +70,11 @@ class Spark(CachedCatalog):
     def forcing(self, methods: Collection[Method]) -> Settings:
         return {}  # Spark does not reorder a join that has a hint
 
-    def explain(self, plan: Plan, timeout: float = 30.0) -> Operator:
+    def explain(self, plan: Plan, timeout: float = 30.0) -> ExplainNode:
         lines = self._explained("EXPLAIN", plan.sql, timeout).splitlines()[1:]
         return _operators([match for line in lines if (match := _PLAN_LINE.fullmatch(line))])[0]
 
-    def profile(self, plan: Plan, timeout: float) -> Operator:
+    def profile(self, plan: Plan, timeout: float) -> ExplainNode:
         return self.explain(plan, timeout)  # Spark Connect gives no time for an operator
 
     def run(self, plan: Plan, timeout: float, sink: Sink | None = None) -> float:
@@ -203,7 +203,7 @@ def _column(field: Any) -> Column:
     return Column(field.name, kind, family, exact=family not in (Family.OTHER, Family.DOUBLE))
 
 
-def _operators(lines: list[re.Match[str]]) -> tuple[Operator, ...]:
+def _operators(lines: list[re.Match[str]]) -> tuple[ExplainNode, ...]:
     """Lines that are indented further than the first are its children."""
     starts = [index for index, line in enumerate(lines) if len(line["indent"]) <= len(lines[0]["indent"])]
     found = []
@@ -212,5 +212,5 @@ def _operators(lines: list[re.Match[str]]) -> tuple[Operator, ...]:
         table = re.search(r"([\w.]+)\[|([\w-]+)(\.parquet)?\], Partition", detail) if name.endswith("Scan") else None
         children = _operators(lines[start + 1 : end])
         label = (table[1] or table[2]).rpartition(".")[2] if table else ""
-        found.append(Operator(name, detail, 0.0, children, table=label, is_join="Join" in name))
+        found.append(ExplainNode(name, detail, 0.0, children, table=label, is_join="Join" in name))
     return tuple(found)

@@ -11,7 +11,7 @@ import duckdb
 from joinwise.engines.duck.session import is_ctrl_c
 from joinwise.hooks.duck.guard import DuckGuard
 from joinwise.hooks.duck.session import HookedSession
-from joinwise.pins.matching import Call
+from joinwise.pins.matching import Invocation
 from joinwise.serving.driver import Stale, Steps, completed
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.serving.router import Router
@@ -102,7 +102,7 @@ class _Execution(NamedTuple):
     def run_original(self) -> Steps[object]:
         return completed(self.original())
 
-    def run_pin(self, request: object, call: Call, monitor: RegressionMonitor) -> Steps[bool]:
+    def run_pin(self, request: object, call: Invocation, monitor: RegressionMonitor) -> Steps[bool]:
         if self.guard.is_fresh(monitor):
             if not self._run(call, monitor):
                 return completed(False)
@@ -113,7 +113,7 @@ class _Execution(NamedTuple):
     def is_fatal(self, error: Exception) -> bool:
         return isinstance(error, _NOT_OURS) or is_ctrl_c(error)
 
-    def _run(self, call: Call, monitor: RegressionMonitor) -> bool:
+    def _run(self, call: Invocation, monitor: RegressionMonitor) -> bool:
         # DuckDB types each use of a parameter by its value, so order does not matter. It refuses one that is not used.
         pin, numbers = monitor.pin, dict[str, str]()
         sql = call.rewritten(pin, lambda name: numbers.setdefault(name, f"${len(numbers) + 1}"))

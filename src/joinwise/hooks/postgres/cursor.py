@@ -20,7 +20,7 @@ from joinwise.hooks.postgres.guard import PostgresGuard
 from joinwise.hooks.postgres.pipeline import Recovered
 from joinwise.hooks.postgres.sent import Sent, sent_as
 from joinwise.hooks.postgres.signature import columns_of, signature_of
-from joinwise.pins.matching import Call
+from joinwise.pins.matching import Invocation
 from joinwise.serving.driver import Failed, Stale
 from joinwise.serving.regression_monitor import RegressionMonitor
 from joinwise.serving.router import Router
@@ -76,7 +76,7 @@ class _Driver:
     def run_original(self) -> PQGen[None]:
         return self._original
 
-    def run_pin(self, sent: Sent, call: Call, monitor: RegressionMonitor) -> PQGen[bool]:
+    def run_pin(self, sent: Sent, call: Invocation, monitor: RegressionMonitor) -> PQGen[bool]:
         connection, address, declared = self._cursor._conn, self.database.address(), sent.declared_types
         guard = monitor.guards.get(address) or monitor.guards.setdefault(address, PostgresGuard(monitor.pin))
         prepare = False if isinstance(self._query, PostgresClientQuery) else self._prepare  # a pooler may rely on that

@@ -9,7 +9,7 @@ from psycopg.abc import Params
 
 from joinwise.core.pin import Pin
 from joinwise.hooks.postgres.pipeline import Command
-from joinwise.pins.matching import Call
+from joinwise.pins.matching import Invocation
 
 _LONGEST_KEPT = 16_000
 
@@ -45,7 +45,7 @@ class Sent(NamedTuple):
         """Of the parameters that the server binds. It has to work out those that are 0."""
         return self.query.types if self.query and self.query.params and self.are_bound else ()
 
-    def command(self, call: Call, pin: Pin, types: Sequence[int], result_format: int) -> Command:
+    def command(self, call: Invocation, pin: Pin, types: Sequence[int], result_format: int) -> Command:
         """The pin in this statement's place. Each argument travels exactly as it would have."""
         dumped = (self.query and self.query.params) or ()
         if self.query and types:

@@ -10,7 +10,7 @@ from joinwise.core.errors import Unsupported
 from joinwise.sql.bind.calls import bind_aggregate, bind_window
 from joinwise.sql.bind.context import Binder
 from joinwise.sql.bind.forms import bind_form, precedence_of
-from joinwise.sql.bind.hazards import is_constant, is_strict, period_of, raises
+from joinwise.sql.bind.hazards import is_constant, is_strict, makes_text, period_of, raises
 from joinwise.sql.bind.scope import Named, Names, Scope
 from joinwise.sql.bind.source import Hole
 from joinwise.sql.ir import expressions as e
@@ -101,7 +101,8 @@ class Expressions:
             return e.Constant(text.parts, binding, is_negative=value is not node)
         if period := period_of(node, self.column):
             return e.Period(text.parts, binding, text.raises, True, *period)
-        kind = e.Collated if node.find(exp.Collate) else e.Text
+        is_converted = type(node) is exp.Cast and makes_text(node) and isinstance(unwrapped(node.this), exp.Column)
+        kind = e.Collated if node.find(exp.Collate) else e.Converted if is_converted else e.Text
         return kind(text.parts, binding, text.raises, is_strict(node, self.column))
 
     def _column(self, node: exp.Column) -> Expr:

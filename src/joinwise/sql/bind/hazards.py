@@ -33,6 +33,7 @@ _TEXT_CALLS = frozenset({"lower", "upper"})
 _TOTAL_CALLS = frozenset(
     "length char_length concat concat_ws trim btrim ltrim rtrim left right replace strpos starts_with md5".split()
 )
+_TEXT_TYPES = (exp.DataType.Type.TEXT, exp.DataType.Type.VARCHAR)
 _SUMS = (exp.Add, exp.Sub, exp.Mul)
 _ARITHMETIC = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Cast, exp.Literal, exp.Identifier)
 
@@ -53,7 +54,7 @@ def raises(node: exp.Expr, resolve: Resolve, dialect: Dialect) -> bool:
         return not (dialect.has_unbounded_decimals and _is_bounded_decimal(node, resolve))
     if call_name(node) in _TOTAL_CALLS:  # a type of the user's own may have an overload
         return any(_family(each, resolve) is Family.OTHER for each in node.find_all(exp.Column))
-    return not (isinstance(node, _NEVER_RAISE) or _makes_text(node) or period_of(node, resolve))
+    return not (isinstance(node, _NEVER_RAISE) or makes_text(node) or period_of(node, resolve))
 
 
 def period_of(node: exp.Expr, resolve: Resolve) -> tuple[str, bool] | None:
@@ -109,8 +110,8 @@ def _family(node: exp.Column, resolve: Resolve) -> Family:
     return value.column.family if isinstance(value := resolve(node), Ref) else Family.OTHER
 
 
-def _makes_text(node: exp.Expr) -> bool:
-    return call_name(node) in _TEXT_CALLS or (isinstance(node, exp.Cast) and node.to.is_type("text"))
+def makes_text(node: exp.Expr) -> bool:
+    return call_name(node) in _TEXT_CALLS or (isinstance(node, exp.Cast) and node.to.this in _TEXT_TYPES)
 
 
 def _is_text(node: exp.Expr, resolve: Resolve) -> bool | None:
@@ -118,6 +119,6 @@ def _is_text(node: exp.Expr, resolve: Resolve) -> bool | None:
     if isinstance(node, exp.Column):
         family = _family(node, resolve)
         return None if family is Family.OTHER else family is Family.TEXT
-    if isinstance(node, exp.DPipe) or _makes_text(node):
+    if isinstance(node, exp.DPipe) or makes_text(node):
         return True
     return False if node.is_number or isinstance(node, exp.Boolean) else None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from joinwise.core.bits import bits_of, first, is_single, union, within
-from joinwise.core.graph import Comparison, Hyperedge, JoinKind, Predicate
+from joinwise.core.graph import ClassComparison, Hyperedge, JoinKind, Predicate
 from joinwise.sql.graph.classes import Classes
 from joinwise.sql.graph.equalities import Equalities
 from joinwise.sql.graph.waiting import Waiting
@@ -106,7 +106,7 @@ class Placement:
         if isinstance(condition, e.Comparison) and not late:
             left, right = self.classes.operand(condition.left), self.classes.operand(condition.right)
             if left is not None and right is not None:
-                comparison = Comparison(condition.operator, left, right)
+                comparison = ClassComparison(condition.operator, left, right)
                 classes |= 1 << left | 1 << right
         arms = tuple(map(self._flags, condition.arms)) if isinstance(condition, e.Or) else ()
         self.conditions.append(condition)

@@ -66,6 +66,10 @@ class NullSafeEquality(Text):
     """IS NOT DISTINCT FROM."""
 
 
+class Converted(Text):
+    """A column that is cast to text, which makes no NULL and cannot raise."""
+
+
 class Period(Text):
     """The start of the period in which a column's date or time lies, or the number of its year."""
 

@@ -63,6 +63,8 @@ def never_null(value: Expr, joins: Joins) -> Proof | None:
             return column_never_null(table, value)
         case e.Aggregate("count") | e.Exists():
             return EVIDENT
+        case e.Converted() if len(value.strict_in) == 1:
+            return never_null(value.refs[0], joins)
         case e.Call("COALESCE", arguments):
             return any_proved(never_null(each, joins) for each in arguments)
     return EVIDENT if value in (e.ZERO, e.ONE, e.TRUE, e.FALSE) else None

@@ -2,6 +2,7 @@
 
 from joinwise.core.errors import Unsupported
 from joinwise.sql.ir.expressions import Literal
+from joinwise.sql.ir.properties import refs_outside
 from joinwise.sql.ir.queries import Joins, Select
 from joinwise.sql.text.limits import check_relations
 
@@ -15,6 +16,12 @@ def check_select(select: Select) -> None:
     keys = (*(select.grouping.keys if select.grouping else ()), *select.distinct_on, *(k.value for k in select.order))
     if any(isinstance(key, Literal) and key not in select.values for key in keys):
         raise Unsupported("it has a constant key, which would be read as a position")
+    # The engine lets a primary key stand for its row even where a child table repeats the key.
+    parents = {alias for alias, each in select.source.by_alias.items() if each.table and each.table.has_children}
+    if parents and select.grouping:
+        ungrouped = {*refs_outside(select.upper, select.aggregates)} - {*select.grouping.refs}
+        if any(ref.alias in parents for ref in ungrouped) and not select.grouping.written:
+            raise Unsupported("it groups by a primary key that does not cover the table's children")
 
 
 def _check_group(joins: Joins, own: frozenset[str], left: frozenset[str]) -> None:

@@ -18,6 +18,7 @@ from joinwise.sql.rules.infer_predicates import infer_predicates
 from joinwise.sql.rules.inline_cte import inline_cte
 from joinwise.sql.rules.left_join_to_anti import left_join_to_anti
 from joinwise.sql.rules.limit_branches import limit_branches
+from joinwise.sql.rules.limit_lookups import limit_lookups
 from joinwise.sql.rules.look_up_subqueries import look_up_subqueries
 from joinwise.sql.rules.merge_subqueries import merge_subqueries
 from joinwise.sql.rules.presort import presort
@@ -32,6 +33,7 @@ from joinwise.sql.rules.semi_join_to_inner import semi_join_to_inner
 from joinwise.sql.rules.separate_distinct_counts import separate_distinct_counts
 from joinwise.sql.rules.share_scans import share_scans
 from joinwise.sql.rules.share_subjoins import share_subjoins
+from joinwise.sql.rules.simplify_counts import simplify_counts
 from joinwise.sql.rules.simplify_outer_joins import simplify_outer_joins
 from joinwise.sql.rules.simplify_predicates import simplify_predicates
 from joinwise.sql.rules.skip_scan import skip_scan
@@ -56,6 +58,7 @@ NORMALIZE = (
     foreign_key_to_inner,
     left_join_to_anti,
     remove_distinct,
+    simplify_counts,
     derive_ranges,
 )
 # Each can win or lose by far, so it gives a variant that is planned and raced beside the others.
@@ -68,6 +71,7 @@ EXPLORE = (
     correlate_aggregates,
     top_per_group,
     skip_scan,
+    limit_lookups,
     push_down_limit,
     split_disjunction,
     aggregate_branches,

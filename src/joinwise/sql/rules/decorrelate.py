@@ -9,7 +9,7 @@ from joinwise.core.graph import JoinKind
 from joinwise.sql.graph.placement import filters_on
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Ref
-from joinwise.sql.ir.properties import may_run_anywhere, rejected_nulls
+from joinwise.sql.ir.properties import has_one_match, may_run_anywhere, rejected_nulls
 from joinwise.sql.ir.queries import Grouping, Joins, Limit, Select, TableRef
 from joinwise.sql.rules.nesting import columns_of, outputs_for, split_correlation
 from joinwise.sql.rules.rule import RuleContext, rule
@@ -18,7 +18,7 @@ _NULL_FOR_NO_ROWS = frozenset(
     "sum avg min max bool_and bool_or every string_agg array_agg json_agg jsonb_agg stddev_samp stddev variance".split()
 )
 
-_Keys = list[tuple[Ref, Ref]]  # the subquery's column, and the outer one
+_Keys = list[tuple[Expr, Expr]]  # the subquery's side of an equality, and the outer one
 
 
 @rule(Select)
@@ -98,11 +98,13 @@ def _keyed(joins: Joins, outer: Joins, context: RuleContext) -> tuple[Joins, _Ke
     if not (split := split_correlation(joins, outer.aliases)):
         return None
     rest, tying = split
+    equalities = (each for each in tying if isinstance(each, e.Comparison) and each.operator == "=")
     keys = [
         (own, other)
-        for each in tying
-        for own, other in e.equated_columns(each)
-        if own.alias in joins.aliases and other.alias in outer.aliases and own.column.equates_with(other.column)
+        for each in equalities
+        for own, other in (each.sides if not (each.can_raise or each.subqueries or e.has_collate(each)) else ())
+        if own.refs and own.reads <= joins.aliases and other.reads.isdisjoint(joins.aliases)
+        if has_one_match(context.type_of(own), Ref("", context.type_of(other)))
     ]
     if len(keys) == len(tying):
         return rest, keys

@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from joinwise.core.catalog import Column
 from joinwise.core.errors import Unsupported
-from joinwise.sql.ir.expressions import ONE
+from joinwise.sql.ir.expressions import NULL, ONE, Cast, Text, held_column
 from joinwise.sql.ir.names import Namespace
 from joinwise.sql.ir.nodes import Expr, Node, Ref
 from joinwise.sql.ir.properties import dependent_columns, unique_columns
@@ -49,3 +50,14 @@ def split_correlation(joins: Joins, outer: frozenset[str]) -> tuple[Joins, tuple
     tying = tuple(each for each in joins.conditions if each.reads & outer)
     rest = joins.without(*tying)
     return None if rest.reads & outer else (rest, tying)
+
+
+def listed_values(condition: Expr, context: RuleContext) -> TableRef | None:
+    """The constants to which a condition holds a column, as a relation. A NULL of the column's type is among them."""
+    column = held_column(condition)
+    if not column or not column.column.exact or column.column.collation or condition.can_raise or condition.subqueries:
+        return None
+    constants = next(each for each in condition.children if each != column)
+    array = Text(("unnest(ARRAY[", Cast(NULL, column.column.type), ", ", constants, "])"))
+    value = Column("value", column.column.type, column.column.family)
+    return TableRef(context.names.fresh("listed"), array, (value,), column_list=Text(("(value)",)))

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from joinwise.core.graph import JoinKind
+from joinwise.sql.ir.expressions import equality
 from joinwise.sql.ir.keys import has_one_partner, parent_joins
 from joinwise.sql.ir.nodes import Query
-from joinwise.sql.ir.properties import all_proved
-from joinwise.sql.ir.queries import Joins, Limit, Select
+from joinwise.sql.ir.properties import all_proved, unique_columns
+from joinwise.sql.ir.queries import Joins, Limit, Select, TableRef
 from joinwise.sql.rules.nesting import columns_of, columns_read, reading
 from joinwise.sql.rules.rule import RuleContext, rule
 
@@ -19,6 +20,12 @@ def push_down_limit(limit: Limit, context: RuleContext) -> Query | None:
     early, late = Select(select.source, (), order=select.order), Joins()
     while peeled := _peeled(early, context):
         early, late = peeled[0], peeled[1] + late
+    if limit.offset and (fetched := _fetched_late(early.source, select.upper, context)):
+        table, again = fetched
+        columns = {
+            ref: replace(ref, alias=again.tables[0].alias) for ref in select.upper.refs if ref.alias == table.alias
+        }
+        select, late = replace(select.upper.replacing(columns), source=select.source, order=select.order), again + late
     # The engine computes the outputs of the rows that an OFFSET skips.
     skips_subqueries = limit.offset and any(each.subqueries for each in select.outputs)
     if not (late.aliases or skips_subqueries) or any(key.subqueries for key in select.order):
@@ -43,4 +50,17 @@ def _peeled(select: Select, context: RuleContext) -> tuple[Select, Joins] | None
         rest = replace(select, source=source.without(found.parent, *found.conditions))
         if found.parent.alias not in rest.reads and context.relies_on(found.keeps_every_row(rest.source)):
             return rest, Joins((found.parent,), tuple(found.conditions))
+    return None
+
+
+def _fetched_late(joins: Joins, upper: Select, context: RuleContext) -> tuple[TableRef, Joins] | None:
+    """A table, and a second reading of it by its key, so that the rows which an OFFSET skips need only an index."""
+    needed = {*replace(joins, tables=()).refs, *(ref for key in upper.order for ref in key.refs)}
+    for table in joins.tables:
+        primary = next((each for each in table.stored.indexes if each.primary), None) if table.stored else None
+        keys = list(map(table.column, primary.columns)) if primary else []
+        has_more = any(ref.alias == table.alias and ref not in (*needed, *keys) for ref in upper.refs)
+        if keys and has_more and context.relies_on(unique_columns(table, keys)):
+            again = context.copy(table)
+            return table, Joins((again,), tuple(equality(again.column(key.name), key) for key in keys))
     return None

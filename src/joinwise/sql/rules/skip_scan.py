@@ -1,11 +1,12 @@
-"""Finds a column's few distinct values by stepping through its index from each to the next, in a recursive CTE."""
+"""Finds a column's few distinct values by steps through its index, and looks up the minimum or maximum for each."""
 
 from dataclasses import replace
 
 from joinwise.sql.ir import expressions as e
-from joinwise.sql.ir.nodes import Expr, Ref
+from joinwise.sql.ir.nodes import Expr
 from joinwise.sql.ir.properties import never_null, refs_outside
 from joinwise.sql.ir.queries import Cte, Joins, Limit, Output, Select, SetOperation, TableRef
+from joinwise.sql.rules.nesting import listed_values
 from joinwise.sql.rules.rule import RuleContext, rule
 
 _ROWS_PER_VALUE = 20  # below this, a step costs more than reading the rows that it skips
@@ -21,12 +22,11 @@ def skip_scan(select: Select, context: RuleContext) -> Select | None:
     if len(keys) != 1 or not select.ignores_duplicates or not context.dialect.has_lookup_joins or select.makes_rows:
         return None
     (key,) = keys
-    is_few = table.stored and 0 < _ROWS_PER_VALUE * key.column.distinct <= table.stored.rows
-    if not is_few or not key.column.exact or key.column.collation or not table.has_index_on(key):
+    if not table.stored or not key.column.exact or key.column.collation or not table.has_index_on(key):
         return None
-    if extremes and (any(each.can_raise for each in extremes) or not context.relies_on(never_null(key, source))):
+    is_never_null = context.relies_on(never_null(key, source))
+    if extremes and (any(each.can_raise for each in extremes) or not is_never_null):
         return None
-    name, columns = context.names.fresh("steps"), (replace(key.column, name="value"),)
 
     def over(value: Expr, *conditions: Expr, order: tuple[e.SortKey, ...] = ()) -> Select:
         return context.copy(Select(source.where(*conditions), (Output(value),), order=order))
@@ -34,12 +34,22 @@ def skip_scan(select: Select, context: RuleContext) -> Select | None:
     def step(condition: Expr) -> tuple[Output]:
         return (Output(e.Scalar(Limit(over(key, condition, order=(e.SortKey(key),)), e.ONE)), "value"),)
 
-    last = TableRef(context.names.fresh("last_step"), e.Text((name,)), columns)
-    following = Select(Joins((last,), (e.is_not_null(last.outputs[0]),)), step(e.Comparison(">", key, last.outputs[0])))
-    steps = SetOperation("UNION ALL", (Select(Joins(), step(e.is_not_null(key))), following))
-    found = TableRef(context.names.fresh(table.alias), Cte(name, steps, is_recursive=True, columns=columns), columns)
-    value: Ref = found.outputs[0]
-    # The last step gives a NULL, which stands for the rows that have one.
-    is_wanted = e.Or((e.is_not_null(value), e.Exists(over(e.ONE, e.is_null(key)))))
+    name, columns = context.names.fresh("steps"), (replace(key.column, name="value"),)
+    lists = (listed_values(each, context) for each in source.conditions if e.held_column(each) == key)
+    if listed := next(filter(None, lists), None):
+        steps = Cte(name, Select(Joins((listed,)), step(e.Comparison("=", key, listed.outputs[0]))), (), "MATERIALIZED")
+    elif 0 < _ROWS_PER_VALUE * key.column.distinct <= table.stored.rows:
+        last = TableRef(context.names.fresh("last_step"), e.Text((name,)), columns)
+        (value,) = last.outputs
+        following = Select(Joins((last,), (e.is_not_null(value),)), step(e.Comparison(">", key, value)))
+        steps = Cte(
+            name, SetOperation("UNION ALL", (Select(Joins(), step(e.is_not_null(key))), following)), is_recursive=True
+        )
+    else:
+        return None
+    found = TableRef(context.names.fresh(table.alias), replace(steps, columns=columns), columns)
+    (value,) = found.outputs
+    # A step that finds nothing gives a NULL, which stands for the rows that have one.
+    is_wanted = e.any_of([e.is_not_null(value), *[e.Exists(over(e.ONE, e.is_null(key)))] * (not is_never_null)])
     looked_up = {each: e.Aggregate(each.kind, e.Scalar(over(each, e.equality(key, value)))) for each in extremes}
     return replace(select.upper.replacing({key: value, **looked_up}), source=Joins((found,), (is_wanted,)))

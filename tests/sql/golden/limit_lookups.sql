@@ -1,0 +1,64 @@
+-- case: a list of keys, with a repeat
+-- ordered: yes
+-- fires: limit_lookups
+SELECT c.id FROM cart c WHERE c.buyer_id IN (1, 3, 1) ORDER BY c.placed_at DESC LIMIT 4;
+-- gives
+SELECT c_3.id
+FROM (
+  SELECT DISTINCT listed.value
+  FROM unnest(ARRAY[CAST(NULL AS integer), 1, 3, 1]) AS listed(value)
+) AS keys
+CROSS JOIN LATERAL (
+  SELECT c_2.id, c_2.placed_at
+  FROM cart AS c_2
+  WHERE c_2.buyer_id IN (1, 3, 1)
+    AND c_2.buyer_id = keys.value
+  ORDER BY c_2.placed_at DESC
+  LIMIT 4
+) AS c_3
+ORDER BY c_3.placed_at DESC
+LIMIT 4;
+
+-- case: keys from a join
+-- ordered: yes
+-- fires: limit_lookups
+SELECT c.id, b.name FROM cart c JOIN buyer b ON b.id = c.buyer_id WHERE b.name = 'ann' ORDER BY c.placed_at LIMIT 3 OFFSET 2;
+-- gives
+SELECT c_3.id, b.name
+FROM buyer AS b
+CROSS JOIN LATERAL (
+  SELECT c_2.id, c_2.placed_at
+  FROM cart AS c_2
+  WHERE c_2.buyer_id = b.id
+  ORDER BY c_2.placed_at
+  LIMIT CAST(3 AS bigint) + CAST(2 AS bigint)
+) AS c_3
+WHERE b.name = 'ann'
+ORDER BY c_3.placed_at
+LIMIT 3 OFFSET 2;
+
+-- case: keys from a subquery
+-- ordered: yes
+-- fires: limit_lookups
+SELECT c.id FROM cart c WHERE c.buyer_id IN (SELECT s.cart_id FROM sticker s WHERE s.name <> 'bulk') ORDER BY c.placed_at LIMIT 3;
+-- gives
+SELECT c_3.id
+FROM (
+  SELECT DISTINCT s.cart_id
+  FROM sticker AS s
+  WHERE s.name <> 'bulk'
+) AS keys
+CROSS JOIN LATERAL (
+  SELECT c_2.id, c_2.placed_at
+  FROM cart AS c_2
+  WHERE c_2.buyer_id = keys.cart_id
+  ORDER BY c_2.placed_at
+  LIMIT 3
+) AS c_3
+ORDER BY c_3.placed_at
+LIMIT 3;
+
+-- case: another join drops rows
+-- ordered: yes
+-- does not fire: limit_lookups
+SELECT c.id FROM cart c JOIN buyer b ON b.id = c.buyer_id AND b.name = 'ann' JOIN sticker s ON s.cart_id = c.id ORDER BY c.placed_at DESC LIMIT 3;
