@@ -55,6 +55,8 @@ class ApplicationGenerator(Expressions):
     def query(self) -> Query:
         if self.chance(0.12):
             rows = self.hazard()
+        elif self.chance(0.1):
+            rows = self.pick(self.children_of_each, self.feed)()
         elif self.chance(0.05):
             rows = self.one_table()
         elif self.chance(0.08):
@@ -160,6 +162,44 @@ class ApplicationGenerator(Expressions):
             return Rows(f"{sql} {self.order_by_position(width)}", first.kinds, True)
         rows = Rows(sql, first.kinds)
         return self.pick(self.grouped, self.top_k)(self.derived(rows), 0) if self.chance(0.5) else rows
+
+    def children_of_each(self) -> Rows:
+        name = self.pick("teams", "users", "orders", "products")
+        source, outputs = self.table(name, name, "id"), []
+        owner = source
+        for _ in range(self.pick(1, 2, 2, 3)):
+            child = self.table(owner.key.kind)
+            condition = f" AND {self.filter(child.scope)}" * self.chance(0.3)
+            source.sql += f" LEFT JOIN {child.sql} ON {self.link(child, owner.scope, owner.key)}{condition}"
+            counted = Value(f"count({self.pick('', 'DISTINCT ', 'DISTINCT ')}{self.column(child.scope).sql})", "bigint")
+            outputs += [counted if self.chance(0.7) else self.aggregate(child.scope)] * self.chance(0.8)
+            if child.scope[0].kind in KEYS and self.chance(0.3):
+                owner = Source("", child.scope[0], child.relations, [], True, True)
+        having = f" HAVING {outputs[0].sql} IS NOT NULL" if outputs and self.chance(0.3) else ""
+        return select([source.key, *outputs], f"{source} {group_by([source.key])}{having}")
+
+    def feed(self) -> Rows:
+        """A page of the rows that belong to some keys, in the order of an index."""
+        name, key, second = self.pick(("tags", "user_id", "added"), *self.schema.sorted_keys)
+        source = self.table(TABLES[name][key], name, key)
+        other, row = self.table(source.key.kind), source.scope[0]
+        column = source.scope[list(TABLES[name]).index(second)]
+        tests = [self.filter(other.scope)] * self.chance(0.6)
+        if self.chance(0.35):
+            source.sql += f" JOIN {other.sql} ON {' AND '.join([f'{other.key.sql} = {source.key.sql}', *tests])}"
+        else:
+            other.conditions += tests
+            listed = ", ".join(str(self.rng.randint(1, 5)) for _ in range(3))
+            source.conditions.append(f"{source.key.sql} IN ({self.pick(listed, select([other.key], other).sql)})")
+        if self.chance(0.4):
+            sign, first, again = self.pick("<", ">"), self.constant(column), self.constant(column)
+            tie = f"{column.sql} = {self.pick(first, first, again)} AND {row.sql} {sign} 4"
+            source.conditions.append(f"({column.sql} {sign} {first} OR {tie})")
+        if column.kind.startswith("timestamp"):
+            shift = f"{self.pick('+', '-')} interval '{self.pick('3 hours', '1 day', '1 month')}'"
+            source.conditions.append(f"{column.sql} {shift} {self.operator()} {self.constant(column)}")
+        order = f"ORDER BY {column.sql}{self.pick('', ' DESC')}, {row.sql}"
+        return select([row], f"{source} {order} {self.limit()}", is_ordered=True)
 
     def one_table(self) -> Rows:
         source = self.table(self.pick(*KEYS))

@@ -56,6 +56,7 @@ class Schema:
         self._keyed = {table for table in TABLES if self._chance(0.85)}
         self._rows: dict[str, list[Row]] = {}
         self._statements: list[str] = []
+        self.sorted_keys: list[tuple[str, ...]] = []  # a table, and the two columns of one of its indexes
         for table in TABLES:
             self._create(table)
         if self._is_postgres and self._chance(0.35):
@@ -121,6 +122,7 @@ class Schema:
     def _index(self, table: str, references: list[str]) -> None:
         others = [name for name, kind in TABLES[table].items() if kind in TYPES]
         keys = [name + f", {self._rng.choice(others)}" * self._chance(0.4) for name in references if self._chance(0.9)]
+        self.sorted_keys += [(table, *key.split(", ")) for key in keys if "," in key]
         self._statements += [
             f"CREATE INDEX {table}_{number} ON {table} ({key})"
             for number, key in enumerate(keys + self._rng.sample(others, 3))

@@ -42,7 +42,7 @@ def test_a_parameter_that_was_used_twice_is_still_one():
 
 
 def test_all_that_format_1_could_have_drawn_is_hidden():
-    text = "SELECT a * 2, {} WHERE {} = b AND c IN ({}) AND d > now() - interval '1 day' AND crypt({}, e) ORDER BY 1"
+    text = "SELECT a * 2, {} WHERE {} = b AND c IN ({}) AND d > now() - interval '1 day' AND strpos({}, e) ORDER BY 1"
     old = replace(pin_of(text.format(7, 7, "8, 9", "'made up'")), parameters=())
     pin = published(from_format_1(old))
     assert (pin.plan().sql, pin.id) == (text.format("$1", "$2", "$3, $4", "$5"), old.id)

@@ -110,7 +110,7 @@ def test_a_time_may_be_typed_as_a_whole_number(pin):
         ({"script": Script(("SELECT 1; DROP TABLE sale",))}, "more than one statement"),
         ({"values": ("''; DROP TABLE sale; SELECT ''",)}, "more than one statement"),
         ({"script": Script(("SELECT ", 7, ""))}, "no value"),
-        ({"values": (), "parameters": ()}, "one slot for each value"),
+        ({"original": Script(("SELECT 1",))}, "one slot for each value"),
         ({"free": (0,), "fixed": (0,)}, "cannot be fixed"),
         ({"dialect": "spark", "settings": {"enable_sort": "off"}}, "may not set"),
         ({"dialect": "oracle"}, "postgresql or duckdb"),

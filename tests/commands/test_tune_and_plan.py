@@ -78,7 +78,9 @@ def test_plan_reads_standard_input_lists_candidates_and_makes_no_store(sandbox):
     assert not sandbox.store.folder.exists()
 
 
-@pytest.mark.parametrize("change", ["ALTER TABLE sale ADD extra integer", "ALTER TABLE review ALTER stars TYPE bigint"])
+@pytest.mark.parametrize(
+    "change", ["ALTER TABLE sale ALTER item TYPE bigint", "ALTER TABLE review ALTER stars TYPE bigint"]
+)
 def test_a_stale_pin_is_not_served(tuned, change):
     assert joinwise.plan(tuned.database, SLOW, tuned.store.folder)[0].source == "pinned"
     tuned.sql(change)

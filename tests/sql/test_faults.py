@@ -8,6 +8,7 @@ import pytest
 
 from harness.checking import TIMEOUT, analyse, check, random_plans, rows_of
 from joinwise.core.errors import Unsupported
+from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.postgres import Postgres
 from joinwise.optimizer.enumeration import first_plans
@@ -106,11 +107,13 @@ def test_a_primary_key_does_not_cover_an_inheritance_child(open_database):
         CREATE TABLE sales AS SELECT 1 + g % 2 AS product FROM generate_series(1, 20) g;
         CREATE TABLE views AS TABLE sales; ANALYZE""",
     )
-    # Which of its two names stands for product 1 is open, but their length is the same.
+    # Which of its two names stands for product 1 is open, and grouping by the name too would give two rows.
     sql = """SELECT p.id, length(p.name), count(*) FROM products p JOIN sales s ON s.product = p.id
         JOIN views v ON v.product = p.id GROUP BY p.id ORDER BY 1"""
 
-    assert_all_give(engine, sql, [(1, 3, 200), (2, 5, 100)])
+    with pytest.raises(Unsupported, match="does not cover the table's children"):
+        analyse(engine, sql)
+    assert_all_give(engine, sql.replace("length(p.name), ", ""), [(1, 200), (2, 100)])
 
 
 def test_values_that_are_equal_under_a_domains_collation_stay_apart(open_database):

@@ -69,14 +69,13 @@ def test_the_original_is_offered_without_jit_where_the_server_has_it(engine):
 
 
 def test_where_settings_would_outlive_a_pin_only_rewrites_are_offered(engine, tmp_path):
-    candidates = admitted(engine, f"{JOIN} WHERE cached(a.id) > 0", tmp_path)
+    candidates = admitted(engine, f"{JOIN} WHERE cached(a.id) > a.k", tmp_path)
     assert any("GROUP BY" in each.script.fill(()) for each in candidates)
     assert not any(each.settings for each in candidates)
 
 
-def test_of_many_variants_the_cheapest_comes_first(engine, monkeypatch):
+def test_of_many_variants_the_cheapest_comes_first(engine):
     sql = "SELECT count(*) FROM a JOIN b USING (id) WHERE a.k < (SELECT max(c.id) FROM b c WHERE c.k = a.k)"
-    monkeypatch.setattr(enumeration, "_CHEAPEST_VARIANTS", 1)
     analysis = analysed(engine, sql)
     variants = [each.variant for each in Enumeration(analysis, Cardinalities(engine))]
     assert variants[0] not in (None, analysis.normalized) and analysis.normalized in variants

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from joinwise.core.engine import Engine, Row
-from joinwise.core.errors import UsageError
+from joinwise.core.errors import Rejected, UsageError
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.sql.text.safety import starts_query
@@ -62,7 +62,7 @@ def _seen_by(engine: Engine) -> Workload:
     if engine.dialect != "postgresql":
         raise UsageError("only PostgreSQL has pg_stat_statements")
     if not (schemas := rows_of(_EXTENSION_SCHEMA)):
-        raise UsageError("pg_stat_statements is not installed in this database: CREATE EXTENSION pg_stat_statements")
+        raise Rejected("pg_stat_statements is not installed in this database: CREATE EXTENSION pg_stat_statements")
     sql = PG_STAT_STATEMENTS_SQL.replace("FROM pg_stat_statements", f"FROM {schemas[0][0]}.pg_stat_statements")
     return from_pg_stat_statements((text, float(seconds)) for text, seconds in rows_of(sql) if text)
 

@@ -43,7 +43,7 @@ SELECT c.id FROM cart c WHERE c.placed_at > '2024-01-08' OR (c.placed_at = '2024
 SELECT c.id
 FROM cart AS c
 WHERE (c.placed_at > '2024-01-08' OR (c.placed_at = '2024-01-08' AND c.id > 3))
-  AND c.placed_at >= LEAST(CAST(NULL AS timestamp with time zone), '2024-01-08', '2024-01-08');
+  AND c.placed_at >= LEAST(COALESCE('2024-01-08', CAST(NULL AS timestamp with time zone)), COALESCE('2024-01-08', CAST(NULL AS timestamp with time zone)));
 
 -- case: a shift by hours
 -- fires: derive_ranges

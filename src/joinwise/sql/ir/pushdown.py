@@ -1,5 +1,6 @@
 """How far into a subquery a filter on one of its columns can go."""
 
+from joinwise.sql.ir.expressions import equated_columns
 from joinwise.sql.ir.nodes import Expr, Query, Ref
 from joinwise.sql.ir.queries import Select, SetOperation, TableRef
 
@@ -39,3 +40,18 @@ def origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
             return []
         found += origins(holder, origin) or [(holder, origin)]
     return found
+
+
+def implied_origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
+    """Further columns inside a subquery, at any depth, that joins hold equal to one of those."""
+    selects = branches(table.source) if isinstance(table.source, Query) and origins(table, ref) else None
+    found = []
+    for select in selects or ():
+        equal, holders = [select.values[table.outputs.index(ref)]], {each.alias: each for each in select.source.tables}
+        pairs = [pair for condition in select.source.conditions for pair in equated_columns(condition)]
+        for known in equal:
+            equal += {b: None for a, b in pairs if a == known and b not in equal and a.column.equates_with(b.column)}
+        for own in (each for each in equal if isinstance(each, Ref) and each.alias in holders):
+            holder = holders[own.alias]
+            found += [*(origins(holder, own) or [(holder, own)]), *implied_origins(holder, own)]
+    return [each for each in dict.fromkeys(found) if each not in origins(table, ref)]

@@ -40,6 +40,7 @@ class TableRef(Node):
     column_list: Text | None = None
     cte_name: str = field(default="", compare=False)  # of a subquery that was written as a CTE, and is again
     is_whole: bool = field(default=True, compare=False)  # and not ONLY a parent
+    stays_lateral: bool = field(default=False, compare=False)  # a rule has made it one, and no other is to undo that
 
     @property
     def query(self) -> Query | None:

@@ -11,7 +11,7 @@ from joinwise.sql.graph import physical as p
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Ref
 from joinwise.sql.ir.ordered import Among, Lateral
-from joinwise.sql.ir.pushdown import origins
+from joinwise.sql.ir.pushdown import implied_origins, origins
 from joinwise.sql.ir.queries import Output, TableRef
 from joinwise.sql.lower.context import BlockContext
 from joinwise.sql.lower.fragments import Fragment
@@ -44,7 +44,8 @@ def _scan(context: BlockContext, scan: p.TableScan, left: Fragment | None = None
     columns = ((each, block.column(each, relation)) for each in members(block.graph.classes_of(scan.relations)))
     fragment = Fragment(scan.relations, None, {each: ref for each, ref in columns if ref}, visible=scan.relations)
     table = context.lowering.table(scan.table, context.resolver(left or fragment))
-    where = (*context.values(scan.filters, fragment), *context.lowering.reductions.get(table.alias, ()))
+    implied = () if context.in_lookup else context.lowering.implied_reductions.get(table.alias, ())
+    where = (*context.values(scan.filters, fragment), *context.lowering.reductions.get(table.alias, ()), *implied)
     return replace(fragment, source=Lateral(table) if left else table, where=where)
 
 
@@ -136,19 +137,22 @@ def _reduced_join(context: BlockContext, join: p.JoinOperator, left: Fragment, s
     # One column of a key is passed: the engine would try every combination of several.
     other, ref = max(keys, key=lambda key: (table.has_index_on(key[1]), key[1].column.distinct))
     inside = [] if context.is_correlated else origins(table, ref)
+    implied = implied_origins(table, ref) if inside else []
     needs_no_join = block.graph.gives_only_keys(left.relations, scan.relations)
     # A CTE that is read twice is computed once.
-    if (len(inside) > 1 or not needs_no_join) and (left.is_join or left.where or left.visible):
+    if (len(inside + implied) > 1 or not needs_no_join) and (left.is_join or left.where or left.visible):
         left = closed(context, left).placed()
 
     def among(holder: TableRef, column: Ref) -> Expr:
         return Among(column, left.select(Output(left.values[other])), holder.has_index_on(column))
 
-    for holder, column in inside:
-        context.lowering.reductions[holder.alias].append(among(holder, column))
+    passed = [(context.lowering.reductions[holder.alias], among(holder, column)) for holder, column in inside]
+    passed += [(context.lowering.implied_reductions[holder.alias], among(holder, column)) for holder, column in implied]
+    for filters, condition in passed:
+        filters.append(condition)
     right = _scan(context, scan).filtered([] if inside else [among(table, ref)])
-    for holder, _ in inside:
-        context.lowering.reductions[holder.alias].pop()
+    for filters, _ in passed:
+        filters.pop()
     if not needs_no_join:
         return _plain_join(context, join, left, right)
     right = replace(right, relations=join.relations)

@@ -35,6 +35,8 @@ def _decorrelated(select: Select, table: TableRef, context: RuleContext) -> Sele
     is_placed = table in source.tables or (join and join.kind is JoinKind.LEFT)
     if not is_placed or not isinstance(inner, Select) or not table.reads & source.aliases or table.column_list:
         return None
+    if table.stays_lateral:
+        return None
     is_plain = not (
         inner.windows or inner.makes_rows or inner.distinct_on or (inner.grouping and inner.grouping.written)
     )

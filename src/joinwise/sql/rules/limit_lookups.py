@@ -33,7 +33,7 @@ def limit_lookups(limit: Limit, context: RuleContext) -> Limit | None:
             own = Joins((table,), (*filters, e.Comparison("=", key, value)))
             rows = Select(own, columns_read(own, select.upper, rest), order=select.order)
             top = context.derived(table.alias, context.copy(Limit(rows, limit.rows_read)))
-            looked_up = replace(select, source=rest + Joins((top,)))
+            looked_up = replace(select, source=rest + Joins((replace(top, stays_lateral=True),)))
             return replace(limit, input=looked_up.replacing(columns_of(top, rows.outputs)))
     return None
 

@@ -64,7 +64,7 @@ def _from_lookups(
     def first(*conditions: Expr) -> Query:
         return context.copy(Limit(replace(rows, source=source.where(*conditions), order=order), count, None, with_ties))
 
-    top = context.derived("top", first(*ties))
+    top = replace(context.derived("top", first(*ties)), stays_lateral=True)
     joins = Joins((groups, top))
     if nullable := [key for key in columns if not context.relies_on(never_null(key, source))]:
         if len(columns) > 1:
