@@ -8,7 +8,6 @@ import pytest
 
 from harness.checking import TIMEOUT, analyse, check, random_plans, rows_of
 from joinwise.core.errors import Unsupported
-from joinwise.core.errors import Unsupported
 from joinwise.core.plan import Plan
 from joinwise.engines.postgres import Postgres
 from joinwise.optimizer.enumeration import first_plans

@@ -9,7 +9,6 @@ from joinwise.core.plan import Script
 from joinwise.engines import open_engine
 from joinwise.estimators.reading import KeyReader
 from joinwise.measure.runner import Runner
-from joinwise.optimizer import enumeration
 from joinwise.optimizer.candidates import Candidate
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.enumeration import Enumeration

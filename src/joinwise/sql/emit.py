@@ -70,7 +70,8 @@ class _Emitter:
         elif select.is_distinct:
             head += " DISTINCT"
         outputs = list(map(self._output, select.outputs))
-        is_short = len(head) + len(", ".join(outputs)) < _LINE
+        is_short = len(head) + len(", ".join(outputs)) < _LINE and not any("\n" in each for each in outputs[1:])
+        outputs[1:] = [each.replace("\n", "\n  ") for each in outputs[1:]]
         return _lines(
             [
                 f"{head} " + (", " if is_short else ",\n  ").join(outputs),

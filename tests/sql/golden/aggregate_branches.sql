@@ -3,14 +3,14 @@
 SELECT u.k, count(*), sum(u.v) FROM (SELECT buyer_id AS k, id AS v FROM cart UNION ALL SELECT id AS k, id AS v FROM buyer) u GROUP BY u.k;
 -- gives
 SELECT totals.k,
-  CAST(COALESCE(sum(totals.value), 0) AS bigint) AS count,
-  CAST(sum(totals.value_2) AS bigint) AS sum
+  CAST(COALESCE(sum(totals.count), 0) AS bigint) AS count,
+  CAST(sum(totals.sum) AS bigint) AS sum
 FROM (
-  SELECT cart_2.buyer_id AS k, count(*) AS value, sum(cart_2.id) AS value_2
+  SELECT cart_2.buyer_id AS k, count(*) AS count, sum(cart_2.id) AS sum
   FROM cart AS cart_2
   GROUP BY cart_2.buyer_id
   UNION ALL
-  SELECT buyer_2.id AS k, count(*) AS value, sum(buyer_2.id) AS value_2
+  SELECT buyer_2.id AS k, count(*) AS count, sum(buyer_2.id) AS sum
   FROM buyer AS buyer_2
   GROUP BY buyer_2.id
 ) AS totals

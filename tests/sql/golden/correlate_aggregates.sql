@@ -4,15 +4,15 @@ SELECT b.id, count(DISTINCT c.id), max(r.total) FROM buyer b LEFT JOIN cart c ON
 -- gives
 SELECT b.id,
   (
-  SELECT count(*)
-  FROM cart AS c_2
-  WHERE c_2.buyer_id = b.id
-) AS count,
+    SELECT count(*)
+    FROM cart AS c_2
+    WHERE c_2.buyer_id = b.id
+  ) AS count,
   (
-  SELECT max(r_2.total)
-  FROM cart AS r_2
-  WHERE r_2.referrer_id = b.id
-) AS max
+    SELECT max(r_2.total)
+    FROM cart AS r_2
+    WHERE r_2.referrer_id = b.id
+  ) AS max
 FROM buyer AS b;
 
 -- case: grandchildren, with HAVING
@@ -21,11 +21,11 @@ SELECT b.id, count(l.name) FROM buyer b LEFT JOIN cart c ON c.buyer_id = b.id LE
 -- gives
 SELECT b.id,
   (
-  SELECT count(*)
-  FROM cart AS c_2
-  JOIN sticker AS l_2 ON l_2.cart_id = c_2.id
-  WHERE c_2.buyer_id = b.id
-) AS count
+    SELECT count(*)
+    FROM cart AS c_2
+    JOIN sticker AS l_2 ON l_2.cart_id = c_2.id
+    WHERE c_2.buyer_id = b.id
+  ) AS count
 FROM buyer AS b
 WHERE (
   SELECT count(*)

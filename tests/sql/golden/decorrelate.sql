@@ -2,10 +2,10 @@
 -- fires: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id AND k.state = 'done') AS n FROM person p;
 -- gives
-SELECT p.id, COALESCE(all_totals.value, 0) AS n
+SELECT p.id, COALESCE(all_totals.count, 0) AS n
 FROM person AS p
 LEFT JOIN (
-  SELECT k.person_id, count(*) AS value
+  SELECT k.person_id, count(*) AS count
   FROM task AS k
   WHERE k.state = 'done'
   GROUP BY k.person_id
@@ -15,10 +15,10 @@ LEFT JOIN (
 -- fires: decorrelate
 SELECT p.id, (SELECT count(*) FROM task k WHERE k.person_id = p.id AND k.state = 'done' GROUP BY k.person_id) AS n FROM person p;
 -- gives
-SELECT p.id, all_found.value AS n
+SELECT p.id, all_found.count AS n
 FROM person AS p
 LEFT JOIN (
-  SELECT k.person_id, count(*) AS value
+  SELECT k.person_id, count(*) AS count
   FROM task AS k
   WHERE k.state = 'done'
   GROUP BY k.person_id
@@ -30,11 +30,11 @@ LEFT JOIN (
 SELECT p.id, coalesce((SELECT sum(k.hours) FROM task k WHERE k.person_id = p.id AND k.team_id = t.id), -1) FROM person p LEFT JOIN team t ON t.id = p.team_id;
 -- gives
 SELECT p.id,
-  COALESCE(all_totals.value, -1) AS "COALESCE((SELECT sum(k.""hours"") FROM task AS k WHERE ((k.person_id = p.id) AND (k.team_id = t.id))), -1)"
+  COALESCE(all_totals.sum, -1) AS "COALESCE((SELECT sum(k.""hours"") FROM task AS k WHERE ((k.person_id = p.id) AND (k.team_id = t.id))), -1)"
 FROM person AS p
 LEFT JOIN team AS t ON t.id = p.team_id
 LEFT JOIN (
-  SELECT k.person_id, k.team_id, sum(k.hours) AS value
+  SELECT k.person_id, k.team_id, sum(k.hours) AS sum
   FROM task AS k
   GROUP BY k.person_id, k.team_id
 ) AS all_totals ON all_totals.person_id = p.id AND all_totals.team_id = t.id;
@@ -44,11 +44,11 @@ LEFT JOIN (
 SELECT p.id FROM person p LEFT JOIN team t ON t.id = p.team_id WHERE p.score > (SELECT 1.5 * avg(k.hours) + count(*) FROM task k WHERE k.person_id = p.id);
 -- gives
 WITH p_t_all_totals AS (
-  SELECT p.id, p.score, all_totals.value, all_totals.value_2
+  SELECT p.id, p.score, all_totals.avg, all_totals.count
   FROM person AS p
   LEFT JOIN team AS t ON t.id = p.team_id
   LEFT JOIN (
-    SELECT k.person_id, avg(k.hours) AS value, count(*) AS value_2
+    SELECT k.person_id, avg(k.hours) AS avg, count(*) AS count
     FROM task AS k
     GROUP BY k.person_id
   ) AS all_totals ON all_totals.person_id = p.id
@@ -56,7 +56,7 @@ WITH p_t_all_totals AS (
 )
 SELECT p_t_all_totals.id
 FROM p_t_all_totals
-WHERE p_t_all_totals.score > 1.5 * p_t_all_totals.value + COALESCE(p_t_all_totals.value_2, 0);
+WHERE p_t_all_totals.score > 1.5 * p_t_all_totals.avg + COALESCE(p_t_all_totals.count, 0);
 
 -- case: read above a GROUP BY
 -- does not fire: decorrelate
@@ -83,18 +83,18 @@ FROM buyer AS b
 LEFT JOIN (
   SELECT cart.buyer_id,
     cart.id,
-    row_number() OVER (PARTITION BY cart.buyer_id ORDER BY cart.id DESC) AS value
+    row_number() OVER (PARTITION BY cart.buyer_id ORDER BY cart.id DESC) AS row_number
   FROM cart
-) AS all_c ON all_c.buyer_id = b.id AND all_c.value <= 2;
+) AS all_c ON all_c.buyer_id = b.id AND all_c.row_number <= 2;
 
 -- case: an inequality
 -- fires: decorrelate
 SELECT c.id, (SELECT sum(d.total) FROM cart d WHERE d.buyer_id = c.buyer_id AND d.id <= c.id) AS so_far FROM cart c;
 -- gives
-SELECT c.id, all_totals.value AS so_far
+SELECT c.id, all_totals.sum AS so_far
 FROM cart AS c
 LEFT JOIN (
-  SELECT c_2.buyer_id, c_2.id, sum(d.total) AS value
+  SELECT c_2.buyer_id, c_2.id, sum(d.total) AS sum
   FROM cart AS c_2
   JOIN cart AS d ON d.buyer_id = c_2.buyer_id AND d.id <= c_2.id
   GROUP BY c_2.buyer_id, c_2.id
@@ -108,10 +108,10 @@ SELECT c.id, (SELECT count(*) FROM buyer b WHERE b.id = c.referrer_id OR c.refer
 -- fires: decorrelate
 SELECT b.id, (SELECT count(*) FROM cart c WHERE coalesce(c.referrer_id, c.buyer_id) = b.id) AS n FROM buyer b;
 -- gives
-SELECT b.id, COALESCE(all_totals.value_2, 0) AS n
+SELECT b.id, COALESCE(all_totals.count, 0) AS n
 FROM buyer AS b
 LEFT JOIN (
-  SELECT COALESCE(c.referrer_id, c.buyer_id) AS value, count(*) AS value_2
+  SELECT COALESCE(c.referrer_id, c.buyer_id) AS value, count(*) AS count
   FROM cart AS c
   GROUP BY 1
 ) AS all_totals ON all_totals.value = b.id;

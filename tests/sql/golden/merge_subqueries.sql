@@ -46,8 +46,8 @@ SELECT c.id, row_to_json(r.*)::text FROM cart c LEFT JOIN LATERAL (SELECT b.name
 -- gives
 SELECT c.id,
   row_to_json(CASE WHEN (b.id IS NOT NULL) THEN (
-  SELECT COALESCE(r_2.*)
-  FROM (SELECT b.name) AS r_2
-) END)::text AS row_to_json
+    SELECT COALESCE(r_2.*)
+    FROM (SELECT b.name) AS r_2
+  ) END)::text AS row_to_json
 FROM cart AS c
 LEFT JOIN buyer AS b ON b.id = c.referrer_id;

@@ -2,10 +2,10 @@
 -- fires: scalar_to_join
 SELECT b.id, (SELECT count(*) FROM cart c WHERE c.buyer_id = b.id) AS n, (SELECT max(d.total) FROM cart d WHERE d.buyer_id = b.id) AS most FROM buyer b;
 -- gives
-SELECT b.id, totals.value AS n, totals.value_2 AS most
+SELECT b.id, totals.count AS n, totals.max AS most
 FROM buyer AS b
 LEFT JOIN LATERAL (
-  SELECT count(*) AS value, max(c.total) AS value_2
+  SELECT count(*) AS count, max(c.total) AS max
   FROM cart AS c
   WHERE c.buyer_id = b.id
 ) AS totals ON true;

@@ -57,10 +57,10 @@ WITH RECURSIVE steps AS (
 )
 SELECT c_4.value AS buyer_id,
   max((
-  SELECT max(c_6.placed_at)
-  FROM cart AS c_6
-  WHERE c_6.buyer_id = c_4.value
-)) AS max
+    SELECT max(c_6.placed_at)
+    FROM cart AS c_6
+    WHERE c_6.buyer_id = c_4.value
+  )) AS max
 FROM steps AS c_4
 WHERE c_4.value IS NOT NULL
 GROUP BY c_4.value;
@@ -90,11 +90,11 @@ WITH steps AS MATERIALIZED (
 )
 SELECT c_3.value AS buyer_id,
   min((
-  SELECT min(c_5.placed_at)
-  FROM cart AS c_5
-  WHERE c_5.buyer_id IN (1, 4, 1)
-    AND c_5.buyer_id = c_3.value
-)) AS min
+    SELECT min(c_5.placed_at)
+    FROM cart AS c_5
+    WHERE c_5.buyer_id IN (1, 4, 1)
+      AND c_5.buyer_id = c_3.value
+  )) AS min
 FROM steps AS c_3
 WHERE c_3.value IS NOT NULL
 GROUP BY c_3.value;

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from joinwise.core.catalog import Column
 from joinwise.core.errors import Unsupported
-from joinwise.sql.ir.expressions import NULL, ONE, Cast, Text, held_column
+from joinwise.sql.ir.expressions import NULL, ONE, Aggregate, Cast, Text, Window, held_column
 from joinwise.sql.ir.names import Namespace
 from joinwise.sql.ir.nodes import Expr, Node, Ref
 from joinwise.sql.ir.properties import dependent_columns, unique_columns
@@ -18,6 +18,8 @@ def outputs_for(values: Iterable[Expr]) -> tuple[Output, ...]:
     names = Namespace()
 
     def name(value: Expr) -> str:
+        if isinstance(value, Aggregate | Window) and value.function.isidentifier():
+            return names.fresh(value.function)
         return names.fresh(value.name if isinstance(value, Ref) and value.name.isidentifier() else "value")
 
     return tuple(Output(value, name(value)) for value in dict.fromkeys(values)) or (Output(ONE, "found"),)
