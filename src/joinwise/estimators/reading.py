@@ -20,7 +20,8 @@ from joinwise.sql.ir.ordered import Among
 from joinwise.sql.ir.queries import Output
 from joinwise.sql.scans import Scans
 
-MAX_ROWS = 3_000_000  # read from one relation; a larger one is sampled, and read exactly only in slices
+MAX_ROWS = 3_000_000  # read from one relation
+_MAX_CODES = 2_500_000  # in all columns. A larger relation is sampled, and read exactly only in slices
 SAMPLED_ROWS = 300_000
 MAX_SLICE_ROWS = 300_000  # added to a slice at once
 
@@ -83,7 +84,8 @@ class KeyReader:
         return None
 
     def _whole(self, scan: "KeyScan") -> FrequencyTable:
-        fraction = SAMPLED_ROWS / scan.expected if scan.expected > MAX_ROWS and scan.can_be_sampled else 1.0
+        is_large = scan.expected * max(1, len(scan.codes)) > _MAX_CODES and scan.expected > 2 * SAMPLED_ROWS
+        fraction = SAMPLED_ROWS / scan.expected if is_large and scan.can_be_sampled else 1.0
         columns = self._fetch(scan, MAX_ROWS, sample=self.engine.sampling(fraction) if fraction < 1 else "")
         stride = 1 / fraction
         if len(columns[0]) == MAX_ROWS:  # the engine expected fewer, and the rest is taken to be like these

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from joinwise.core.plan import Plan, Run
 from joinwise.measure.runner import Runner
 
-_MOST_ROUNDS = 9
+_MOST_ROUNDS, _MOST_LONG_ROUNDS = 9, 4
 _CLEAR_WIN, _NARROW_WIN = 0.75, 0.9
 # What it can cost to apply a plan's settings, which its gain has to cover.
 _SERVING_SECONDS = 0.0003
@@ -40,9 +40,10 @@ def ab_test(runner: Runner, native: Plan, challenger: Plan, expected: float, is_
         # Noise only ever adds time, so a plan that is really faster also has the faster best run.
         has_best_run = min(ours) < _NARROW_WIN * min(theirs).seconds
         is_clear = not losses and ratio < _CLEAR_WIN and has_best_run
-        if is_clear and len(ours) >= _rounds_needed(median(ours) / runner.engine.traits.cold_seconds, ratio):
+        length = median(ours) / runner.engine.traits.cold_seconds
+        if is_clear and len(ours) >= _rounds_needed(length, ratio):
             return ABResult(typical, median(ours), True)
-        if losses > 1 or len(ours) == _MOST_ROUNDS:
+        if losses > 1 or len(ours) >= (_MOST_LONG_ROUNDS if length > 1 and not losses else _MOST_ROUNDS):
             return ABResult(typical, median(ours), losses <= 1 and ratio < _NARROW_WIN and has_best_run)
 
 

@@ -20,8 +20,9 @@ from joinwise.sql.text.template import Slot
 
 __all__ = ["RowMatch", "Verifier"]
 
-# Before slices are tried, the whole original gets this long, or this many times as long as the plan.
-_MODEST_SECONDS, _MODEST_FACTOR = 1.6, 4
+# The whole original first gets a quarter of the allowance, within these bounds. Slices then get twice as long.
+_LEAST_SECONDS, _MOST_SECONDS = 1.6, 6.0
+_LEAST_FACTOR = 4  # of the plan's own time
 
 
 class Verifier:
@@ -94,9 +95,11 @@ class Verifier:
         `constraints` are those that the plan relies on, if they are known.
         """
         limit, until = max(3 * seconds, 0.35), self.runner.now() + allowance
+        modest = max(_LEAST_SECONDS, min(allowance / 4, _MOST_SECONDS), _LEAST_FACTOR * seconds)
         if not self.goes_straight_to_slices:
-            self._find_reference(limit, min(allowance, max(_MODEST_SECONDS, _MODEST_FACTOR * seconds) - self.seconds))
-        match = RowMatch.PENDING if self._reference else self._on_slices(plan, seconds, allowance, constraints)
+            self._find_reference(limit, min(allowance, modest - self.seconds))
+        on_slices = allowance if self.goes_straight_to_slices else min(allowance, 2 * modest)
+        match = RowMatch.PENDING if self._reference else self._on_slices(plan, seconds, on_slices, constraints)
         if match in (RowMatch.PENDING, RowMatch.OPEN):  # a slice can have ties that the whole data has not
             self._find_reference(limit, until - self.runner.now())
         return self._on_whole(plan, digest, seconds) if self._reference else match

@@ -77,26 +77,29 @@ def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[
     # It needs no counts, and a good time early on keeps every later run short.
     plain = Strategy("the engine's order", ORDER_ONLY, is_searched=False, is_forced=False, scope=Scope.PROMISING)
     yield plain
-    yield (best := Strategy("best by cost", operators, count=2, width=12))
+    yield (best := Strategy("best by cost", operators, width=12))
     # It comes early, since a rewrite that only escapes the compiler must not be taken for the faster plan.
     if traits.jit and traits.jit.is_on:
         yield traits.jit.off
     yield replace(plain, scope=Scope.ALL)
+    if has_limit:
+        yield Strategy("stop early", unaggregated, stops_early=True)
+    yield replace(best, scope=Scope.CHEAPEST)
     if planner:
         yield Strategy("the model's", operators, count=2, planner=planner)
     if has_limit:
         yield Strategy("stop early", unaggregated, stops_early=True, scope=Scope.CHEAPEST)
-    yield replace(best, scope=Scope.CHEAPEST)
+    yield replace(best, count=2)
     yield Strategy("order and partial aggregation", Operators(partial_aggregation=True), scope=Scope.CHEAPEST)
     yield from refinements(traits)
     if traits.settings_are_global:
-        yield replace(best, label="best by cost, no setting", count=1, is_forced=False)
+        yield replace(best, label="best by cost, no setting", is_forced=False)
     for method in special:
         others = tuple(each for each in operators.methods if each is not method)
         yield Strategy(f"no {_METHODS[method]}", replace(operators, methods=others))
     yield Strategy("order only", ORDER_ONLY)
     yield from traits.alternatives[:4]
-    yield replace(best, count=1, scope=Scope.ALL)
+    yield replace(best, scope=Scope.ALL)
     for method in operators.methods:
         only = Operators((general, method), partial_aggregation=True)
         yield Strategy(f"{_METHODS[method]} everywhere", only, everywhere=True)

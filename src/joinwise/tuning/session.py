@@ -23,7 +23,7 @@ from joinwise.tuning.tuner import Tuner
 
 _RUNS_PER_TURN = 3
 # Checking a new leader takes time, so one that is not this much faster waits for the end of the race.
-_WORTH_REPINNING = 0.6
+_WORTH_CHECKING = 0.6
 # A native plan that ends this soon sets the race's limit from the start.
 _FIRST_NATIVE_SECONDS = 0.02
 _WHY_NOT_SERVED = {
@@ -186,13 +186,13 @@ class TuningSession:
             if match is RowMatch.DIFFERENT:
                 self._drop(leader)
                 continue
-            # Getting the original's rows may have shown that the native plan is the faster.
+            # Getting the original's rows may have shown that the native plan is about as fast.
             if not (self.is_pending and is_rematch) and self._is_promising(leader, is_final, is_reserve):
                 result = ab_test(self.runner, self.verifier.original, leader.plan, leader.seconds, is_rematch)
                 if result.is_won:
                     self._pin(leader, result, match is RowMatch.EQUAL, is_reserve)
-            if not self.is_pending:
-                self._judged[is_reserve] = leader
+                if not self.is_pending:
+                    self._judged[is_reserve] = leader
             return
         self.is_pending = False
 
@@ -207,8 +207,8 @@ class TuningSession:
         if native and native.finished and leader.seconds >= native.seconds:
             return False
         if not judged:
-            return True
-        return judged.plan != leader.plan and (is_final or leader.seconds < _WORTH_REPINNING * judged.seconds)
+            return is_final or not (native and native.finished) or leader.seconds < _WORTH_CHECKING * native.seconds
+        return judged.plan != leader.plan and (is_final or leader.seconds < _WORTH_CHECKING * judged.seconds)
 
     def _pin(self, leader: TimedCandidate, result: ABResult, is_verified: bool, is_reserve: bool) -> None:
         outcome, current = self.outcome, self.pinner.pins.get(is_reserve)

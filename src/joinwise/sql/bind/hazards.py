@@ -34,6 +34,7 @@ _TOTAL_CALLS = frozenset(
     "length char_length concat concat_ws trim btrim ltrim rtrim left right replace strpos starts_with md5".split()
 )
 _TEXT_TYPES = (exp.DataType.Type.TEXT, exp.DataType.Type.VARCHAR)
+_NUMERIC_AGGREGATES = frozenset({"sum", "avg", "min", "max"})
 _SUMS = (exp.Add, exp.Sub, exp.Mul)
 _ARITHMETIC = (exp.Paren, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Cast, exp.Literal, exp.Identifier)
 
@@ -80,18 +81,18 @@ def casts_text(node: exp.Expr, resolve: Resolve) -> bool:
 
 
 def is_strict(node: exp.Expr, resolve: Resolve) -> bool:
-    """Whether it is NULL when its columns are."""
+    """Whether it is NULL when one of its columns or aggregates is."""
 
     def passes_null(each: exp.Expr) -> bool:
         if isinstance(each, exp.Column):
             return not each.is_star and _family(each, resolve) is not Family.OTHER
         if isinstance(each, exp.DataType):
             return not each.is_type(exp.DataType.Type.USERDEFINED)  # a domain may reject NULL
-        return (
+        return _is_aggregate(each) or (
             isinstance(each, (*_ARITHMETIC, exp.DataTypeParam, exp.Like, exp.ILike)) or call_name(each) in _TEXT_CALLS
         )
 
-    return all(map(passes_null, node.walk())) and not is_constant(node)
+    return all(map(passes_null, node.walk(prune=_is_aggregate))) and not is_constant(node)
 
 
 def _is_bounded_decimal(node: exp.Expr, resolve: Resolve) -> bool:
@@ -99,11 +100,17 @@ def _is_bounded_decimal(node: exp.Expr, resolve: Resolve) -> bool:
     node = unwrapped(node)
     if isinstance(node, exp.Column):
         return isinstance(value := resolve(node), Ref) and value.column.family is Family.DECIMAL and value.column.exact
+    if _is_aggregate(node):
+        return _is_bounded_decimal(node.expressions[0], resolve)
     operands = [unwrapped(each) for each in node.iter_expressions()] if isinstance(node, _SUMS) else []
     others = [each for each in operands if not _is_bounded_decimal(each, resolve)]
     return len(others) < len(operands) and all(
         each.is_number or (isinstance(each, exp.Column) and _family(each, resolve) is Family.INTEGER) for each in others
     )
+
+
+def _is_aggregate(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Anonymous) and call_name(node) in _NUMERIC_AGGREGATES and len(node.expressions) == 1
 
 
 def _family(node: exp.Column, resolve: Resolve) -> Family:

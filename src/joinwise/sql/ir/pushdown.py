@@ -1,8 +1,10 @@
 """How far into a subquery a filter on one of its columns can go."""
 
+from collections.abc import Iterable
+
 from joinwise.sql.ir.expressions import equated_columns
-from joinwise.sql.ir.nodes import Expr, Query, Ref
-from joinwise.sql.ir.queries import Select, SetOperation, TableRef
+from joinwise.sql.ir.nodes import Expr, Node, Query, Ref
+from joinwise.sql.ir.queries import Joins, Select, SetOperation, TableRef
 
 
 def keeps_rows_apart(select: Select, key: Expr) -> bool:
@@ -55,3 +57,20 @@ def implied_origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
             holder = holders[own.alias]
             found += [*(origins(holder, own) or [(holder, own)]), *implied_origins(holder, own)]
     return [each for each in dict.fromkeys(found) if each not in origins(table, ref)]
+
+
+def with_filters(table: TableRef, filters: Iterable[Expr]) -> TableRef:
+    """A subquery with a copy of each filter on one of its columns, as deep inside as that can go."""
+    copies = [
+        (holder.alias, condition.replacing({condition.refs[0]: origin}))
+        for condition in filters
+        if len(condition.refs) == 1
+        for holder, origin in origins(table, condition.refs[0])
+    ]
+
+    def completed(node: Node) -> Node:
+        if not isinstance(node, Joins):
+            return node
+        return node.where(*(copy for alias, copy in copies if any(alias == each.alias for each in node.tables)))
+
+    return table.transform(completed) if copies else table

@@ -11,6 +11,7 @@ from joinwise.sql.rules.distinct_to_semi_join import distinct_to_semi_join
 from joinwise.sql.rules.divide_by_semi_joins import divide_by_semi_joins
 from joinwise.sql.rules.eliminate_joins import eliminate_joins
 from joinwise.sql.rules.expand_predicates import expand_predicates
+from joinwise.sql.rules.filter_shared_cte import filter_shared_cte
 from joinwise.sql.rules.force_build_side import force_build_side
 from joinwise.sql.rules.foreign_key_to_inner import foreign_key_to_inner
 from joinwise.sql.rules.hash_distinct import hash_distinct
@@ -87,6 +88,7 @@ PREPARE = (
     defer_raising_joins,
     infer_predicates,
     push_down_filters,
+    filter_shared_cte,
     separate_distinct_counts,
 )
 # They keep the join trees. Each is tried on the fastest plan so far.
