@@ -19,7 +19,7 @@ from joinwise.engines import open_engine
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.enumeration import Enumeration
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.answers import Answer
+from joinwise.sql.answers import OpenAnswer
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.text.parser import parse
 
@@ -34,7 +34,7 @@ def blocks_in(sql: str, dialect: str) -> int:
 
 def compare(engine: Engine, analysis: Analysis, seconds: float) -> Counter[str]:
     """Ties under a LIMIT are broken on both sides, so that there is one right answer."""
-    answer = Answer(analysis)
+    answer = OpenAnswer(analysis)
 
     def rows(plan: Plan) -> list[str]:
         sql = answer.untied(plan.sql) if answer.is_limited else plan.sql

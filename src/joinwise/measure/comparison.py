@@ -11,7 +11,7 @@ from joinwise.core.plan import Plan
 from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner, Sink
 from joinwise.measure.ties import Decided, TieCheck
-from joinwise.sql.answers import Answer
+from joinwise.sql.answers import OpenAnswer
 
 _MOST_KEPT_ROWS = 100_000  # they are held in memory
 _FIRST_TIES = 10_000  # under a LIMIT, the engine need not sort all the rows
@@ -25,11 +25,11 @@ class RowMatch(Enum):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RowComparison:
     """Use it inside a snapshot."""
 
     runner: Runner
-    answer: Answer
+    answer: OpenAnswer
     original: Plan
     plan: Plan
     limit: float  # for each run

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import cached_property, partial
 
 from joinwise.core.errors import Rejected, TimedOut, Unsupported
-from joinwise.measure.comparison import Comparison, RowMatch
+from joinwise.measure.comparison import RowComparison, RowMatch
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.slices import Slice, Slicer, emptied
@@ -36,7 +36,7 @@ class SliceSearch:
         return Slicer(self._analysis, self._runner.engine)
 
     def compare(
-        self, comparison: Comparison, constraints: Collection[str] | None, until: float
+        self, comparison: RowComparison, constraints: Collection[str] | None, until: float
     ) -> tuple[RowMatch, bool]:
         """The verdict, and whether other ties were kept. The comparison's limit is what the plan itself needs."""
         runner, agreed = self._runner, set[_Trial]()
@@ -61,7 +61,7 @@ class SliceSearch:
                 return RowMatch.EQUAL, _Trial.OTHER_TIES in agreed
         return RowMatch.PENDING, False
 
-    def _try(self, comparison: Comparison, cuts: Slice) -> _Trial:
+    def _try(self, comparison: RowComparison, cuts: Slice) -> _Trial:
         sliced, empty = (
             replace(comparison, on_data=partial(self._slicer.sliced, cuts=each)) for each in (cuts, emptied(cuts))
         )

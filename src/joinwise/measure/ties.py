@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from joinwise.core.engine import Row
-from joinwise.sql.answers import Answer
+from joinwise.sql.answers import OpenAnswer
 
 
 class Decided(Exception):
@@ -18,7 +18,7 @@ class TieCheck:
     Rows with equal sort keys are a group. The kept rows at the places of each group have to be contained in it.
     """
 
-    def __init__(self, kept: Sequence[Row], offset: int, sort_keys: Sequence[int], answer: Answer) -> None:
+    def __init__(self, kept: Sequence[Row], offset: int, sort_keys: Sequence[int], answer: OpenAnswer) -> None:
         self._sort_keys, self._unordered, self._width = sort_keys, answer.unordered, answer.width
         self._kept, self._offset = [self._comparable(row) for row in kept], offset
         self._key: Row | None = None

@@ -10,12 +10,12 @@ from joinwise.core.pin import Verification
 from joinwise.core.plan import Plan, Run, Script
 from joinwise.core.tree import Method
 from joinwise.measure.binding import Binding
-from joinwise.measure.comparison import Comparison, RowMatch
+from joinwise.measure.comparison import RowComparison, RowMatch
 from joinwise.measure.digests import Digest
 from joinwise.measure.runner import Runner
 from joinwise.measure.slicing import SliceSearch
 from joinwise.sql.analysis import Analysis
-from joinwise.sql.answers import Answer
+from joinwise.sql.answers import OpenAnswer
 from joinwise.sql.text.template import Slot
 
 __all__ = ["RowMatch", "Verifier"]
@@ -32,7 +32,7 @@ class Verifier:
         """Values are bound where `placeholders`, a template's slots, have one. `values` replace the statement's own."""
         self.runner = runner
         self.analysis = analysis
-        self.answer = Answer(analysis)
+        self.answer = OpenAnswer(analysis)
         self._placeholders = placeholders
         self._known_detour: Settings = {}
         values = analysis.values if values is None else values
@@ -110,7 +110,7 @@ class Verifier:
         original, expected, took = self._reference
         if digest.matches(expected):
             return RowMatch.EQUAL
-        comparison = Comparison(self.runner, self.answer, original, plan, 5 * max(took, seconds) + 1)
+        comparison = RowComparison(self.runner, self.answer, original, plan, 5 * max(took, seconds) + 1)
         with self.runner.engine.snapshot():
             if comparison.differs_only_in_ties(digest, expected):
                 self.kept_other_ties.add(plan.key)
@@ -123,7 +123,9 @@ class Verifier:
         engine, started = self.runner.engine, self.runner.now()
         hashing = dict(engine.forcing([Method.HASH]).items() - engine.forcing([]).items())
         settings = {**hashing, **(engine.traits.jit.off if engine.traits.jit else {})} if self._takes_detours else {}
-        comparison = Comparison(self.runner, self.answer, replace(self.original, settings=settings), plan, 3 * seconds)
+        comparison = RowComparison(
+            self.runner, self.answer, replace(self.original, settings=settings), plan, 3 * seconds
+        )
         match, has_other_ties = self._slices.compare(comparison, constraints, started + allowance)
         self.seconds += self.runner.now() - started
         self.kept_other_ties |= {plan.key} if has_other_ties else set()

@@ -16,10 +16,10 @@ from joinwise.cost.physical import Coefficients
 from joinwise.optimizer.candidates import Candidate, from_trees, optimize
 from joinwise.optimizer.cardinalities import Cardinalities
 from joinwise.optimizer.refinements import Refinement, settings_label
-from joinwise.optimizer.strategies import Scope, Strategy, steps
+from joinwise.optimizer.strategies import Strategy, VariantScope, steps
 from joinwise.sql.analysis import Analysis, Variant
 
-_MOST_VARIANTS = {Scope.LEADER: 1, Scope.PROMISING: 3, Scope.CHEAPEST: 5, Scope.ALL: None}
+_MOST_VARIANTS = {VariantScope.LEADER: 1, VariantScope.PROMISING: 3, VariantScope.CHEAPEST: 5, VariantScope.ALL: None}
 _PROMISING = 0.5  # of the original's cost
 
 
@@ -69,13 +69,14 @@ class Enumeration:
 
     def _variants_for(self, strategy: Strategy, leader: Candidate | None, deadline: Deadline) -> list[Variant]:
         """Cheapest first."""
-        if strategy.scope is Scope.LEADER and leader and leader.variant:
+        if strategy.scope is VariantScope.LEADER and leader and leader.variant:
             return [leader.variant]
         cost, variants = partial(self._cost, deadline), self.analysis.variants
         if not strategy.is_searched:
             variants = [each for each in variants if each.is_reshaped or not each.joins]
-        variants = sorted(variants, key=cost) if len(variants) > 1 else variants
-        if strategy.scope is Scope.PROMISING:
+        if len(variants) > 1:  # the engine's costs are rough, so the plainest leads unless another is far cheaper
+            variants = sorted(variants, key=lambda each: cost(each) * (1 if each.rules else _PROMISING))
+        if strategy.scope is VariantScope.PROMISING:
             variants = [each for each in variants if cost(each) < _PROMISING * cost(None)]
         return variants[: _MOST_VARIANTS[strategy.scope]]
 

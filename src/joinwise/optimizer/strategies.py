@@ -24,7 +24,7 @@ _SEARCH_EFFORT = 2500  # the most that the width times the square of the relatio
 _METHODS = {Method.HASH: "hash joins", Method.LOOKUP: "lookup joins", Method.SEMI_JOIN_REDUCTION: "semi-join reduction"}
 
 
-class Scope(Enum):
+class VariantScope(Enum):
     """The variants on which a race tries a strategy."""
 
     LEADER = auto()
@@ -46,7 +46,7 @@ class Strategy:
     stops_early: bool = False  # begin with the relation of the sort key, so that LIMIT can end the joins
     is_searched: bool = True  # if not, the joins are left as they are written
     is_forced: bool = True  # by settings, which make the engine keep to the trees
-    scope: Scope = Scope.LEADER
+    scope: VariantScope = VariantScope.LEADER
 
     def search(self, estimator: Estimator, coefficients: Coefficients, start: int, deadline: Deadline) -> list[Subplan]:
         if self.perturbation:
@@ -75,22 +75,22 @@ def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[
     operators, (general, *special) = traits.operators, traits.operators.methods
     unaggregated = replace(operators, partial_aggregation=False)
     # It needs no counts, and a good time early on keeps every later run short.
-    plain = Strategy("the engine's order", ORDER_ONLY, is_searched=False, is_forced=False, scope=Scope.PROMISING)
+    plain = Strategy("the engine's order", ORDER_ONLY, is_searched=False, is_forced=False, scope=VariantScope.PROMISING)
     yield plain
     yield (best := Strategy("best by cost", operators, width=12))
     # It comes early, since a rewrite that only escapes the compiler must not be taken for the faster plan.
     if traits.jit and traits.jit.is_on:
         yield traits.jit.off
-    yield replace(plain, scope=Scope.ALL)
+    yield replace(plain, scope=VariantScope.ALL)
     if has_limit:
         yield Strategy("stop early", unaggregated, stops_early=True)
-    yield replace(best, scope=Scope.CHEAPEST)
+    yield replace(best, scope=VariantScope.CHEAPEST)
     if planner:
         yield Strategy("the model's", operators, count=2, planner=planner)
     if has_limit:
-        yield Strategy("stop early", unaggregated, stops_early=True, scope=Scope.CHEAPEST)
+        yield Strategy("stop early", unaggregated, stops_early=True, scope=VariantScope.CHEAPEST)
     yield replace(best, count=2)
-    yield Strategy("order and partial aggregation", Operators(partial_aggregation=True), scope=Scope.CHEAPEST)
+    yield Strategy("order and partial aggregation", Operators(partial_aggregation=True), scope=VariantScope.CHEAPEST)
     yield from refinements(traits)
     if traits.settings_are_global:
         yield replace(best, label="best by cost, no setting", is_forced=False)
@@ -99,7 +99,7 @@ def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[
         yield Strategy(f"no {_METHODS[method]}", replace(operators, methods=others))
     yield Strategy("order only", ORDER_ONLY)
     yield from traits.alternatives[:4]
-    yield replace(best, scope=Scope.ALL)
+    yield replace(best, scope=VariantScope.ALL)
     for method in operators.methods:
         only = Operators((general, method), partial_aggregation=True)
         yield Strategy(f"{_METHODS[method]} everywhere", only, everywhere=True)

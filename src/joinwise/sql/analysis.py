@@ -19,7 +19,7 @@ from joinwise.sql.graph.block import Block
 from joinwise.sql.graph.physical import BlockPlan, PhysicalPlan, implement
 from joinwise.sql.ir.nodes import Node, Query
 from joinwise.sql.ir.properties import dependent_columns, unique_columns
-from joinwise.sql.ir.queries import Limit, Select, Statement, Verbatim, named
+from joinwise.sql.ir.queries import Limit, Select, StatementPlan, Verbatim, named
 from joinwise.sql.lower.statements import Outline, PlannedLowering, as_null
 from joinwise.sql.rules import EXPLORE, KNOWN_TO_ENGINES, NORMALIZE, PHYSICAL, PREPARE, RULE_NAMES
 from joinwise.sql.rules.rule import Derivation, Rewriter
@@ -74,7 +74,7 @@ class Analysis:
         self.rewriter = Rewriter(self.dialect, self._describe, self.context.words, disabled_rules)
         try:
             query = QueryBinder(self.source, self.context).statement()
-            self.statement = Statement(named(query, [column.name for column in self.columns]))
+            self.statement = StatementPlan(named(query, [column.name for column in self.columns]))
             self._normalized = self.rewriter.apply(NORMALIZE, Derivation(self.statement), repeat=True)
             self.normalized = Variant(self, self._normalized)
         except RecursionError as error:
@@ -149,7 +149,7 @@ class Analysis:
         return self._blocks[select]
 
     def sql(self, lowered: Query) -> str:
-        return emit(Statement(lowered), self.dialect, self.catalog.quote).fill(self.values)
+        return emit(StatementPlan(lowered), self.dialect, self.catalog.quote).fill(self.values)
 
     def _describe(self, query: Query) -> tuple[Column, ...]:
         """The outer columns that a query reads stand in as NULLs of their types."""
@@ -166,7 +166,7 @@ class Analysis:
 class Variant:
     """One logical plan of a statement, ready for the join search."""
 
-    def __init__(self, analysis: Analysis, derivation: Derivation[Statement]) -> None:
+    def __init__(self, analysis: Analysis, derivation: Derivation[StatementPlan]) -> None:
         self.analysis = analysis
         self.rules = tuple(rule.name for rule in EXPLORE if rule.name in derivation.rules)  # that set it apart
         self.is_reshaped = not {*derivation.rules} <= {rule.name for rule in KNOWN_TO_ENGINES}

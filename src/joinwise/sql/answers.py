@@ -16,7 +16,7 @@ _COLLECTING = ("agg", "list", "concat")
 _ARBITRARY = frozenset({"any_value", "arbitrary", "first", "last", "mode", "arg_min", "arg_max", "min_by", "max_by"})
 
 
-class Answer:
+class OpenAnswer:
     def __init__(self, analysis: Analysis) -> None:
         query, nodes = analysis.statement.query, list(analysis.statement.walk())
         self._query, self._dialect = query, analysis.dialect

@@ -10,7 +10,7 @@ from joinwise.sql.dialects.base import Dialect
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import WHOLE_ROW, Expr, Node, Precedence, Query, Ref
 from joinwise.sql.ir.ordered import Among, Fence, FromItem, JoinClause, Lateral, OrderedSelect, Sampled
-from joinwise.sql.ir.queries import Cte, Limit, Output, Select, SetOperation, Statement, TableRef, Verbatim
+from joinwise.sql.ir.queries import Cte, Limit, Output, Select, SetOperation, StatementPlan, TableRef, Verbatim
 
 _LINE = 100
 # SQL can hold neither a NUL nor a lone surrogate. A pair of the first stands around the number of a slot, and the
@@ -18,7 +18,7 @@ _LINE = 100
 _SLOT, _HARD_BREAK = "\0", "\ud800"
 
 
-def emit(statement: Statement, dialect: Dialect, quote: Callable[[str], str]) -> Script:
+def emit(statement: StatementPlan, dialect: Dialect, quote: Callable[[str], str]) -> Script:
     emitter = _Emitter(dialect, quote)
     body = emitter.query(statement.query)
     if ctes := emitter.definitions:

@@ -20,7 +20,7 @@ from joinwise.sql.bind.context import named_tables
 from joinwise.sql.ir.expressions import InSubquery, equated_columns
 from joinwise.sql.ir.nodes import Expr, Query, Ref
 from joinwise.sql.ir.properties import has_one_match
-from joinwise.sql.ir.queries import Limit, Select, SetOperation, Statement, TableRef
+from joinwise.sql.ir.queries import Limit, Select, SetOperation, StatementPlan, TableRef
 from joinwise.sql.text.parser import parse, span_of
 
 _KEYS_TRIED = 3
@@ -144,7 +144,7 @@ def emptied(cuts: Slice) -> Slice:
     return tuple(Cut(cut.table, thinning=0) for cut in cuts)
 
 
-def _join_keys(statement: Statement, tables: Mapping[str, Table]) -> list[Key]:
+def _join_keys(statement: StatementPlan, tables: Mapping[str, Table]) -> list[Key]:
     """From the equalities and IN subqueries at any depth, those under OR and NOT included."""
     relations = {node.alias: node for node in statement.walk() if isinstance(node, TableRef)}
 

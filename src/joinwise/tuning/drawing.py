@@ -11,7 +11,7 @@ from joinwise.core.plan import Plan
 from joinwise.measure.runner import Runner
 from joinwise.sql.analysis import Analysis
 from joinwise.sql.graph.block import Block
-from joinwise.sql.ir.expressions import Aggregate, Cast, Comparison, Constant, Literal, Test, is_not_null
+from joinwise.sql.ir.expressions import Aggregate, Cast, Comparison, ConstantText, Literal, Test, is_not_null
 from joinwise.sql.ir.nodes import Expr, Ref
 from joinwise.sql.ir.queries import Output, slots_in
 from joinwise.sql.scans import ALIAS, Scans
@@ -65,7 +65,7 @@ def _comparison(condition: Expr) -> tuple[str, Ref | None]:
 
 
 def _are_literals(*values: Expr) -> bool:
-    return all(isinstance(each, Literal | Constant) for each in values)
+    return all(isinstance(each, Literal | ConstantText) for each in values)
 
 
 class _Column:

@@ -12,7 +12,7 @@ from joinwise.core.dependencies import Dependencies, Fingerprint
 from joinwise.core.engine import Row
 from joinwise.engines.catalog import CachedCatalog
 from joinwise.engines.duck.dependencies import Survey
-from joinwise.engines.duck.schema import Relation, Schema, result_of
+from joinwise.engines.duck.schema import Schema, StoredRelation, result_of
 from joinwise.engines.duck.session import Session
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import called_names
@@ -55,7 +55,7 @@ class DuckCatalog(CachedCatalog):
         is_binary = not self._has_collations and "collate" not in sql.lower()
         return tuple(_column(name, type_name, is_binary) for name, type_name in outputs)
 
-    def _table(self, schema: Schema, relation: Relation) -> Table:
+    def _table(self, schema: Schema, relation: StoredRelation) -> Table:
         path, short = relation.path, f"{relation.schema}.{relation.name}"
         columns = self.describe(f"SELECT * FROM {path}")
         if relation.is_view:

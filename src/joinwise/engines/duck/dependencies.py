@@ -6,7 +6,7 @@ from itertools import product
 
 from joinwise.core.dependencies import Dependencies, Fingerprint, fingerprint_of
 from joinwise.core.errors import Rejected, Unsupported
-from joinwise.engines.duck.schema import Relation, Schema, qualified, result_of, unquoted
+from joinwise.engines.duck.schema import Schema, StoredRelation, qualified, result_of, unquoted
 from joinwise.engines.duck.session import Session
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import called_names
@@ -46,7 +46,7 @@ class Survey:
         self._session, self._dependencies = session, dependencies
         self._schema = Schema(session)
         self._functions, self._named_types = session.catalogue(_FUNCTIONS), session.catalogue(_TYPES)
-        self._followed: set[tuple[str, Relation | None]] = set()
+        self._followed: set[tuple[str, StoredRelation | None]] = set()
 
     def fingerprint(self) -> Fingerprint:
         needs = self._dependencies
@@ -63,7 +63,7 @@ class Survey:
         operators = {name for name in names if not name.isidentifier()}  # a macro can redefine one
         return fingerprint_of([*facts, *self._macros({*needs.functions, *operators}), *self._types(names)])
 
-    def _relation(self, relation: Relation, read: set[str] | None) -> _Facts:
+    def _relation(self, relation: StoredRelation, read: set[str] | None) -> _Facts:
         label = self._label(relation)
         yield from self._columns(label, relation.path, read, self._schema.collations(relation))
         if relation.is_view:
@@ -80,7 +80,7 @@ class Survey:
                     yield label, repr((name, type_name, (collations or {}).get(name, ""), read is None and place))
             yield label, "can be read"
 
-    def _definition(self, sql: str, view: Relation | None = None) -> _Facts:
+    def _definition(self, sql: str, view: StoredRelation | None = None) -> _Facts:
         """All that a view or a macro may mean by its names, which DuckDB looks up anew for each query."""
         if (sql, view) in self._followed:
             return
@@ -117,5 +117,5 @@ class Survey:
                 path = qualified(database, schema, name)
                 yield from self._columns(f"type {schema}.{name}", f"(SELECT CAST(NULL AS {path}) AS value)", None)
 
-    def _label(self, relation: Relation) -> str:
+    def _label(self, relation: StoredRelation) -> str:
         return f"{'view' if relation.is_view else 'table'} {self._schema.title(relation)}"

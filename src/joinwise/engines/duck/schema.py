@@ -34,7 +34,7 @@ _MAY_HAVE_COLLATION = re.compile(r"COLLATE|VARCHAR\[|(STRUCT|MAP|UNION)\(.*VARCH
 _COLLATION = re.compile(r'"collation": "([^"]+)"')
 
 
-class Relation(NamedTuple):
+class StoredRelation(NamedTuple):
     database: str
     schema: str
     name: str
@@ -60,9 +60,9 @@ class Schema:
         self._session = session
         ((database, schema, self._search_path, self.default_collation, self._opened),) = session.catalogue(_SESSION)
         self.home = (database, schema)
-        self.relations = [Relation(*row) for row in session.catalogue(_RELATIONS)]
+        self.relations = [StoredRelation(*row) for row in session.catalogue(_RELATIONS)]
 
-    def find(self, name: str) -> Relation | None:
+    def find(self, name: str) -> StoredRelation | None:
         """The table or view that a name, as SQL, stands for."""
         path = _path(code(name))
         listed = [_path(list(each)) for is_comma, each in groupby(code(self._search_path), _is_comma) if not is_comma]
@@ -75,12 +75,12 @@ class Schema:
         by_path = {relation[:3]: relation for relation in self.relations}
         return next((by_path[place] for place in places if place in by_path), None)
 
-    def title(self, relation: Relation) -> str:
+    def title(self, relation: StoredRelation) -> str:
         """Its name, without that of the database that was opened, which is only the name of a file."""
         short = f"{relation.schema}.{relation.name}"
         return short if relation.database == self._opened else f"{relation.database}.{short}"
 
-    def collations(self, table: Relation) -> dict[str, str]:
+    def collations(self, table: StoredRelation) -> dict[str, str]:
         """Of those of a table's columns that have one. A view's come from its definition."""
         if table.is_view or not _MAY_HAVE_COLLATION.search(table.sql):
             return {}
@@ -91,7 +91,7 @@ class Schema:
         types = {each["alias"]: json.dumps(each["return_type"]) for each in bound["plans"][0]["expressions"]}
         return {name: " ".join(found) for name, each in types.items() if (found := _COLLATION.findall(each))}
 
-    def constraints(self, table: Relation) -> tuple[Constraint, ...]:
+    def constraints(self, table: StoredRelation) -> tuple[Constraint, ...]:
         """Those that can be trusted. An index compares bytes, so it is no key under a collation."""
         listed = self._constraints.get(table[:3], ())
         if not listed:

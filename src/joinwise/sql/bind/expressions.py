@@ -98,7 +98,7 @@ class Expressions:
         binding = precedence_of(node, self.binder)
         value = node.this if isinstance(node, exp.Neg) else node
         if isinstance(value.this if isinstance(value, exp.Cast) else value, exp.Literal):
-            return e.Constant(text.parts, binding, is_negative=value is not node)
+            return e.ConstantText(text.parts, binding, is_negative=value is not node)
         if period := period_of(node, self.column):
             return e.Period(text.parts, binding, text.raises, True, *period)
         is_converted = type(node) is exp.Cast and makes_text(node) and isinstance(unwrapped(node.this), exp.Column)

@@ -121,7 +121,7 @@ def _test(node: exp.Expr, expressions: ExpressionBinder) -> Expr | None:
     ):
         listed = expressions.text((opening.end, rest[-1].start), test.expressions)
         are_literals = all(isinstance(each, exp.Literal) for each in test.expressions)
-        values = (e.Constant(listed.parts) if are_literals else listed,)
+        values = (e.ConstantText(listed.parts) if are_literals else listed,)
     else:
         nodes = [test.args["low"], test.args["high"]] if isinstance(test, exp.Between) else [test.expression]
         is_known = words[is_negated] in ("BETWEEN", "LIKE", "ILIKE") and all(

@@ -41,7 +41,7 @@ class Text(Expr):
         return self.raises
 
 
-class Constant(Text):
+class ConstantText(Text):
     """Literals with nothing but a type or a sign."""
 
     is_negative: bool = False

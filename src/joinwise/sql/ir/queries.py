@@ -257,7 +257,7 @@ class Verbatim(Query):
         return self.raises
 
 
-class Statement(Node):
+class StatementPlan(Node):
     """A query, alone or held by a statement such as CREATE TABLE AS."""
 
     query: Query

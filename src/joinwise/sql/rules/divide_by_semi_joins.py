@@ -56,7 +56,7 @@ def _arms(condition: Expr, column: Ref) -> list[Expr]:
     match condition:
         case e.Or(operands):
             arms = list(operands)
-        case e.Test("IN", subject, (e.Literal(text) | e.Constant((e.Literal(text),)),)) if subject == column:
+        case e.Test("IN", subject, (e.Literal(text) | e.ConstantText((e.Literal(text),)),)) if subject == column:
             values = [token.text for token in code(text)]
             if {*values[1::2]} <= {","}:
                 arms = [e.Comparison("=", column, e.Literal(value)) for value in values[::2]]

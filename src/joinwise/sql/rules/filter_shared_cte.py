@@ -7,12 +7,12 @@ from joinwise.sql.graph.placement import filters_on
 from joinwise.sql.ir.expressions import all_of, any_of
 from joinwise.sql.ir.nodes import Expr, Ref
 from joinwise.sql.ir.pushdown import with_filters
-from joinwise.sql.ir.queries import Cte, Joins, Statement, TableRef, Verbatim
+from joinwise.sql.ir.queries import Cte, Joins, StatementPlan, TableRef, Verbatim
 from joinwise.sql.rules.rule import RuleContext, rule
 
 
-@rule(Statement)
-def filter_shared_cte(statement: Statement, context: RuleContext) -> Statement | None:
+@rule(StatementPlan)
+def filter_shared_cte(statement: StatementPlan, context: RuleContext) -> StatementPlan | None:
     nodes = list(statement.walk())
     readers: dict[Cte, list[tuple[TableRef, Joins]]] = defaultdict(list)
     for group in (node for node in nodes if isinstance(node, Joins)):

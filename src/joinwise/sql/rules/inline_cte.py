@@ -9,14 +9,14 @@ from dataclasses import replace
 from joinwise.core.catalog import Family
 from joinwise.sql.ir.nodes import Node
 from joinwise.sql.ir.properties import is_repeatable
-from joinwise.sql.ir.queries import Cte, Statement, TableRef
+from joinwise.sql.ir.queries import Cte, StatementPlan, TableRef
 from joinwise.sql.rules.rule import RuleContext, rule
 
 _MAX_COPIES = 8
 
 
-@rule(Statement)
-def inline_cte(statement: Statement, context: RuleContext) -> Statement | None:
+@rule(StatementPlan)
+def inline_cte(statement: StatementPlan, context: RuleContext) -> StatementPlan | None:
     tables = (node for node in statement.walk() if isinstance(node, TableRef))
     readers = Counter(table.source for table in tables if isinstance(table.source, Cte))
     chosen = {
