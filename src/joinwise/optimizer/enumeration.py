@@ -71,6 +71,8 @@ class Enumeration:
         """Cheapest first."""
         if strategy.scope is VariantScope.LEADER and leader and leader.variant:
             return [leader.variant]
+        if strategy.scope is VariantScope.PLAIN:
+            return [self.analysis.normalized]
         cost, variants = partial(self._cost, deadline), self.analysis.variants
         if not strategy.is_searched:
             variants = [each for each in variants if each.is_reshaped or not each.joins]

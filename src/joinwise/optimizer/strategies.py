@@ -28,6 +28,7 @@ class VariantScope(Enum):
     """The variants on which a race tries a strategy."""
 
     LEADER = auto()
+    PLAIN = auto()  # the one that no exploring rule has changed
     PROMISING = auto()  # the few that the engine itself finds far cheaper than the original
     CHEAPEST = auto()
     ALL = auto()
@@ -83,7 +84,7 @@ def steps(traits: Traits, has_limit: bool, planner: Planner | None) -> Iterator[
         yield traits.jit.off
     yield replace(plain, scope=VariantScope.ALL)
     if has_limit:
-        yield Strategy("stop early", unaggregated, stops_early=True)
+        yield Strategy("stop early", unaggregated, stops_early=True, scope=VariantScope.PLAIN)
     yield replace(best, scope=VariantScope.CHEAPEST)
     if planner:
         yield Strategy("the model's", operators, count=2, planner=planner)

@@ -1,6 +1,7 @@
 """Finds a column's few distinct values by steps through its index, and looks up the minimum or maximum for each."""
 
 from dataclasses import replace
+from math import inf
 
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr
@@ -10,6 +11,7 @@ from joinwise.sql.rules.nesting import listed_values
 from joinwise.sql.rules.rule import RuleContext, rule
 
 _ROWS_PER_VALUE = 20  # below this, a step costs more than reading the rows that it skips
+_FILTERED_VALUES = 1000  # a step has to read on until a row passes the filters
 
 
 @rule(Select)
@@ -36,9 +38,10 @@ def skip_scan(select: Select, context: RuleContext) -> Select | None:
 
     name, columns = context.names.fresh("steps"), (replace(key.column, name="value"),)
     lists = (listed_values(each, context) for each in source.conditions if e.held_column(each) == key)
+    most_values = min(table.stored.rows / _ROWS_PER_VALUE, _FILTERED_VALUES if source.conditions else inf)
     if listed := next(filter(None, lists), None):
         steps = Cte(name, Select(Joins((listed,)), step(e.Comparison("=", key, listed.outputs[0]))), (), "MATERIALIZED")
-    elif 0 < _ROWS_PER_VALUE * key.column.distinct <= table.stored.rows:
+    elif 0 < key.column.distinct <= most_values:
         last = TableRef(context.names.fresh("last_step"), e.Text((name,)), columns)
         (value,) = last.outputs
         following = Select(Joins((last,), (e.is_not_null(value),)), step(e.Comparison(">", key, value)))
