@@ -1,4 +1,4 @@
-"""The peer: for each query, the fastest of 49 combinations of PostgreSQL's join and scan settings."""
+"""The peer: for each query, the fastest of 49 combinations of PostgreSQL's join and scan settings, JIT off."""
 
 from collections.abc import Sequence
 from itertools import combinations, product
@@ -21,7 +21,7 @@ class Search(NamedTuple):
 
 def all_settings() -> list[dict[str, str]]:
     joins, scans = ([off for size in range(3) for off in combinations(names, size)] for names in (_JOINS, _SCANS))
-    return [dict.fromkeys((*a, *b), "off") for a, b in product(joins, scans)]
+    return [dict.fromkeys((*a, *b, "jit"), "off") for a, b in product(joins, scans)]
 
 
 def search(engine: Engine, sql: str, caps: Sequence[float] = (CAP_SECONDS,)) -> Search:
