@@ -31,7 +31,7 @@ CROSS JOIN LATERAL (
   FROM cart AS c_2
   WHERE c_2.buyer_id = b.id
   ORDER BY c_2.placed_at
-  LIMIT CAST(3 AS bigint) + CAST(2 AS bigint)
+  LIMIT LEAST(CAST(3 AS bigint), 1000000000000000000) + LEAST(CAST(2 AS bigint), 1000000000000000000)
 ) AS c_3
 WHERE b.name = 'ann'
 ORDER BY c_3.placed_at

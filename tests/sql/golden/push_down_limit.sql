@@ -24,7 +24,7 @@ FROM (
   SELECT c.id
   FROM cart AS c
   ORDER BY c.id
-  LIMIT CAST(3 AS bigint) + CAST(1 AS bigint)
+  LIMIT LEAST(CAST(3 AS bigint), 1000000000000000000) + LEAST(CAST(1 AS bigint), 1000000000000000000)
 ) AS page
 LEFT JOIN sticker AS l ON l.cart_id = page.id
 ORDER BY page.id

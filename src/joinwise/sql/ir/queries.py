@@ -8,10 +8,23 @@ from typing import TypeVar
 from joinwise.core.catalog import Column, Table
 from joinwise.core.errors import Unsupported
 from joinwise.core.graph import JoinKind
-from joinwise.sql.ir.expressions import ZERO, Aggregate, Arithmetic, Cast, Literal, SortKey, Text, Window, conjuncts
+from joinwise.sql.ir.expressions import (
+    ZERO,
+    Aggregate,
+    Arithmetic,
+    Call,
+    Cast,
+    Literal,
+    SortKey,
+    Text,
+    Window,
+    conjuncts,
+)
 from joinwise.sql.ir.nodes import WHOLE_ROW, Expr, Node, Query, Ref
 
 _Node = TypeVar("_Node", bound=Node)
+
+_ALL_ROWS = Literal(str(10**18))
 
 
 class Cte(Node):
@@ -235,7 +248,11 @@ class Limit(Query):
         """How many rows of its input decide its own."""
         if self.with_ties or not self.count or not all(each.is_constant for each in self.bounds):
             return None
-        return Arithmetic("+", Cast(self.count, "bigint"), Cast(self.offset, "bigint")) if self.offset else self.count
+        if not self.offset:
+            return self.count
+        # Applications give the largest bigint for "no limit", and the sum must not overflow.
+        count, offset = (Call("LEAST", (Cast(each, "bigint"), _ALL_ROWS)) for each in (self.count, self.offset))
+        return Arithmetic("+", count, offset)
 
     def gives_one_row_at_most(self) -> bool:
         return self.input.gives_one_row_at_most()
