@@ -10,6 +10,7 @@ from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Script
 from joinwise.engines import dialect_of, open_engine
+from joinwise.sql.analysis import Analysis
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import called_names
 from joinwise.sql.text.template import template_of
@@ -65,3 +66,15 @@ def narrow_pin(database, original, rewrite, tables, settings=None, **needs):
     names = {token.text.strip('"').lower() for token in stream if token.kind in ("word", "quoted")}
     dependencies = Dependencies(tuple(tables), tuple(sorted(called_names(stream))), tuple(sorted(names)), **needs)
     return pin_of(database, original, rewrite, dependencies=dependencies, settings=settings or {}, free=())
+
+
+def rule_pin(database, original, rule):
+    """What one of the rules makes of a query, with every constant free that the rules have not looked at."""
+    template = template_of(original)
+    with closing(open_engine(database)) as engine:
+        rewrites = [each.rewrite({}) for each in Analysis(engine, template, template.values()).variants]
+    rewrite = next(each for each in rewrites if rule in each.rules)
+    fixed = tuple(sorted(rewrite.fixed_slots))
+    free = tuple(slot for slot in range(len(template.slots)) if slot not in fixed)
+    fields = {"script": rewrite.script, "rules": rewrite.rules, "fixed": fixed, "free": free}
+    return pin_of(database, original, dependencies=rewrite.dependencies, **fields)
