@@ -1,3 +1,6 @@
+import duckdb
+import pytest
+
 import joinwise
 from joinwise.core.outcome import Verdict
 
@@ -34,3 +37,18 @@ def test_stale_statistics_and_a_missing_index_get_their_statements(new_postgres_
     (outcome,) = joinwise.tune(url, "SELECT count(*) FROM account a JOIN event e ON e.account = a.id", "20s", tmp_path)
     assert "ANALYZE public.event;" in fixes(outcome)
     assert "CREATE INDEX CONCURRENTLY ON public.event (account);" in fixes(outcome)
+
+
+@pytest.mark.parametrize("dialect", ["postgresql", "duckdb"])
+def test_the_reason_names_a_function_whose_joins_were_not_tuned(new_postgres_database, tmp_path, dialect):
+    table, body = "CREATE TABLE t AS SELECT 1 AS id", "SELECT a.id FROM t a JOIN t b ON a.id = b.id"
+    if dialect == "duckdb":
+        with duckdb.connect(database := tmp_path / "t.duckdb") as db:
+            db.execute(f"{table}; CREATE MACRO pairs() AS TABLE {body}")
+    else:
+        function = f"CREATE FUNCTION pairs() RETURNS SETOF int LANGUAGE sql STABLE AS '{body}'"
+        database = new_postgres_database(f"{table}; {function}")
+    queries = ["SELECT * FROM pairs()", "SELECT abs(n) FROM generate_series(1, 3) AS numbers(n)"]
+    hidden, plain = joinwise.tune(database, queries, "60s", tmp_path / "store")
+    assert hidden.reason.endswith("but any joins inside the function pairs were not tuned")
+    assert plain.verdict is Verdict.NATIVE and "function" not in plain.reason

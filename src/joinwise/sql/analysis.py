@@ -68,6 +68,7 @@ class Analysis:
             )
         # A function's own plans would be made under the settings, and would outlive them.
         self.allows_settings = not reached.caches_plans
+        self.querying_function = reached.querying_function
         self._described: dict[Query, tuple[Column, ...]] = {}
         self._blocks: dict[Select, Block] = {}
         self.context = BindContext(catalog, self._describe)

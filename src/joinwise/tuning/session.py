@@ -175,7 +175,10 @@ class TuningSession:
         leader, tried = self.race.leader(), counted(len(self.race.attempts), "plan")
         if self.is_open or (leader and self._is_promising(leader, is_final=True, is_reserve=False)):
             return f"the budget ran out with {tried} tried"
-        return "no plan beat the native one beyond noise" if self.race.attempts else "no other plan was worth a run"
+        why = "no plan beat the native one beyond noise" if self.race.attempts else "no other plan was worth a run"
+        if function := self.search.analysis.querying_function:
+            return f"{why}, but any joins inside the function {function} were not tuned"
+        return why
 
     def _judge(self, allowance: float, is_final: bool = False, is_reserve: bool = False) -> None:
         while (leader := self.race.leader(is_reserve)) and self._is_promising(leader, is_final, is_reserve):

@@ -8,7 +8,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from joinwise.core.catalog import Catalog
+from joinwise.core.catalog import Catalog, Function
 from joinwise.core.errors import Rejected, Unsupported
 from joinwise.sql.dialects import DIALECTS
 from joinwise.sql.text.lexer import Token, code, tokens
@@ -35,6 +35,7 @@ class Reached(NamedTuple):
 
     caches_plans: bool
     approximate_sort: str  # a column under an approximate index that it may sort by
+    querying_function: str  # one that it calls and that may run queries of its own
 
 
 def called_names(stream: list[Token]) -> set[str]:
@@ -102,7 +103,7 @@ def check_harmless(stream: list[Token], catalog: Catalog) -> Reached:
     check_shape(stream)
     seen: set[tuple[str, str]] = set()
     pending = [(stream, "")]
-    caches_plans, words, approximate = False, set[str](), set[str]()
+    caches_plans, words, approximate, querying = False, set[str](), set[str](), set[str]()
     while pending:
         stream, schema = pending.pop()
         if any(token.kind == "quoted" and token.text[0] in "uU" for token in stream):
@@ -111,6 +112,7 @@ def check_harmless(stream: list[Token], catalog: Catalog) -> Reached:
         if volatile := sorted(name for name, function in functions.items() if function.volatile):
             raise Unsupported(f"it calls a volatile function ({volatile[0]})")
         caches_plans |= any(function.caches_plans for function in functions.values())
+        querying.update(name for name in called_names(stream) & functions.keys() if _may_query(functions[name]))
         words.update(_name(token) for token in stream if token.kind in ("word", "quoted"))
         names = _relation_names(stream, DIALECTS[catalog.dialect].reads_files)
         behind = [(body, schema) for function in functions.values() for body in function.bodies]
@@ -123,7 +125,12 @@ def check_harmless(stream: list[Token], catalog: Catalog) -> Reached:
                 seen.add((text, home))
                 _check_words(inner := code(text))
                 pending.append((inner, home))
-    return Reached(caches_plans, min(approximate & words, default="") if "order" in words else "")
+    approximate_sort = min(approximate & words, default="") if "order" in words else ""
+    return Reached(caches_plans, approximate_sort, min(querying, default=""))
+
+
+def _may_query(function: Function) -> bool:
+    return function.caches_plans or any(_relation_names(code(body), takes_strings=True) for body in function.bodies)
 
 
 def _relation_names(stream: list[Token], takes_strings: bool) -> set[str]:
