@@ -194,6 +194,6 @@ def test_postgis_operators_and_functions_are_rewritten(places, outputs, ending):
     expected = rows_of(places, Plan(analysis.source.text))
 
     assert expected
-    assert analysis.joins
+    assert first_plans(places, analysis, 2)
     for plan in candidates(places, analysis):
         check(places, analysis, expected, plan, is_ordered="LIMIT" in ending)

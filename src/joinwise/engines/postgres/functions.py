@@ -102,12 +102,17 @@ class Functions:
 
     def _caches_plans(self, names: set[str]) -> bool:
         """A SQL function that reads tables keeps its plans from PostgreSQL 18 on, and a view may call one for it."""
-        overloads = [each for name in names for each in self._overloads[name]]
+        overloads = [each for name in names for each in self._reachable(name)]
         words = {word for each in overloads for word in _WORD.findall((each.sql_body or "").lower())}
         if any(each.is_procedural for each in overloads) or words & {"from", "table"}:
             return True
         called = {name for word in words for name in (word, f"::{word}") if name in self._overloads}
         return not called <= names and self._caches_plans(names | called)
+
+    def _reachable(self, name: str) -> list[_Overload]:
+        """A query that resolves to one of the overloads left out here is refused by `check_overloads`."""
+        overloads = self._overloads[name]
+        return overloads if _is_surely_volatile(overloads) else [each for each in overloads if not each.volatile]
 
 
 def _is_surely_volatile(overloads: list[_Overload]) -> bool:
