@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from joinwise.sql.ir.expressions import Comparison, Constant, Literal, Test
+from joinwise.sql.ir.expressions import Comparison, ConstantText, Literal, Test
 from joinwise.sql.ir.nodes import Expr, Ref
 
 _LITERAL = re.compile(r"'((?:[^']|'')*)'|(-?[\d.]+(?:[eE][+-]?\d+)?)")
@@ -50,8 +50,8 @@ def form_of(condition: Expr) -> tuple[Ref, Form] | None:
         case _:
             return None
     literals = [
-        each.children[0] if isinstance(each, Constant) and len(each.children) == 1 else each for each in operands
+        each.children[0] if isinstance(each, ConstantText) and len(each.children) == 1 else each for each in operands
     ]
     slots = tuple(each.slot for each in literals if isinstance(each, Literal) and each.slot is not None)
-    signs = tuple("-" * (isinstance(each, Constant) and each.is_negative) for each in operands)
+    signs = tuple("-" * (isinstance(each, ConstantText) and each.is_negative) for each in operands)
     return (ref, Form(operator.lower(), signs, slots)) if len(slots) == len(operands) else None

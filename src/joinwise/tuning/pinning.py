@@ -18,7 +18,8 @@ class Pinner:
         # Where settings are global, a reserve that needs none is kept beside the fastest plan.
         self.pins: dict[bool, Pin] = {}  # by whether it is the reserve
         self._fingerprint = self.engine.fingerprint(analysis.widest_dependencies)
-        self._earlier = self.stored()
+        # One that used a disabled rule is not raced, so the race says nothing about it.
+        self._earlier = [pin for pin in self.stored() if not pin.uses(analysis.rewriter.disabled)]
 
     def stored(self) -> list[Pin]:
         """Those that serve this statement and are not stale."""
@@ -28,7 +29,7 @@ class Pinner:
         return [pin for pin in pins if not lifecycle.changes_under(pin, self.engine)]
 
     def incumbents(self) -> list[Candidate]:
-        pins = (pin for pin in self._earlier if pin.status in IN_USE and not pin.uses(self.analysis.rewriter.disabled))
+        pins = (pin for pin in self._earlier if pin.status in IN_USE)
         return [
             Candidate("pinned before", pin.script, pin.settings, pin.dependencies, frozenset(pin.fixed), pin.rules)
             for pin in pins
