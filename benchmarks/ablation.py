@@ -1,5 +1,9 @@
-"""What a rule gains: a query whose pin used it is tuned again without it, and both plans are timed in turns."""
+"""What a rule gains: a query whose pin used it is tuned again without it, and both plans are timed in turns.
 
+python -m benchmarks.ablation DB FOLDER [SECONDS]
+"""
+
+import sys
 import tempfile
 from collections import defaultdict
 from contextlib import closing
@@ -13,6 +17,7 @@ from joinwise.engines import open_engine
 from joinwise.sql.rules import RULE_NAMES
 from joinwise.sql.text.template import template_of
 from joinwise.store import Store
+from joinwise.workload import read_workload
 
 _CLEAR_GAIN, _MOST_QUERIES = 1.5, 3
 
@@ -41,3 +46,18 @@ class Ablation:
         with closing(open_engine(database)) as engine:
             times = medians(engine, {"with": plan, "without": Plan(answer.sql, answer.settings)})
         return times["without"] / times["with"]
+
+
+def main(database: str, folder: str, seconds: str = "6") -> None:
+    """Each file in the folder has the name of the rule that its query is for."""
+    for statement in read_workload([folder]).statements:
+        with tempfile.TemporaryDirectory() as store:
+            (outcome,) = joinwise.tune(database, statement, float(seconds), store)
+            ablation = Ablation([statement.name], float(seconds))
+            ablation.add(database, statement, store, statement.name)
+        if not ablation.gains[statement.name]:
+            print(f"{statement.name} is not used by the best plan ({outcome.verdict}: {outcome.reason})")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,5 +1,6 @@
 """Drops a join that changes nothing: an unread LEFT JOIN, one to a foreign key's parent, or a self-join on a key."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import permutations
@@ -44,17 +45,19 @@ def _without_parent(select: Select, group: Joins, context: RuleContext) -> Itera
 
 
 def _without_self_join(select: Select, group: Joins, context: RuleContext) -> Iterator[Select]:
+    if select.has_grouping_sets or dependent_columns(select):
+        return
+    ties: dict[tuple[str, str], dict[Expr, Ref]] = defaultdict(dict)
+    for condition in group.conditions:
+        for own, other in equated_columns(condition):
+            if own.name == other.name:
+                ties[own.alias, other.alias][condition] = own
     for kept, twin in permutations(group.tables, 2):
         if not kept.stored or kept.stored is not twin.stored or kept.is_whole != twin.is_whole:
             continue
-        tying = {
-            condition: own
-            for condition in group.conditions
-            for own, other in equated_columns(condition)
-            if (own.alias, other.alias, own.name) == (kept.alias, twin.alias, other.name)
-        }
-        keys, is_plain = list(tying.values()), not select.has_grouping_sets and not dependent_columns(select)
-        if keys and is_plain and context.relies_on(unique_columns(kept, keys, keys)):
+        tying = ties.get((kept.alias, twin.alias), {})
+        keys = list(tying.values())
+        if keys and context.relies_on(unique_columns(kept, keys, keys)):
             refs = (ref for child in select.children for ref in child.refs if ref.alias == twin.alias)
             same = {ref: replace(ref, alias=kept.alias) for ref in refs}
             yield _changed(select, group, _with_no_null(group.without(twin, *tying), keys, context), same)
