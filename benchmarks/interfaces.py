@@ -23,7 +23,7 @@ import psycopg
 
 import joinwise
 from benchmarks import datasets, speed
-from joinwise.core.outcome import Attempt, Outcome, Sketch, Verdict
+from joinwise.core.outcome import Attempt, Outcome, PlanNode, Verdict
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Run, Script
 from joinwise.core.wording import duration
@@ -242,9 +242,9 @@ def fill(folder: Path, size: Size, marked: list[Pin]) -> None:
     (folder / "each.sql").write_text(";\n".join(each.format(n=1) for each in templates))
     store, attempts = Store(folder / "filled"), [Attempt("a plan", 0.05, False, 1.0)] * 12
     for pin in marked[: size.templates]:
-        tree, *others = (Sketch(table, 1e3, 1e4) for table in pin.dependencies.tables)
+        tree, *others = (PlanNode(table, 1e3, 1e4) for table in pin.dependencies.tables)
         for table in others:
-            tree = Sketch("hash join", 1e3, 1e5, (tree, table))
+            tree = PlanNode("hash join", 1e3, 1e5, (tree, table))
         pins = [replace(pin, values=tuple(str(n) if v == MARK else v for v in pin.values)) for n in size.pinned]
         store.put_pins(*pins)
         for each in pins:

@@ -17,7 +17,6 @@ class PostgresDialect(Dialect):
     system_columns = MappingProxyType(
         {"ctid": "tid", "tableoid": "oid", "xmin": "xid", "xmax": "xid", "cmin": "cid", "cmax": "cid"}
     )
-    build_side_filter = "num_nulls"
     wide_integer = "numeric"
 
     def among(self, value: str, subquery: str, is_indexed: bool) -> str:

@@ -35,7 +35,6 @@ class Dialect:
     has_build_hints = False
     has_unbounded_decimals = False  # their sums and products do not overflow
     can_lose_limit = False  # it may drop a LIMIT above an outer or anti join whose ON it finds never to be true
-    build_side_filter = ""  # a function of a key that is 0 for every row, and that the planner expects few to pass
 
     # Its names for types.
     text, double = "text", "float8"

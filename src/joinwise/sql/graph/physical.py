@@ -3,7 +3,6 @@
 from joinwise.core.bits import union
 from joinwise.core.graph import JoinKind
 from joinwise.core.tree import JoinTree, Method, PartialAggregate, Scan
-from joinwise.sql.graph.aggregation import Measure
 from joinwise.sql.graph.block import Block
 from joinwise.sql.ir.expressions import Aggregate
 from joinwise.sql.ir.nodes import Expr, Node
@@ -38,22 +37,11 @@ class Aggregated(Unary):
     """A partial aggregation, by the classes that are still needed."""
 
 
-class DistinctCount(Unary):
-    """A partial aggregation that also counts the distinct values of some columns, which are not needed afterwards."""
-
-    classes: int
-    measures: tuple[Measure, ...]
-
-
 class Materialized(Unary):
     """A subquery of its own."""
 
     is_fence: bool = False
     order: tuple[int, ...] = ()  # classes
-
-
-class Filtered(Unary):
-    condition: Expr
 
 
 class BlockPlan(Node):

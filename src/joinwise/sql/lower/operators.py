@@ -27,14 +27,9 @@ def lower_operator(context: BlockContext, operator: p.Operator) -> Fragment:
         return _filtered(context, operator, _join(context, operator))
     assert isinstance(operator, p.Unary)
     fragment = lower_operator(context, operator.input)
-    match operator:
-        case p.Filtered():
-            return fragment.filtered([context.value(operator.condition, fragment)])
-        case p.DistinctCount():
-            return aggregated(context, fragment, operator.classes, operator.measures).placed()
-        case p.Materialized():
-            subquery = closed(context, fragment).sorted_by([fragment.values[key] for key in operator.order])
-            return (subquery.fenced() if operator.is_fence else subquery).placed()
+    if isinstance(operator, p.Materialized):
+        subquery = closed(context, fragment).sorted_by([fragment.values[key] for key in operator.order])
+        return (subquery.fenced() if operator.is_fence else subquery).placed()
     return aggregated(context, fragment).placed()
 
 

@@ -84,16 +84,13 @@ def closed(context: BlockContext, fragment: Fragment, classes: int | None = None
     return Subquery(context, fragment.select(*_outputs(context, own) or [FOUND]), own)
 
 
-def aggregated(
-    context: BlockContext, fragment: Fragment, classes: int | None = None, more: Sequence[Measure] = ()
-) -> Subquery:
-    """`more` are measures to compute here, beyond those that every partial aggregation does."""
+def aggregated(context: BlockContext, fragment: Fragment, classes: int | None = None) -> Subquery:
     graph, relations = context.block.graph, fragment.relations
     values = _values(fragment, graph.kept(relations) if classes is None else classes)
     weights = {}
     if graph.duplicates_in(relations) is Duplicates.COUNTED:
         weights[relations] = Weight(stage(context, Measure("count"), fragment), is_wide=bool(fragment.weights))
-    measures = [*fragment.partials, *_waiting(context, fragment), *more]
+    measures = [*fragment.partials, *_waiting(context, fragment)]
     partials = {each: Partial(stage(context, each, fragment), relations) for each in measures}
     own = Fragment(relations, None, values, weights=weights, partials=partials)
     if not (outputs := _outputs(context, own)):

@@ -2,17 +2,14 @@
 
 from joinwise.sql.rules.aggregate_branches import aggregate_branches
 from joinwise.sql.rules.correlate_aggregates import correlate_aggregates
-from joinwise.sql.rules.count_distinct_early import count_distinct_early
 from joinwise.sql.rules.decorrelate import decorrelate
 from joinwise.sql.rules.defer_raising_joins import defer_raising_joins
 from joinwise.sql.rules.derive_from_disjunction import derive_from_disjunction
 from joinwise.sql.rules.derive_ranges import derive_ranges
-from joinwise.sql.rules.distinct_to_semi_join import distinct_to_semi_join
 from joinwise.sql.rules.divide_by_semi_joins import divide_by_semi_joins
 from joinwise.sql.rules.eliminate_joins import eliminate_joins
 from joinwise.sql.rules.expand_predicates import expand_predicates
 from joinwise.sql.rules.filter_shared_cte import filter_shared_cte
-from joinwise.sql.rules.force_build_side import force_build_side
 from joinwise.sql.rules.foreign_key_to_inner import foreign_key_to_inner
 from joinwise.sql.rules.hash_distinct import hash_distinct
 from joinwise.sql.rules.infer_predicates import infer_predicates
@@ -33,7 +30,6 @@ from joinwise.sql.rules.scalar_to_join import scalar_to_join
 from joinwise.sql.rules.semi_join_to_inner import semi_join_to_inner
 from joinwise.sql.rules.separate_distinct_counts import separate_distinct_counts
 from joinwise.sql.rules.share_scans import share_scans
-from joinwise.sql.rules.share_subjoins import share_subjoins
 from joinwise.sql.rules.simplify_counts import simplify_counts
 from joinwise.sql.rules.simplify_outer_joins import simplify_outer_joins
 from joinwise.sql.rules.simplify_predicates import simplify_predicates
@@ -68,7 +64,6 @@ EXPLORE = (
     expand_predicates,
     unnest_grouped_in,
     divide_by_semi_joins,
-    distinct_to_semi_join,
     correlate_aggregates,
     top_per_group,
     skip_scan,
@@ -94,13 +89,10 @@ PREPARE = (
 # They keep the join trees. Each is tried on the fastest plan so far.
 PHYSICAL = (
     look_up_subqueries,
-    count_distinct_early,
     hash_distinct,
     sort_last,
     share_scans,
     presort,
-    share_subjoins,
-    force_build_side,
 )
 
 RULE_NAMES = tuple({rule.name: None for rule in (*NORMALIZE, *EXPLORE, *PREPARE, *PHYSICAL)})

@@ -5,10 +5,11 @@ A group with n distinct values of a column that its rows hold to n constants has
 
 from dataclasses import replace
 
+from joinwise.sql.graph.placement import filters_on
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Ref
-from joinwise.sql.ir.properties import has_one_match, never_null
-from joinwise.sql.ir.queries import Joins, Output, Select
+from joinwise.sql.ir.properties import Closure, has_one_match, never_null
+from joinwise.sql.ir.queries import Joins, Output, Select, TableRef
 from joinwise.sql.rules.rule import RuleContext, rule
 from joinwise.sql.text.lexer import code
 
@@ -17,28 +18,36 @@ _MAX_VALUES = 6
 
 @rule(Select)
 def divide_by_semi_joins(select: Select, context: RuleContext) -> Select | None:
+    for table in (each for each in select.source.tables if each.stored and not select.has_grouping_sets):
+        keys = [key for key in _grouped_columns(select) if key.alias == table.alias]
+        for condition in filters_on(table.alias, select.source.conditions) if keys else ():
+            for column in condition.refs:
+                if (arms := _arms(condition, column)) and _needs_values(select, column, len(arms), context):
+                    context.fix(*([] if isinstance(condition, e.Or) else [condition]))
+                    nulls = [e.is_null(key) for key in keys if not context.relies_on(never_null(key, select.source))]
+                    tests = (e.any_of([_has_row(table, arm, keys, context), *nulls]) for arm in arms)
+                    return replace(select, source=select.source.where(*tests))
+    return None
+
+
+def _needs_values(select: Select, column: Ref, number: int, context: RuleContext) -> bool:
+    """Whether a group needs that many distinct values of the column. Where keys rule out repeats, any count will do."""
     tests = (each for each in e.conjuncts(select.having or e.TRUE) if isinstance(each, e.Comparison))
     for operator, count, needed in (form for test in tests for form in test.both_ways):
-        column = count.counted_column if isinstance(count, e.Aggregate) else None
-        if not column or operator not in ("=", ">=") or not isinstance(needed, e.Literal) or select.has_grouping_sets:
+        is_count = isinstance(count, e.Aggregate) and count.kind == "count" and operator in ("=", ">=")
+        if not is_count or not isinstance(needed, e.Literal) or needed.text != str(number):
             continue
-        table = next((each for each in select.source.tables if each.alias == column.alias and each.stored), None)
-        keys = [key for key in _grouped_columns(select) if key.alias == column.alias]
-        for condition in (each for each in select.source.conditions if each.reads == {column.alias}):
-            arms = _arms(condition, column)
-            if not table or not keys or condition.can_raise or needed.text != str(len(arms)) or not arms:
-                continue
-            context.fix(needed, *([] if isinstance(condition, e.Or) else [condition]))
-            known = [key for key in keys if context.relies_on(never_null(key, select.source))]
-            semi_joins = []
-            for arm in arms:
-                other = context.copy(Select(Joins((table,), e.conjuncts(arm)), (Output(e.ONE),), is_tested=True))
-                own = other.source.tables[0]
-                ties = (e.equality(own.column(key.name), key) for key in keys)
-                exists = e.Exists(replace(other, source=other.source.where(*ties)))
-                semi_joins.append(e.any_of([exists, *(e.is_null(key) for key in keys if key not in known)]))
-            return replace(select, source=select.source.where(*semi_joins))
-    return None
+        has_no_repeats = Closure(select.source, [column, *select.group_columns], [column]).rows(select.source)
+        if count == e.Aggregate("count", column, is_distinct=True) or context.relies_on(has_no_repeats):
+            context.fix(needed)
+            return True
+    return False
+
+
+def _has_row(table: TableRef, arm: Expr, keys: list[Ref], context: RuleContext) -> e.Exists:
+    rows = context.copy(Joins((table,), e.conjuncts(arm)))
+    ties = (e.equality(rows.tables[0].column(key.name), key) for key in keys)
+    return e.Exists(Select(rows.where(*ties), (Output(e.ONE),), is_tested=True))
 
 
 def _grouped_columns(select: Select) -> list[Ref]:
@@ -61,7 +70,7 @@ def _arms(condition: Expr, column: Ref) -> list[Expr]:
             if {*values[1::2]} <= {","}:
                 arms = [e.Comparison("=", column, e.Literal(value)) for value in values[::2]]
     are_held = all(any(_holds(each, column) for each in e.conjuncts(arm)) for arm in arms)
-    return arms if are_held and len(arms) <= _MAX_VALUES and not condition.subqueries else []
+    return arms if are_held and len(arms) <= _MAX_VALUES else []
 
 
 def _holds(condition: Expr, column: Ref) -> bool:

@@ -3,7 +3,7 @@
 Once the whole join is aggregated by the grouping columns and x, each group has each x once.
 """
 
-from joinwise.sql.graph.physical import Aggregated, BlockPlan, DistinctCount
+from joinwise.sql.graph.physical import Aggregated, BlockPlan
 from joinwise.sql.rules.rule import RuleContext, rule
 
 
@@ -12,14 +12,10 @@ def hash_distinct(plan: BlockPlan, context: RuleContext) -> BlockPlan | None:
     block, select, graph = plan.block, plan.block.select, plan.block.graph
     if select.has_grouping_sets or not graph.can_aggregate(graph.everything):
         return None
-    done = {measure.argument for each in plan.find(DistinctCount) for measure in each.measures}
     counts = tuple(
         aggregate
         for aggregate in select.aggregates
-        if (ref := aggregate.counted_column)
-        and ref in block.class_of
-        and ref not in done
-        and not aggregate.is_separable
+        if (ref := aggregate.counted_column) and ref in block.class_of and not aggregate.is_separable
         if graph.kept(graph.everything) == block.classes([*select.group_columns, ref])
     )
     return BlockPlan(block, Aggregated(graph.everything, plan.root), counts) if counts else None
