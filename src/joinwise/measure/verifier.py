@@ -20,7 +20,7 @@ from joinwise.sql.text.template import Slot
 
 __all__ = ["RowMatch", "Verifier"]
 
-# The whole original first gets a quarter of the allowance, within these bounds. Slices then get twice as long.
+# The whole original first gets a quarter of the allowance, within these bounds. Slices then get as long.
 _LEAST_SECONDS, _MOST_SECONDS = 1.6, 6.0
 _LEAST_FACTOR = 4  # of the plan's own time
 
@@ -98,7 +98,7 @@ class Verifier:
         modest = max(_LEAST_SECONDS, min(allowance / 4, _MOST_SECONDS), _LEAST_FACTOR * seconds)
         if not self.goes_straight_to_slices:
             self._find_reference(limit, min(allowance, modest - self.seconds))
-        on_slices = allowance if self.goes_straight_to_slices else min(allowance, 2 * modest)
+        on_slices = allowance if self.goes_straight_to_slices else min(allowance, modest)
         match = RowMatch.PENDING if self._reference else self._on_slices(plan, seconds, on_slices, constraints)
         if match in (RowMatch.PENDING, RowMatch.OPEN):  # a slice can have ties that the whole data has not
             self._find_reference(limit, until - self.runner.now())
