@@ -36,8 +36,8 @@ def check(
         database, names or (), time_left(budget), store, dry_run=dry_run, adopt=adopt, progress=show
     )
     passed = sum(checkup.passed for checkup in checkups)
-    tally = f"{passed} of {len(checkups)} pins passed." if checkups else f"The store {store} has no pin to check."
-    typer.echo(tally + " Nothing was changed." * dry_run, err=True)
+    summary = f"{passed} of {len(checkups)} pins passed." if checkups else f"The store {store} has no pin to check."
+    typer.echo(summary + " Nothing was changed." * dry_run, err=True)
     raise typer.Exit(passed < len(checkups))
 
 

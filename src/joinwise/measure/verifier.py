@@ -21,7 +21,7 @@ from joinwise.sql.text.template import Slot
 __all__ = ["RowMatch", "Verifier"]
 
 # The whole original first gets a quarter of the allowance, within these bounds. Slices then get as long.
-_LEAST_SECONDS, _MOST_SECONDS = 1.6, 6.0
+_LEAST_SECONDS, _MOST_SECONDS = 2.8, 6.0  # the least is one round of detours
 _LEAST_FACTOR = 4  # of the plan's own time
 
 

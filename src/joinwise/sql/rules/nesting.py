@@ -35,7 +35,7 @@ def columns_of(table: TableRef, outputs: Iterable[Output]) -> dict[Expr, Ref]:
     return {output.value: ref for output, ref in zip(outputs, table.outputs, strict=True) if output.value != ONE}
 
 
-def reading(select: Select, source: Joins, columns: Mapping[Expr, Expr], context: RuleContext) -> Select:
+def with_source(select: Select, source: Joins, columns: Mapping[Expr, Expr], context: RuleContext) -> Select:
     """The SELECT over another source, in which these columns stand for its own."""
     # The engine knows what a primary key determines only while it sees the table itself.
     if (dependent := dependent_columns(select)) and select.grouping:

@@ -8,7 +8,7 @@ from joinwise.sql.ir.keys import has_one_partner, parent_joins
 from joinwise.sql.ir.nodes import Query
 from joinwise.sql.ir.properties import all_proved, unique_columns
 from joinwise.sql.ir.queries import Joins, Limit, Select, TableRef
-from joinwise.sql.rules.nesting import columns_of, columns_read, reading
+from joinwise.sql.rules.nesting import columns_of, columns_read, with_source
 from joinwise.sql.rules.rule import RuleContext, rule
 
 
@@ -35,7 +35,7 @@ def push_down_limit(limit: Limit, context: RuleContext) -> Query | None:
         return None
     keeps_count = context.relies_on(all_proved(map(has_one_partner, late.others)))
     page = context.derived("page", replace(limit, input=early) if keeps_count else Limit(early, limit.rows_read))
-    result = reading(select, Joins((page,)) + late, columns_of(page, early.outputs), context)
+    result = with_source(select, Joins((page,)) + late, columns_of(page, early.outputs), context)
     return result if keeps_count else replace(limit, input=result)
 
 

@@ -7,7 +7,7 @@ from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr
 from joinwise.sql.ir.properties import is_repeatable, rejected_nulls
 from joinwise.sql.ir.queries import Joins, Select, SetOperation
-from joinwise.sql.rules.nesting import columns_of, columns_read, reading
+from joinwise.sql.rules.nesting import columns_of, columns_read, with_source
 from joinwise.sql.rules.rule import RuleContext, rule
 
 _MAX_BRANCHES = 5
@@ -28,7 +28,7 @@ def split_disjunction(select: Select, context: RuleContext) -> Select | None:
         for position, arm in enumerate(arms)
     )
     union = context.derived("branches", SetOperation("UNION ALL", branches))
-    return reading(select, Joins((union,)), columns_of(union, outputs), context)
+    return with_source(select, Joins((union,)), columns_of(union, outputs), context)
 
 
 def _arms(disjunction: e.Or, source: Joins) -> list[Expr]:

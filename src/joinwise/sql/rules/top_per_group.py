@@ -7,7 +7,7 @@ from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Query, Ref
 from joinwise.sql.ir.properties import may_run_anywhere, never_null
 from joinwise.sql.ir.queries import Joins, Limit, Select, SetOperation, TableRef
-from joinwise.sql.rules.nesting import columns_of, columns_read, outputs_for, reading
+from joinwise.sql.rules.nesting import columns_of, columns_read, outputs_for, with_source
 from joinwise.sql.rules.rule import RuleContext, rule
 
 
@@ -72,4 +72,4 @@ def _from_lookups(
         found = Select(joins, outputs_for(top.outputs))
         top = context.derived("top", SetOperation("UNION ALL", (found, first(e.is_null(nullable[0])))))
         joins = Joins((top,))
-    return reading(select, joins, columns_of(top, rows.outputs), context)
+    return with_source(select, joins, columns_of(top, rows.outputs), context)
