@@ -191,6 +191,10 @@ class ApplicationGenerator(Expressions):
             other.conditions += tests
             listed = ", ".join(str(self.rng.randint(1, 5)) for _ in range(3))
             source.conditions.append(f"{source.key.sql} IN ({self.pick(listed, select([other.key], other).sql)})")
+        if self.chance(0.3):
+            optional = self.table(self.column(source.scope, KEYS).kind)
+            source.sql += f" LEFT JOIN {optional.sql} ON {self.link(optional, source.scope)}"
+            source.conditions += [f"{self.column(optional.scope).sql} IS NULL"] * self.chance(0.5)
         if self.chance(0.4):
             sign, first, again = self.pick("<", ">"), self.constant(column), self.constant(column)
             tie = f"{column.sql} = {self.pick(first, first, again)} AND {row.sql} {sign} 4"

@@ -19,3 +19,7 @@ GROUP BY totals.k;
 -- case: a distinct count
 -- does not fire: aggregate_branches
 SELECT count(DISTINCT u.k) FROM (SELECT buyer_id AS k FROM cart UNION ALL SELECT id AS k FROM buyer) u;
+
+-- case: a key that reads no column
+-- does not fire: aggregate_branches
+SELECT count(*) FROM (SELECT id FROM cart WHERE id < 0 UNION ALL SELECT id FROM buyer WHERE id < 0) u GROUP BY now();

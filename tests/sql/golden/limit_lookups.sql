@@ -62,3 +62,8 @@ LIMIT 3;
 -- ordered: yes
 -- does not fire: limit_lookups
 SELECT c.id FROM cart c JOIN buyer b ON b.id = c.buyer_id AND b.name = 'ann' JOIN sticker s ON s.cart_id = c.id ORDER BY c.placed_at DESC LIMIT 3;
+
+-- case: a filter on a LEFT JOIN drops rows
+-- ordered: yes
+-- does not fire: limit_lookups
+SELECT c.id FROM cart c LEFT JOIN buyer r ON r.id = c.referrer_id WHERE c.buyer_id IN (1, 2) AND r.email IS NULL ORDER BY c.placed_at LIMIT 3;

@@ -48,3 +48,15 @@ SELECT b.id FROM buyer b WHERE (SELECT count(*) FROM cart c WHERE c.buyer_id = b
 -- case: a grouped count is NULL for no rows
 -- does not fire: simplify_predicates
 SELECT b.id FROM buyer b WHERE (SELECT count(*) FROM cart c WHERE c.buyer_id = b.id GROUP BY c.buyer_id) = 0;
+
+-- case: count(1)
+-- fires: simplify_predicates
+SELECT b.id FROM buyer b WHERE (SELECT count(1) FROM cart c WHERE c.buyer_id = b.id) >= 1;
+-- gives
+WITH c_rows AS (
+  SELECT DISTINCT c.buyer_id
+  FROM cart AS c
+)
+SELECT b.id
+FROM buyer AS b
+JOIN c_rows ON c_rows.buyer_id = b.id;

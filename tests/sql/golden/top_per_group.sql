@@ -50,3 +50,7 @@ SELECT t.id FROM (SELECT c.id, row_number() OVER (PARTITION BY c.buyer_id ORDER 
 -- case: a second window
 -- does not fire: top_per_group
 SELECT t.id, t.m FROM (SELECT c.id, count(*) OVER () AS m, rank() OVER (PARTITION BY c.buyer_id ORDER BY c.id) AS n FROM cart c) t WHERE t.n = 1;
+
+-- case: a subquery that may pick other rows each time
+-- does not fire: top_per_group
+SELECT count(*) FROM (SELECT DISTINCT ON (c.buyer_id) c.id FROM cart c, (SELECT id FROM buyer LIMIT 2) b ORDER BY c.buyer_id, c.id + b.id) t;

@@ -23,6 +23,8 @@ def aggregate_branches(select: Select, context: RuleContext) -> Select | None:
     if not all(_can_be_combined(each, context) for each in select.aggregates):
         return None
     keys = tuple({ref: None for ref in refs_outside(select.upper, select.aggregates) if ref.alias == union.alias})
+    if select.grouping and not keys:  # a branch with no key would make a row out of none
+        return None
     if not all(key.column.exact for key in keys) or not all(_has_types_of(union, each, context) for each in inputs):
         return None
     outputs = outputs_for([*keys, *select.aggregates])

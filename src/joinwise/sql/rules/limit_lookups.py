@@ -26,16 +26,23 @@ def limit_lookups(limit: Limit, context: RuleContext) -> Limit | None:
         return None
     filters = filters_on(table.alias, source.conditions)
     for rest, key, value in _ties(source.without(table, *filters), table, filters, context):
-        # The key has to be all that decides whether one of the table's rows is kept.
-        dropping = rest.without(*(each for each in rest.others if each.kind is JoinKind.LEFT))
         following = (each.columns[1:] for each in table.stored.indexes if each.columns[0] == key.name)
-        if any(first.name in names for names in following) and table.alias not in dropping.reads:
+        if any(first.name in names for names in following) and _is_kept_by_key_alone(table, rest, value):
             own = Joins((table,), (*filters, e.Comparison("=", key, value)))
             rows = Select(own, columns_read(own, select.upper, rest), order=select.order)
             top = context.derived(table.alias, context.copy(Limit(rows, limit.rows_read)))
             looked_up = replace(select, source=rest + Joins((replace(top, stays_lateral=True),)))
             return replace(limit, input=looked_up.replacing(columns_of(top, rows.outputs)))
     return None
+
+
+def _is_kept_by_key_alone(table: TableRef, rest: Joins, value: Ref) -> bool:
+    """Nothing that can drop a row may read the table, even through a LEFT JOIN."""
+    outer = [join for join in rest.others if join.kind is JoinKind.LEFT]
+    dependent = {table.alias}
+    for join in outer * len(outer):
+        dependent |= join.right.aliases if join.reads & dependent else set()
+    return dependent.isdisjoint({value.alias, *rest.without(*outer).reads})
 
 
 def _ties(rest: Joins, table: TableRef, filters: list[Expr], context: RuleContext) -> Iterator[tuple[Joins, Ref, Ref]]:

@@ -60,17 +60,24 @@ def _compared_with_constant(comparison: e.Comparison, context: RuleContext) -> E
         if operator == "=" and isinstance(value, _PREDICATES) and constant.text.lower() in (*_TRUE, *_FALSE):
             context.fix(constant)
             return value if constant.text.lower() in _TRUE else e.Not(value)
-        if (operator, constant.text) in _SOME | _NONE and (exists := _counted_rows(value)):
+        if (operator, constant.text) in _SOME | _NONE and (exists := _counted_rows(value, context)):
             context.fix(constant)
             return exists if (operator, constant.text) in _SOME else e.Not(exists)
     return None
 
 
-def _counted_rows(value: Expr) -> e.Exists | None:
+def _counted_rows(value: Expr, context: RuleContext) -> e.Exists | None:
     match value:
         case e.Scalar(Select(source, (Output(e.Aggregate("count", argument, _, None, None)),), None, None) as select):
-            is_counted = argument is None or argument == e.ONE or bool(argument.strict_in and not argument.can_raise)
+            is_counted = (
+                argument is None or _is_one(argument, context) or bool(argument.strict_in and not argument.can_raise)
+            )
             if is_counted and source.aliases and not select.qualify:
                 known = [e.is_not_null(argument)] if argument and argument.refs else []
                 return e.Exists(Select(source.where(*known), (Output(e.ONE),), is_tested=True))
     return None
+
+
+def _is_one(value: Expr, context: RuleContext) -> bool:
+    context.fix(value)
+    return isinstance(value, e.Literal) and value.text == "1"

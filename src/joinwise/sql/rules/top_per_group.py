@@ -5,7 +5,7 @@ from dataclasses import replace
 from joinwise.sql.graph.placement import filters_on
 from joinwise.sql.ir import expressions as e
 from joinwise.sql.ir.nodes import Expr, Query, Ref
-from joinwise.sql.ir.properties import may_run_anywhere, never_null
+from joinwise.sql.ir.properties import is_repeatable, may_run_anywhere, never_null
 from joinwise.sql.ir.queries import Joins, Limit, Select, SetOperation, TableRef
 from joinwise.sql.rules.nesting import columns_of, columns_read, outputs_for, with_source
 from joinwise.sql.rules.rule import RuleContext, rule
@@ -56,6 +56,8 @@ def _from_lookups(
     if not table or len(columns) < len(keys) or select.is_grouped or select.makes_rows or (with_ties and not order):
         return None
     if not table.stored or not any(map(table.has_index_on, columns)) or not may_run_anywhere(rows):
+        return None
+    if not is_repeatable(Select(source, ())):  # its joins run once for each group
         return None
     own = Joins((table,), tuple(filters_on(table.alias, source.conditions)))
     groups = context.derived("groups", context.copy(Select(own, outputs_for(columns), is_distinct=True)))
