@@ -209,6 +209,11 @@ class ApplicationGenerator(Expressions):
         source = self.table(self.pick(*KEYS))
         source.conditions += [self.filter(source.scope)] * self.chance(0.3)
         key, other = self.pick(source.key, self.column(source.scope)), self.column(source.scope, (*EXACT, *KEYS))
+        if self.chance(0.3):
+            source.conditions.append(f"{key.sql} IN ({self.constant(key)}, {self.constant(key)})")
+        elif self.chance(0.4):
+            source = self.table("bool", "items", "active")
+            key, other = source.key, self.column(source.scope, (*EXACT, *KEYS))
         extreme = Value(f"{self.pick('min', 'max')}({other.sql})", other.kind)
         return self.pick(
             select([key.shown], source, "DISTINCT "),

@@ -36,6 +36,7 @@ TABLES = {
     for table, columns in _DEFINITIONS.items()
 }
 _SIZES = {"teams": (5, 6), "users": (8, 14), "profiles": (8, 14), "products": (5, 8), "orders": (12, 24)}
+_SIZES["items"] = (45, 55)  # enough rows for each value of `active` that a skip scan is worth trying
 _UNIQUE = {
     "teams": ("name",),
     "users": ("badge",),
@@ -125,7 +126,7 @@ class Schema:
         self.sorted_keys += [(table, *key.split(", ")) for key in keys if "," in key]
         self._statements += [
             f"CREATE INDEX {table}_{number} ON {table} ({key})"
-            for number, key in enumerate(keys + self._rng.sample(others, 3))
+            for number, key in enumerate(keys + self._rng.sample(others, 3) + ["active"] * (table == "items"))
         ]
 
     def _inherit(self, table: str) -> None:

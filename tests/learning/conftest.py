@@ -4,13 +4,12 @@ from math import inf
 import duckdb
 import pytest
 
+from harness import checking
 from joinwise.advisor.policy import Policy
 from joinwise.cost.physical import Coefficients
 from joinwise.engines import open_engine
 from joinwise.estimators.synopsis_builder import SynopsisBuilder
 from joinwise.model.synopsis import save_synopsis
-from joinwise.sql.analysis import Analysis
-from joinwise.sql.text.template import template_of
 from joinwise.store.models import ModelFiles
 
 # Author 0 wrote half of the books, and the first 100 books have all the loans.
@@ -75,11 +74,7 @@ def engine(library):
 
 @pytest.fixture(scope="session")
 def analyse():
-    def analysis_of(engine, sql):
-        template = template_of(sql)
-        return Analysis(engine, template, template.values())
-
-    return analysis_of
+    return checking.analyse
 
 
 @pytest.fixture(scope="session")

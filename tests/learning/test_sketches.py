@@ -16,7 +16,7 @@ def estimated(engine, policy, analyse, rows_of):
     """Gives the estimator of a FROM clause, and its true cardinality."""
 
     def estimate(body, synopsis=policy.synopsis):
-        analysis = analyse(engine, f"SELECT count(*) FROM {body}")
+        analysis = analyse(engine, f"SELECT count(*) FROM {body}", ["eliminate_joins"])
         ((count,),) = rows_of(engine, Plan(analysis.source.text))
         return sketched_cardinalities(engine, Scans(analysis, analysis.blocks[-1]), synopsis), int(count)
 

@@ -12,8 +12,9 @@ NATIVE, OURS = Plan("native"), Plan("ours")
     ("native", "ours", "is_won", "rounds"),
     [
         (100.0, 1.0, True, 2),
-        (1.0, 0.85, True, 9),
-        (1.0, 0.95, False, 9),
+        (1.0, 0.85, True, 4),
+        (0.1, 0.085, True, 9),  # short runs are noisier
+        (1.0, 0.95, False, 4),
         (1.0, 1.2, False, 2),
         ([9.0, 1.0], 1.0, False, 3),  # one stalled run of the native plan proves nothing
         (1.0, [3.0, 0.5], True, 9),  # and one of ours does not lose it the test

@@ -1,6 +1,7 @@
 """A statement whose original never ends gets an active pin, which says how it was verified."""
 
 from dataclasses import replace
+from functools import partialmethod
 
 import duckdb
 import pytest
@@ -10,7 +11,7 @@ from joinwise.cli.display import summary
 from joinwise.core.outcome import Verdict
 from joinwise.core.pin import REFUTED, Status, Verification
 from joinwise.core.plan import Script
-from joinwise.measure import slicing, verifier
+from joinwise.measure import slicing
 from joinwise.measure.verifier import RowMatch, Verifier
 from joinwise.pins.exports import pin_as_text
 from joinwise.pins.files import pin_from_toml
@@ -23,10 +24,14 @@ PAIRS = "SELECT count(*) FROM likes a JOIN likes b ON b.post = a.post"
 ENDLESS = f"{PAIRS} JOIN likes c ON c.post = b.post WHERE a.kind = 1"
 
 
+def _straight_to_slices(self, initialize, *arguments):
+    initialize(self, *arguments)
+    self.goes_straight_to_slices = True
+
+
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(verifier, "_MODEST_SECONDS", 0)
-    monkeypatch.setattr(verifier, "_MODEST_FACTOR", 0)
+    monkeypatch.setattr(Verifier, "__init__", partialmethod(_straight_to_slices, Verifier.__init__))
     monkeypatch.setattr(slicing, "_CHEAP_SECONDS", 0)
 
 

@@ -51,7 +51,7 @@ def two_replicas(misjudged_script):
 
 def test_tuning_finishes_when_one_of_two_replicas_is_stopped(two_replicas, slow_query, tmp_path, caplog):
     kept, lost = two_replicas
-    outcomes = joinwise.tune(kept, [slow_query(each) for each in OUTPUTS], "40s", tmp_path, replicas=[lost])
+    outcomes = joinwise.tune(kept, [slow_query(each) for each in OUTPUTS], "20s", tmp_path, replicas=[lost])
     assert "server 2" in caplog.text
     assert [each.verdict for each in outcomes] == [Verdict.PINNED] * len(OUTPUTS)
     assert len({pin.template for pin in Store(tmp_path).pins()}) == len(OUTPUTS)

@@ -7,7 +7,7 @@ import pytest
 
 import joinwise
 from joinwise.api.inputs import statements_in
-from joinwise.core.errors import UsageError
+from joinwise.core.errors import Rejected
 from joinwise.core.plan import Plan
 from joinwise.core.statement import Statement
 from joinwise.engines import open_engine
@@ -106,7 +106,7 @@ def test_its_own_runs_neither_hide_nor_inflate_the_applications(logging_server, 
             application.execute("CREATE ROLE reader IN ROLE pg_read_all_data, pg_read_all_stats")
         application.execute(f"CREATE TABLE t AS SELECT generate_series(1, 3) n; CREATE SCHEMA aside; SET ROLE {role}")
         with closing(open_engine(f"{url}?options=-crole%3D{role}")) as engine:
-            with pytest.raises(UsageError, match="CREATE EXTENSION"):
+            with pytest.raises(Rejected, match="CREATE EXTENSION"):
                 statements_in("pg_stat_statements", engine, pytest.fail)
             application.execute(f"RESET ROLE; CREATE EXTENSION pg_stat_statements SCHEMA aside; SET ROLE {role}")
             rows = []
