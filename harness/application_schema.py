@@ -101,7 +101,7 @@ class Schema:
             rows += [rows[0] | {"id": rows[-1]["id"]}, rows[0]] * (not is_unique and not is_partial)
             rows[1]["id"] = rows[2]["id"] if "id" in required else _NULL
         if is_partial:
-            rows.append(rows[0] | {"id": "50", "active": "false"})
+            rows.append(rows[0] | {"id": "90", "active": "false"})
 
         parts = [f"{name} {self._type(kind)}{' NOT NULL' * (name in required)}" for name, kind in kinds.items()]
         parts += ["PRIMARY KEY (id)"] * (table in self._keyed) + [f"UNIQUE ({', '.join(unique)})"] * is_unique
