@@ -75,6 +75,11 @@ class Table:
     approximate_columns: tuple[str, ...] = ()  # an index on them may leave rows out of a sort by distance
 
     @property
+    def bare_name(self) -> str:
+        """Without its schema and quotes."""
+        return self.name.rpartition(".")[2].strip('"')
+
+    @property
     def is_view(self) -> bool:
         return bool(self.definition)
 

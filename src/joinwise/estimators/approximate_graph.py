@@ -172,7 +172,7 @@ class GraphExtractor:
     def __init__(self, catalog: Catalog, synopsis: Synopsis) -> None:
         sketches = {sketch.source: sketch for sketch in synopsis.values() if sketch.sampled}
         self._tables = {
-            table.name.rpartition(".")[2].strip('"').lower(): (sketches[source], table)
+            table.bare_name.lower(): (sketches[source], table)
             for source, table in catalog.tables(sketches).items()
             if not sketches[source].drift(table)
         }

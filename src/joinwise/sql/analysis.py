@@ -102,7 +102,7 @@ class Analysis:
         """Those that it reads, by the names that it or its views use."""
         return self.context.tables
 
-    @property
+    @cached_property
     def dependencies(self) -> Dependencies:
         """Those of any rewrite of it. Each may add constraints."""
         bound = self.context

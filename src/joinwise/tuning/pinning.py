@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from joinwise.core.pin import IN_USE, Pin, Status, Verification
-from joinwise.core.plan import Plan, Run, digest
+from joinwise.core.plan import Run, digest
 from joinwise.optimizer.candidates import Candidate
 from joinwise.pins import lifecycle
 from joinwise.pins.matching import Invocation, Matcher
@@ -39,7 +39,7 @@ class Pinner:
         self, candidate: Candidate, native: Run, seconds: float, verified_on: Verification | None, is_reserve: bool
     ) -> Pin:
         analysis, engine = self.analysis, self.engine
-        plan = Plan(candidate.script.fill(analysis.values), candidate.settings)
+        plan = candidate.plan.fill(analysis.values)
         dependencies = candidate.dependencies._replace(indexes=engine.indexes_used(plan))
         fingerprint = engine.fingerprint(dependencies)
         # Taken in this order, so that a migration during the race is never recorded as what the rewrite was made for.

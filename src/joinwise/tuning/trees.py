@@ -67,10 +67,6 @@ def _relation(block: Block, scan: ExplainNode, plan: ExplainNode) -> int | None:
     """Where the engine shows no aliases, only a table that it reads once can be told."""
     if sum((each.table, each.alias) == (scan.table, scan.alias) for each in plan.scans) > 1:
         return None
-    tables = [each for each in block.tables if each.table and _unqualified(each.table.name) == scan.table]
+    tables = [each for each in block.tables if each.table and each.table.bare_name == scan.table]
     found = [each for each in tables if each.alias == scan.alias] if scan.alias else tables
     return block.position[found[0].alias] if len(found) == 1 else None
-
-
-def _unqualified(name: str) -> str:
-    return name.rpartition(".")[2].strip('"')

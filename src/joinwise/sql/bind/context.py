@@ -12,9 +12,10 @@ from joinwise.core.errors import Unsupported
 from joinwise.sql.bind.scope import Scope
 from joinwise.sql.bind.source import SourceText
 from joinwise.sql.dialects import DIALECTS
+from joinwise.sql.ir.derived import type_of
 from joinwise.sql.ir.names import Namespace
-from joinwise.sql.ir.nodes import Expr, Node, Query, Ref
-from joinwise.sql.ir.queries import Joins, Output, Select, Verbatim, slots_in
+from joinwise.sql.ir.nodes import Expr, Node, Query
+from joinwise.sql.ir.queries import Verbatim, slots_in
 from joinwise.sql.text.limits import MAX_ALIASES
 from joinwise.sql.text.parser import Span, parse, span_of
 from joinwise.sql.text.safety import called_names, operators_in
@@ -40,7 +41,7 @@ class BindContext:
         self._barred: set[str] = set()
 
     def type_of(self, value: Expr) -> Column:
-        return value.column if isinstance(value, Ref) else self.describe(Select(Joins(), (Output(value),)))[0]
+        return type_of(value, self.describe)
 
     def free(self, *nodes: Node) -> None:
         """Constants in a subquery are judged with it."""

@@ -5,10 +5,14 @@ from dataclasses import replace
 
 from joinwise.core.catalog import Column
 from joinwise.sql.ir.names import Namespace
-from joinwise.sql.ir.nodes import WHOLE_ROW, Query, Ref
-from joinwise.sql.ir.queries import Limit, Select
+from joinwise.sql.ir.nodes import WHOLE_ROW, Expr, Query, Ref
+from joinwise.sql.ir.queries import Joins, Limit, Output, Select
 
 Describe = Callable[[Query], tuple[Column, ...]]
+
+
+def type_of(value: Expr, describe: Describe) -> Column:
+    return value.column if isinstance(value, Ref) else describe(Select(Joins(), (Output(value),)))[0]
 
 
 def described(query: Query, describe: Describe) -> tuple[Column, ...]:

@@ -46,7 +46,8 @@ def origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
 
 def implied_origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
     """Further columns inside a subquery, at any depth, that joins hold equal to one of those."""
-    selects = branches(table.source) if isinstance(table.source, Query) and origins(table, ref) else None
+    direct = origins(table, ref)
+    selects = branches(table.source) if isinstance(table.source, Query) and direct else None
     found = []
     for select in selects or ():
         equal, holders = [select.values[table.outputs.index(ref)]], {each.alias: each for each in select.source.tables}
@@ -56,7 +57,7 @@ def implied_origins(table: TableRef, ref: Ref) -> list[tuple[TableRef, Ref]]:
         for own in (each for each in equal if isinstance(each, Ref) and each.alias in holders):
             holder = holders[own.alias]
             found += [*(origins(holder, own) or [(holder, own)]), *implied_origins(holder, own)]
-    return [each for each in dict.fromkeys(found) if each not in origins(table, ref)]
+    return [each for each in dict.fromkeys(found) if each not in direct]
 
 
 def with_filters(table: TableRef, filters: Iterable[Expr]) -> TableRef:

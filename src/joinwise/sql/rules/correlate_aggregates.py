@@ -24,9 +24,11 @@ def correlate_aggregates(select: Select, context: RuleContext) -> Select | None:
     closure = Closure(source, keys)
     children = [each for each in source.others if each.kind is JoinKind.LEFT and closure.rows(each.right) is None]
     parents, inside = source.without(*children), Joins(others=tuple(children))
+    if not children or inside.can_raise or not is_repeatable(Select(inside, ())):
+        return None
     subqueries = {each: _subquery(each, children, context) for each in select.aggregates}
     values = {aggregate: e.Scalar(query) for aggregate, query in subqueries.items() if query}
-    if not children or len(values) < len(subqueries) or inside.can_raise or not is_repeatable(Select(inside, ())):
+    if len(values) < len(subqueries):
         return None
     upper = select.upper.replacing(values)
     result = replace(upper, source=parents.where(upper.having or e.TRUE), grouping=None, having=None)

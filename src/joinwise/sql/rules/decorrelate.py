@@ -73,10 +73,7 @@ def _decorrelated(select: Select, table: TableRef, context: RuleContext) -> Sele
     ranked = [e.Comparison("<=", columns[rank], e.Literal(str(query.first_rows)))] if isinstance(query, Limit) else []
     if is_total:
         columns |= {each: e.coalesce(columns[each], e.ZERO) for each in inner.aggregates if each.function == "count"}
-    values = {
-        ref: columns.get(value) or value.replacing(columns)
-        for ref, value in zip(table.outputs, inner.values, strict=True)
-    }
+    values = {ref: value.replacing(columns) for ref, value in zip(table.outputs, inner.values, strict=True)}
     if select.is_grouped and any(not isinstance(values[ref], Ref) for ref in read & _grouped(select)):
         return None
     right = Joins((new,), (*ranked, *(join.right.conditions if join else ())))

@@ -8,12 +8,12 @@ from typing import Any, Generic, Protocol, TypeVar
 from joinwise.core.catalog import Column
 from joinwise.core.errors import Unsupported
 from joinwise.sql.dialects.base import Dialect
-from joinwise.sql.ir.derived import Describe, described
+from joinwise.sql.ir.derived import Describe, described, type_of
 from joinwise.sql.ir.fences import aliases_below, shielded_aliases
 from joinwise.sql.ir.names import Namespace
-from joinwise.sql.ir.nodes import Expr, Node, Query, Ref
+from joinwise.sql.ir.nodes import Expr, Node, Query
 from joinwise.sql.ir.properties import Proof
-from joinwise.sql.ir.queries import Cte, Joins, Output, Select, SetOperation, TableRef, realiased, slots_in
+from joinwise.sql.ir.queries import Cte, Select, SetOperation, TableRef, realiased, slots_in
 from joinwise.sql.ir.validity import check_select
 
 P = TypeVar("P", bound=Node)
@@ -45,7 +45,7 @@ class RuleContext:
         return self.shielded().isdisjoint(aliases_below(fence))
 
     def type_of(self, value: Expr) -> Column:
-        return value.column if isinstance(value, Ref) else self.describe(Select(Joins(), (Output(value),)))[0]
+        return type_of(value, self.describe)
 
     def derived(self, wanted_alias: str, query: Query) -> TableRef:
         """A new subquery in FROM. Its outputs need names that differ."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from joinwise.core.graph import JoinKind
 from joinwise.sql.ir import expressions as e
-from joinwise.sql.ir.nodes import Expr, Node, Query, Ref
+from joinwise.sql.ir.nodes import Expr, Node, Query
 from joinwise.sql.ir.properties import may_run_anywhere, refs_outside, unique_outputs
 from joinwise.sql.ir.queries import Joins, Limit, Select, named, realiased, shape_of
 from joinwise.sql.rules.nesting import columns_of, outputs_for
@@ -33,7 +33,7 @@ def scalar_to_join(select: Select, context: RuleContext) -> Select | None:
     if not values:
         return None
     # One may also stand in a join's condition, which cannot read a later join.
-    conditions = tuple(e.And((each,)).replacing(values).operands[0] for each in select.source.conditions)
+    conditions = tuple(each.replacing(values) for each in select.source.conditions)
     source = replace(select.source, conditions=conditions) + joins
     # A filter that now reads a joined subquery runs later, so it must not have been shielding another condition.
     inner = {table.alias for table in source.tables}
@@ -62,7 +62,7 @@ def _totals(selects: list[Select], context: RuleContext) -> tuple[Joins, list[Ex
     outputs = outputs_for(aggregate for value in values for aggregate in value.find(e.Aggregate))
     totals = context.derived("totals", Select(first.source, outputs))
     columns = columns_of(totals, outputs)
-    return Joins().join(JoinKind.LEFT, Joins((totals,)), ()), [_substituted(value, columns) for value in values]
+    return Joins().join(JoinKind.LEFT, Joins((totals,)), ()), [value.replacing(columns) for value in values]
 
 
 def _lookup(queries: list[Query], context: RuleContext) -> tuple[Joins, list[Expr]] | None:
@@ -85,7 +85,3 @@ def _on_relations_of(first: Select, other: Select, context: RuleContext) -> Expr
     """The other's output, reading the first's relations."""
     aliases = dict(zip(other.source.by_alias, first.source.by_alias, strict=True))
     return realiased(other, lambda alias: aliases.get(alias) or context.names.fresh(alias)).values[0]
-
-
-def _substituted(value: Expr, columns: dict[Expr, Ref]) -> Expr:
-    return columns.get(value) or value.replacing(columns)
