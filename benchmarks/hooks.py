@@ -21,6 +21,7 @@ import duckdb
 import psycopg
 
 import joinwise
+from harness.clubs import FORCING, QUERY, SCHEMA, TABLES
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
 from joinwise.engines import open_engine
@@ -33,24 +34,8 @@ from joinwise.store.usage import served_counts
 PINS = 10_000
 ROUNDS = 1000
 SHORT = 0.01  # a pin's seconds, where the hook's cost matters most
-SCHEMA = """
-CREATE TABLE clubs (id int PRIMARY KEY, slug text);
-CREATE TABLE members (id int PRIMARY KEY, club_id int, name text);
-CREATE TABLE visits (id int PRIMARY KEY, member_id int, minutes int);
-INSERT INTO clubs SELECT i, 'club-' || i FROM generate_series(1, 5) AS s(i);
-INSERT INTO members SELECT i, 1 + i % 5, 'member-' || i FROM generate_series(1, 20) AS s(i);
-INSERT INTO visits SELECT i, 1 + i % 20, i FROM generate_series(1, 60) AS s(i);
-"""
-QUERY = """SELECT c.slug, m.name, v.minutes AS {label}
-FROM clubs c
-JOIN members m ON m.club_id = c.id
-JOIN visits v ON v.member_id = m.id
-WHERE c.slug = {slug} AND v.minutes < {minutes} AND m.name <> 'nobody'
-ORDER BY v.id"""
 WIDE = "minutes" + ', "m"."name" AS "member_name"' * 60
 CALLING = "minutes, lower(m.name) AS calling"
-TABLES = ("clubs", "members", "visits")
-FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
 Execute = Callable[[str, list[object] | None], Any]
 Statements = Callable[[], tuple[str, list[object] | None]]
 fresh = count(100)  # numbers that no statement has had yet

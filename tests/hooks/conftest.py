@@ -2,8 +2,8 @@ import time
 
 import psycopg
 import pytest
-from handmade import SCHEMA
 
+from harness.clubs import SCHEMA
 from joinwise.serving import plan_cache
 from joinwise.store import Store
 

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+from harness.clubs import TABLES
 from joinwise.core.dependencies import Dependencies
 from joinwise.core.pin import Pin
 from joinwise.core.plan import Script
@@ -14,17 +15,6 @@ from joinwise.sql.analysis import Analysis
 from joinwise.sql.text.lexer import code
 from joinwise.sql.text.safety import called_names
 from joinwise.sql.text.template import template_of
-
-SCHEMA = """
-CREATE TABLE clubs (id int PRIMARY KEY, slug text);
-CREATE TABLE members (id int PRIMARY KEY, club_id int, name text);
-CREATE TABLE visits (id int PRIMARY KEY, member_id int, minutes int);
-INSERT INTO clubs SELECT i, 'club-' || i FROM generate_series(1, 5) AS s(i);
-INSERT INTO members SELECT i, 1 + i % 5, 'member-' || i FROM generate_series(1, 20) AS s(i);
-INSERT INTO visits SELECT i, 1 + i % 20, i FROM generate_series(1, 60) AS s(i);
-"""
-TABLES = ("clubs", "members", "visits")
-FORCING = {"join_collapse_limit": "1", "enable_nestloop": "off", "enable_mergejoin": "off"}
 
 
 def pin_of(

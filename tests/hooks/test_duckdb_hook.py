@@ -9,9 +9,10 @@ from dataclasses import replace
 import duckdb
 import numpy as np
 import pytest
-from handmade import SCHEMA, pin_of
+from handmade import pin_of
 
 import joinwise
+from harness.clubs import SCHEMA
 from joinwise.workload import read_workload
 
 QUERY = (

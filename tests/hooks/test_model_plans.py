@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import duckdb
 import pytest
-from handmade import SCHEMA, pin_of
+from handmade import pin_of
 
 import joinwise
+from harness.clubs import SCHEMA
 from joinwise.advisor.benefit_model import BenefitModel
 from joinwise.advisor.policy import Policy
 from joinwise.core.pin import Status

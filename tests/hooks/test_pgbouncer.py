@@ -11,19 +11,14 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
-from handmade import FORCING, pin_of
+from handmade import pin_of
 
 import joinwise
+from harness.clubs import FORCING, QUERY
 from joinwise.engines.scratch import free_port, server_folder
 from joinwise.store import Store
 
 CLIENTS = 16
-QUERY = """SELECT c.slug, m.name, v.minutes AS {label}
-FROM clubs c
-JOIN members m ON m.club_id = c.id
-JOIN visits v ON v.member_id = m.id
-WHERE c.slug = {slug} AND v.minutes < {minutes} AND m.name <> 'nobody'
-ORDER BY v.id"""
 
 
 def query(label: str, slug: str = "'club-1'", minutes: object = 30) -> str:

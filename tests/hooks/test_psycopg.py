@@ -14,12 +14,13 @@ from urllib.parse import urlsplit
 
 import psycopg
 import pytest
-from handmade import FORCING, pin_of
+from handmade import pin_of
 from psycopg import errors, sql
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool, ConnectionPool
 
 import joinwise
+from harness.clubs import FORCING
 from joinwise.core.errors import UsageError
 from joinwise.core.pin import Status
 from joinwise.store.usage import served_counts

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import duckdb
 import psycopg
 import pytest
-from handmade import FORCING, narrow_pin
+from handmade import narrow_pin
 
 import joinwise
+from harness.clubs import FORCING
 from joinwise.hooks.postgres import guard
 
 SETUP = """
