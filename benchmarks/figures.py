@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, starmap
 from statistics import geometric_mean, median
 from textwrap import fill
 from typing import NamedTuple
 
-from benchmarks import interfaces, templates, unseen
+from benchmarks import application, interfaces, templates, unseen
 from benchmarks.markdown import grid, listed, table
 from benchmarks.saved import Saved
 from benchmarks.speed import Result
@@ -41,6 +42,10 @@ def _model_gain(way: str) -> Render:
     return lambda run: f"{unseen.mean_speedup(run['queries'], way):.1f}x"
 
 
+def _gone(run: Saved, setup: str, key: str = "database") -> str:
+    return f"{1 - run['setups'][setup][key] / run['setups'][application.AS_IT_WAS][key]:.0%}"
+
+
 def _example_time(plan: str) -> Render:
     return lambda run: duration(next(each[plan] for each in run["queries"] if each["query"] == _README_CASE))
 
@@ -55,6 +60,8 @@ REGIONS = {
     "held-out-over-native": Region(("held-out-genes", "held-out-lahman"), _gain_over("native")),
     "held-out-duckdb-over-native": Region(("held-out-duckdb",), _gain_over("native")),
     "held-out-near-the-fix": Region(("held-out-reports",), lambda run: _near_the_fix(run["queries"])),
+    "application-pins": Region(("application",), lambda run: _gone(run, application.PINS)),
+    "application-indexes": Region(("application",), lambda run: _gone(run, application.BOTH)),
     **{f"example-{plan}": Region(("field",), _example_time(plan)) for plan in ("native", "joinwise")},
     **{f"{name}-by-{way}": Region((name,), _model_gain(way)) for name in _UNSEEN for way in ("search", "learned")},
 }
@@ -248,6 +255,25 @@ def _discovery(reader: Saved, superuser: Saved) -> str:
         table(header, rows),
         f"Of the time that it could see, `tune` estimated that it would remove {estimates}.",
         _rows_compared(_queries(reader, superuser)),
+    )
+
+
+@region("application", "application")
+def _application(run: Saved) -> str:
+    setups = run["setups"]
+
+    def row(label: str, setup: Result) -> list[object]:
+        times = ([duration(setup[key]), _gone(run, label, key)] for key in ("database", "wait"))
+        return [label, *chain(*times), len(setup["slower"]), setup["other_pages"]]
+
+    header = ["", "The database's time", "Gone", "The application's wait for SQL", "Gone"]
+    return _block(
+        table([*header, "Texts that are 1.5x slower", "Pages that differ"], starmap(row, setups.items())),
+        "The pages send {calls:,} calls of {texts} different texts. Without indexes, `tune` had {budget} s,".format_map(
+            run
+        ),
+        "pinned {pinned} of the {found} statements that it found, and estimated that".format_map(run),
+        f"{run['estimated_share']:.0%} of the time would go. {run['indexes']} indexes were advised.",
     )
 
 

@@ -88,6 +88,7 @@ SUITE = {
     "unseen-duckdb-lahman": _unseen("{data:lahman} --engine duckdb --cap 2"),
     "discovery": _discovery(),
     "discovery-superuser": _discovery("--superuser"),
+    "application": Benchmark("application --output {output}"),
     "large-joins": Benchmark("large_joins --server {server} --output {output}", _steps),
     "growth": Benchmark("growth {data:genes} --output {output}", _steps),
     "workloads": Benchmark("workloads --output {output}", _steps),
