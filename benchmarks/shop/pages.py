@@ -49,7 +49,8 @@ _PAGES = {  # with how often each is requested
     },
     "partner": {"/dashboard/": 4, "/dashboard/orders/": 7, "/dashboard/catalogue/": 7},
 }
-_CSRF_TOKEN = re.compile(rb"\b[A-Za-z0-9]{64}\b")
+# A CSRF token, the time of the request, and an hour on the dashboard's chart.
+_TOKEN_OR_TIME = re.compile(rb'\b[A-Za-z0-9]{64}\b|<meta name="created".*|<em>(\d+ [ap]\.m\.|noon|midnight)</em>')
 
 
 def visits(random: Random) -> list[tuple[int, str]]:
@@ -91,7 +92,7 @@ def main() -> None:
             response = client.get(path)
         if response.status_code != 200:
             raise SystemExit(f"{path} gave status {response.status_code}")
-        digests.append([path, sha256(_CSRF_TOKEN.sub(b"", response.content)).hexdigest()])
+        digests.append([path, sha256(_TOKEN_OR_TIME.sub(b"", response.content)).hexdigest()])
     print(json.dumps({"pages": digests, "calls": calls, "waits": waits}))
 
 
