@@ -9,7 +9,6 @@ are timed have other values. Then the advised indexes are built, and all of that
 import argparse
 import json
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -21,7 +20,7 @@ from tempfile import TemporaryDirectory
 
 import psycopg
 
-from benchmarks.datasets import SERVER_SETTINGS, database_url
+from benchmarks.datasets import SERVER_SETTINGS, role_url
 from benchmarks.speed import Result
 from harness.relays import proxy
 from joinwise.core.outcome import Verdict
@@ -45,7 +44,7 @@ _SECONDS = "SELECT total_exec_time / 1000 FROM pg_stat_statements WHERE userid =
 class Shop:
     def __init__(self, admin: psycopg.Connection, url: str, folder: Path) -> None:
         self.admin, self.folder = admin, folder
-        self.url, self.tuner = (re.sub("//.*@", f"//{role}:{role}@", url) for role in ("shop", "tuner"))
+        self.url, self.tuner = role_url(url, "shop"), role_url(url, "tuner")
         admin.execute(_SETUP)
         self._run(self.url, "data")
 
@@ -59,7 +58,7 @@ class Shop:
         """The budget counts the statements that hold nine tenths of the time."""
         seconds = self.visit(self.url, _SEEN)["statements"]
         budget = _SECONDS_PER_STATEMENT * (1 + sum(each < 0.9 * sum(seconds) for each in accumulate(seconds)))
-        outcomes = [*map(json.loads, self._joinwise("tune", budget).splitlines())]
+        outcomes = self._joinwise("tune", budget)
         return {
             "budget": budget,
             "found": len(outcomes),
@@ -69,7 +68,7 @@ class Shop:
 
     def build_advice(self) -> int:
         self.visit(self.url, _SEEN)
-        advice = [*map(json.loads, self._joinwise("indexes", _ADVICE_SECONDS).splitlines())]
+        advice = self._joinwise("indexes", _ADVICE_SECONDS)
         for piece in advice:
             for statement in split(piece["sql"]):
                 self.admin.execute(statement.text)
@@ -82,8 +81,9 @@ class Shop:
             passes = [self.visit(url, _TIMED) for _ in range(_ROUNDS) for url in (self.url, relay.url)]
         return passes[::2], passes[1::2], [first]
 
-    def _joinwise(self, command: str, budget: int) -> str:
-        return _output("joinwise", command, self.tuner, f"--budget={budget}s", f"--store={self.folder}/store", "--json")
+    def _joinwise(self, command: str, budget: int) -> list[Result]:
+        options = f"--budget={budget}s", f"--store={self.folder}/store", "--json"
+        return [json.loads(line) for line in _output("joinwise", command, self.tuner, *options).splitlines()]
 
     def _run(self, url: str, module: str, *arguments: str) -> str:
         return _output(f"benchmarks.shop.{module}", *arguments, SHOP_DATABASE=url, SHOP_MEDIA=str(self.folder))
@@ -141,8 +141,8 @@ def main() -> None:
     if not find_spec("oscar"):
         parser.error("Oscar is not installed; --help says how to install it")
     with (
-        scratch_postgres({**SERVER_SETTINGS, "shared_preload_libraries": "pg_stat_statements"}) as server,
-        psycopg.connect(url := database_url(server, "postgres"), autocommit=True) as admin,
+        scratch_postgres({**SERVER_SETTINGS, "shared_preload_libraries": "pg_stat_statements"}) as url,
+        psycopg.connect(url, autocommit=True) as admin,
         TemporaryDirectory() as folder,
     ):
         result = json.dumps(measure(Shop(admin, url, Path(folder))))

@@ -26,9 +26,14 @@ def database_url(server: str, name: str) -> str:
     return urlsplit(server)._replace(path=f"/{name}").geturl()
 
 
+def role_url(database: str, role: str) -> str:
+    """The benchmarks' roles have their names as passwords."""
+    url = urlsplit(database)
+    return url._replace(netloc=f"{role}:{role}@{url.netloc.rpartition('@')[2]}").geturl()
+
+
 def reader_url(server: str, name: str) -> str:
-    url = urlsplit(database_url(server, name))
-    return url._replace(netloc=f"{READER}:{READER}@{url.netloc.rpartition('@')[2]}").geturl()
+    return role_url(database_url(server, name), READER)
 
 
 def load_duckdb(folder: Path, path: Path) -> None:

@@ -14,7 +14,6 @@ of interleaved runs, directly and through the proxy.
 
 import argparse
 import json
-import re
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -27,7 +26,7 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.datasets import SERVER_SETTINGS, database_url, load_postgres
+from benchmarks.datasets import SERVER_SETTINGS, database_url, load_postgres, role_url
 from benchmarks.timing import CAP_SECONDS, report_rows
 from harness.relays import Proxy, proxy
 from joinwise.engines.scratch import scratch_postgres
@@ -129,7 +128,7 @@ def main() -> None:
             settings = {**SERVER_SETTINGS, "shared_preload_libraries": "pg_stat_statements"}
             admin = database_url(stack.enter_context(scratch_postgres(settings)), "workload")
             load_postgres(options.data, admin)
-        url = re.sub("//.*@", f"//{_ROLE}:{_ROLE}@", admin)
+        url = role_url(admin, _ROLE)
         record_and_tune(admin, url, files, options)
         relay = stack.enter_context(proxy(url, "--store", options.work / "store"))
         first_runs = dict(map(str.split, (options.work / "run.txt").read_text().splitlines()))

@@ -269,10 +269,9 @@ def _application(run: Saved) -> str:
     header = ["", "The database's time", "Gone", "The application's wait for SQL", "Gone"]
     return _block(
         table([*header, "Texts that are 1.5x slower", "Pages that differ"], starmap(row, setups.items())),
-        "The pages send {calls:,} calls of {texts} different texts. Without indexes, `tune` had {budget} s,".format_map(
-            run
-        ),
-        "pinned {pinned} of the {found} statements that it found, and estimated that".format_map(run),
+        f"The pages send {run['calls']:,} calls of {run['texts']} different texts.",
+        f"Without indexes, `tune` had {run['budget']} s, pinned {run['pinned']} of the {run['found']} statements",
+        "that it found, and estimated that",
         f"{run['estimated_share']:.0%} of the time would go. {run['indexes']} indexes were advised.",
     )
 

@@ -24,6 +24,7 @@ from time import monotonic, sleep
 
 import psycopg
 
+from benchmarks.datasets import role_url
 from harness.relays import proxy
 from joinwise.engines.scratch import run_program, scratch_postgres
 
@@ -164,7 +165,7 @@ class Bench:
         return self._direct
 
     def _start_watch(self) -> None:
-        url = re.sub("//.*@", "//tuner:tuner@", self.url)
+        url = role_url(self.url, "tuner")
         command = [sys.executable, "-m", "joinwise", "watch", url, "--load", self.options.load, *self._shared]
         with (self.folder / "watch.log").open("a") as log:
             self.watch = subprocess.Popen([*map(str, command)], stdout=log, stderr=log)
